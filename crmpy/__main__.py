@@ -1,0 +1,3 @@
+from crmpy.cli import main
+
+main()

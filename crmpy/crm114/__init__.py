@@ -1,0 +1,1 @@
+"""The command lines of CRM114's mail scripts and utilities."""

@@ -1,0 +1,1 @@
+"""The ways in for mail systems. They hold no scoring logic."""

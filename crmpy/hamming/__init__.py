@@ -1,0 +1,1 @@
+"""Scatter codes, sparse distributed memory and sequence memory."""

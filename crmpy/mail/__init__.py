@@ -1,0 +1,1 @@
+"""Reading mailboxes, decoding messages and splicing headers."""

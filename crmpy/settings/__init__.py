@@ -1,0 +1,28 @@
+"""A database's settings: crmpy.toml, over CRM114's mailfilter.cf, over the defaults."""
+
+from crmpy.settings.recipe import Recipe
+
+__all__ = ["Recipe", "Settings"]
+
+
+class Settings:
+    """Every setting, with its default. A threshold of None is the classifier's own."""
+
+    good_threshold: float | None = None
+    spam_threshold: float | None = None
+    thick_threshold: float | None = None
+    decision_length = 16_000
+    ledger_megabytes = 256
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+    # From a CRM114 directory: the text is prepared as its mail scripts prepare it.
+    script_text = False
+    decode_base64 = False
+    rewrites = b""
+    priority_list = b""
+
+    def __init__(self, recipe: Recipe | None = None) -> None:
+        self.recipe = recipe or Recipe()
+        # crmpy.toml's [serve], [watch] and [fleet]; whoever reads a table checks it.
+        self.tables: dict[str, dict[str, object]] = {}

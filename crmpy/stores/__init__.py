@@ -1,0 +1,1 @@
+"""Mapping feature keys to numbers, and keeping those numbers safe on disk."""

@@ -1,0 +1,49 @@
+"""What the filter says about a message."""
+
+GOOD, UNSURE, SPAM = "good", "unsure", "spam"
+RULE_PR = 999.99
+
+
+class Verdict:
+    """`label` is good, unsure or spam. `pr` is the score: positive is good mail.
+
+    `reason` is empty unless something other than the score decided the label.
+    """
+
+    __slots__ = ("label", "pr", "reason")
+
+    def __init__(self, label: str, pr: float, reason: str = "") -> None:
+        self.label = label
+        self.pr = pr
+        self.reason = reason
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Verdict) and repr(self) == repr(other)
+
+    def __repr__(self) -> str:
+        return f"Verdict({self.label!r}, {self.pr!r}, {self.reason!r})"
+
+
+class Evidence:
+    """A word or property of a message, where it stood, and its share of the pR.
+
+    `text` comes from mail: escape it before showing it.
+    """
+
+    __slots__ = ("source", "text", "weight")
+
+    def __init__(self, source: str, text: str, weight: float) -> None:
+        self.source = source
+        self.text = text
+        self.weight = weight
+
+    def __repr__(self) -> str:
+        return f"Evidence({self.source!r}, {self.text!r}, {self.weight!r})"
+
+
+def label_for(pr: float, good_threshold: float, spam_threshold: float) -> str:
+    """As in mailreaver, the score counts as it is printed: to two decimals."""
+    shown = round(pr, 2)
+    if shown <= spam_threshold:
+        return SPAM
+    return GOOD if shown >= good_threshold else UNSURE

@@ -1,0 +1,57 @@
+import os
+import random
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from hypothesis import settings
+
+from tests.support import ROOT, unavailable
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# The commands under test are the ones installed beside this Python.
+os.environ["PATH"] = os.pathsep.join(
+    [str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"]
+)
+
+
+@pytest.fixture(autouse=True)
+def private_default_database(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
+    monkeypatch.delenv("CRMPY_DB", raising=False)
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """corpus("spamassassin") is that public corpus's folder. See corpora/README.md."""
+    source = Path(os.environ.get("CRMPY_CORPORA", ROOT.parent / "shared" / "corpora"))
+    scratch = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        scratch = scratch.parent
+
+    def folder(name):
+        if (source / name).is_dir():
+            return source / name
+        archive = source / f"{name}.tar.xz"
+        if not archive.exists():
+            unavailable(f"the {name} corpus is not in $CRMPY_CORPORA")
+        with FileLock(scratch / f"{name}.lock"):
+            if not (scratch / name).exists():
+                with tarfile.open(archive) as packed:
+                    packed.extractall(scratch, filter="data")
+        return scratch / name
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_mail(corpus):
+    """The SpamAssassin corpus as (message, is_spam) pairs, in a fixed shuffled order."""
+    index = corpus("spamassassin") / "full" / "index"
+    lines = [line.split() for line in index.read_text().splitlines()]
+    random.Random(1).shuffle(lines)
+    return [((index.parent / name).read_bytes(), label == "spam") for label, name in lines]

@@ -1,0 +1,1 @@
+from crmpy.features.batch import Features as Features
