@@ -28,6 +28,7 @@ ctypedef double[::1] f64s
 ctypedef const uint8_t[::1] const_u8s
 ctypedef const uint32_t[::1] const_u32s
 ctypedef const uint64_t[::1] const_u64s
+ctypedef const uint8_t *const_u8p
 
 cdef extern from *:
     void prefetch "__builtin_prefetch"(const void *address) noexcept nogil

@@ -34,6 +34,7 @@ f64s: TypeAlias = _Writable
 const_u8s: TypeAlias = _View
 const_u32s: TypeAlias = _View
 const_u64s: TypeAlias = _View
+const_u8p: TypeAlias = Any
 
 def prefetch(address: Any) -> None: ...
 def popcount(word: int) -> int: ...
