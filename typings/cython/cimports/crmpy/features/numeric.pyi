@@ -1,0 +1,1 @@
+from crmpy.features.numeric import Measurements as Measurements
