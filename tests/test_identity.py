@@ -1,0 +1,76 @@
+import base64
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crmpy.mail.abridge import LONGEST, VERBATIM, abridge
+from crmpy.mail.identity import identity
+
+MESSAGE = b"""From: Ann <ann@example.org>
+To: bob@example.net
+Subject: lunch on Friday
+Message-ID: <1@example.org>
+
+Shall we?
+From noon I am free.
+"""
+
+COPIES = {
+    "crlf": MESSAGE.replace(b"\n", b"\r\n"),
+    "byte-order mark": b"\xef\xbb\xbf" + MESSAGE,
+    "mbox": b"From ann Fri Jan  1 10:00:00 2021\n"
+    + MESSAGE.replace(b"\nFrom ", b"\n>From ")
+    + b"\n",
+    "delivered": b"Return-Path: <a@b>\nReceived: from a\n\tby b\nDelivered-To: bob\n" + MESSAGE,
+    "verdicts": MESSAGE.replace(b"\n\n", b"\nX-CRM114-Status: SPAM\nX-Spam-Flag: YES\n\n"),
+    "refolded": MESSAGE.replace(b"lunch on", b"lunch\n on"),
+    "sfid": MESSAGE.replace(b"<1@example.org>", b"<1@example.org> (sfid-20210101_1_2_AB)"),
+    **{
+        tag: MESSAGE.replace(b"Subject: ", b"Subject: %b " % tag.encode())
+        for tag in ("ADV:", "UNS:", "[SPAM]", "*** SPAM ***", "{Spam?}", "[Possible Spam] ADV:")
+    },
+}
+
+
+@pytest.mark.parametrize("copy", COPIES)
+def test_a_stored_copy_is_the_same_message(copy):
+    assert COPIES[copy] != MESSAGE
+    assert identity(COPIES[copy]) == identity(MESSAGE)
+
+
+@pytest.mark.parametrize("word", [b"Shall", b"lunch", b"Ann", b"bob", b"<1@"])
+def test_other_content_is_another_message(word):
+    assert identity(MESSAGE.replace(word, b"other")) != identity(MESSAGE)
+
+
+@given(st.binary())
+def test_any_bytes_have_an_identity(data):
+    assert len(identity(data)) == 16
+
+
+def test_an_ordinary_message_is_not_abridged():
+    assert abridge(MESSAGE) is MESSAGE
+
+
+def test_what_follows_a_huge_attachment_is_kept():
+    blob = base64.encodebytes(bytes(3_000_000))
+    part = b"--b\nContent-Type: image/png; name=%b\nContent-Transfer-Encoding: base64\n\n" % b"%b"
+    message = b"Content-Type: multipart/mixed; boundary=b\n\n%b%b--b\n\nlast words\n--b--\n" % (
+        part % b"one.png" + blob,
+        part % b"two.png" + blob,
+    )
+    short = abridge(message)
+    assert b"two.png" in short
+    assert short.endswith(b"\n--b\n\nlast words\n--b--\n")
+
+
+PIECES = [b"\n", b"\r\n", b"\n--b\n", b"base64", b"text/", b"x", b"A: b\n"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([1, 999, 300_000])), max_size=6))
+def test_abridging_is_bounded_and_keeps_the_start(runs):
+    message = b"".join(piece * count for piece, count in runs)
+    short = abridge(message)
+    assert len(short) <= LONGEST
+    assert short[:VERBATIM] == message[:VERBATIM]
