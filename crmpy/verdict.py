@@ -2,6 +2,8 @@
 
 GOOD, UNSURE, SPAM = "good", "unsure", "spam"
 RULE_PR = 999.99
+# A database begun empty answers unsure until it has learned this many of each class.
+WARM_UP = 10
 
 
 class Verdict:
