@@ -1,0 +1,2 @@
+from crmpy.stores.tally import Tallies as Tallies
+from crmpy.stores.tally import TallyStore as TallyStore
