@@ -16,6 +16,6 @@ cdef class Tallies:
 cdef class TallyStore:
     cpdef locate(self, u64s keys, Tallies tallies, bint create)
     cpdef read(self, Tallies tallies)
-    cpdef tally(self, Tallies tallies, bint spam, int step)
+    cpdef tally(self, Tallies tallies, bint spam, index step)
     cpdef adjust(self, Tallies tallies, f32 step)
     cpdef halve(self, bint spam)

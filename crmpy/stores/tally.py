@@ -40,7 +40,7 @@ class TallyStore:
         """Fill `spam`, `ham` and `weight` from `place`. An unknown feature reads as zeros."""
         raise NotImplementedError
 
-    def tally(self, tallies: Tallies, spam: cython.bint, step: int) -> None:
+    def tally(self, tallies: Tallies, spam: cython.bint, step: index) -> None:
         """Add 1 or -1 to one class's count at each place, staying within 0 to 65,535."""
         raise NotImplementedError
 
