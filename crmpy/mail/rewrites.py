@@ -1,0 +1,50 @@
+"""CRM114's rewrites.mfp: `REGEX>-->TEXT` rules may span lines, `REGEX>->TEXT` rules may not."""
+
+from crmpy.settings.mailfilter_cf import text_lines
+from crmpy.settings.posix_regex import PosixPattern, compile_posix
+
+# CRM114 searches from the top after each replacement, for ever if need be.
+MOST_RESTARTS = 1000
+
+_parsed: dict[bytes, list[tuple[PosixPattern, bytes, bool]]] = {}
+
+
+def rewrite(text: bytes, rules: bytes, forwards: bool) -> bytes:
+    """Apply the rules. With `forwards`, those that span lines make one pass, as in mailreaver."""
+    for pattern, replacement, by_line in _parse(rules):
+        if forwards and not by_line:
+            text = _replace_forwards(text, pattern, replacement)
+        else:
+            text = _replace_from_the_top(text, pattern, replacement)
+    return text
+
+
+def _parse(content: bytes) -> list[tuple[PosixPattern, bytes, bool]]:
+    if (rules := _parsed.get(content)) is None:
+        rules = []
+        for arrow, by_line in ((b">-->", False), (b">->", True)):
+            for line in text_lines(content):
+                pattern, _, replacement = line.rpartition(arrow)
+                if pattern:
+                    compiled = compile_posix(pattern, by_line, where="rewrites.mfp")
+                    rules.append((compiled, replacement, by_line))
+        _parsed.clear()
+        _parsed[content] = rules
+    return rules
+
+
+def _replace_from_the_top(text: bytes, pattern: PosixPattern, replacement: bytes) -> bytes:
+    if not pattern.found_in(replacement):
+        for _ in range(MOST_RESTARTS):
+            if not (span := pattern.search(text)):
+                return text
+            text = text[: span[0]] + replacement + text[span[1] :]
+    return _replace_forwards(text, pattern, replacement)
+
+
+def _replace_forwards(text: bytes, pattern: PosixPattern, replacement: bytes) -> bytes:
+    kept, start = [], 0
+    for begin, end in pattern.spans(text):
+        kept.append(text[start:begin])
+        start = end
+    return replacement.join([*kept, text[start:]])

@@ -1,0 +1,72 @@
+"""Decoding base64 as CRM114's mail scripts do: by the look of lines, with no notion of MIME."""
+
+from binascii import a2b_base64
+
+MOST_PARTS = 500
+MOST_LINES = 200
+
+_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=!"
+_SHAPES = bytes(ord("a") if byte in _ALPHABET else byte for byte in range(256))
+_OPENSSL_BLOCK = 1024
+_OPENSSL_GROUP = 64
+
+
+def expand(text: bytes, header: bytes, new_name: bytes) -> bytes:
+    """Decode the first encoded lines after each `header` (in lower case), and rename it."""
+    for _ in range(MOST_PARTS):
+        at = text.lower().find(header)
+        if at < 0 or not (span := _encoded_lines(text, at + len(header))):
+            break
+        start, end = span
+        decoded = decode_like_openssl(text[start:end])
+        text = text[:at] + new_name + text[at + header.index(b":") : start] + decoded + text[end:]
+    return text
+
+
+def _encoded_lines(text: bytes, after: int) -> tuple[int, int] | None:
+    """The first 2 to MOST_LINES lines of base64 characters. The first may be a line's tail."""
+    shapes = text.translate(_SHAPES)
+    search = after
+    while (first := shapes.find(b"a\na", search)) >= 0:
+        search = end = first + 2
+        for _ in range(MOST_LINES - 1):
+            line_end = shapes.find(b"\n", end)
+            if line_end <= end or shapes[end:line_end].strip(b"a"):
+                break
+            end = line_end + 1
+        if end > search:
+            return after + len(shapes[after:first].rstrip(b"a")), end
+    return None
+
+
+def decode_like_openssl(lines: bytes) -> bytes:
+    """What `openssl base64 -d` (3.0) prints, which for damaged input decides the score too.
+
+    It skips to the first usable line, then works in blocks, and drops a block that has a fault.
+    """
+    start = 0
+    for line in lines.splitlines(keepends=True):
+        if len(line) <= _OPENSSL_BLOCK and _is_usable(line[:-1]):
+            break
+        start += len(line)
+    edges = [start, *range(start - start % _OPENSSL_BLOCK, len(lines), _OPENSSL_BLOCK)][2:]
+    decoded, waiting = [], b""
+    for begin, end in zip([start, *edges], [*edges, len(lines)], strict=True):
+        waiting += lines[begin:end].replace(b"\n", b"")
+        if not _is_sound(waiting):
+            break
+        ready = len(waiting) - (len(waiting) % _OPENSSL_GROUP if len(waiting) % 4 else 0)
+        decoded.append(a2b_base64(waiting[:ready]))
+        if waiting.endswith(b"=") and ready == len(waiting):
+            break
+        waiting = waiting[ready:]
+    return b"".join(decoded)
+
+
+def _is_sound(characters: bytes) -> bool:
+    body = characters.rstrip(b"=")
+    return len(characters) - len(body) <= 2 and b"=" not in body and b"!" not in body
+
+
+def _is_usable(line: bytes) -> bool:
+    return _is_sound(line) or (len(line) > _OPENSSL_GROUP and _is_sound(line[:_OPENSSL_GROUP]))
