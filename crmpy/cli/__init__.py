@@ -1,15 +1,24 @@
 """The commands: parse, call, print."""
 
+import os
 import sys
 
 
-def main() -> None:
-    arguments = sys.argv[1:]
-    if arguments[:1] == ["filter"] and "--help" not in arguments:
-        # Importing click takes longer than the whole of a delivery.
-        from crmpy.gateways.pipe import run_and_exit
+def _filter_options(arguments: list[str]) -> list[str] | None:
+    """The options, if the command is `filter`. The group's --db may come before it."""
+    first = arguments[0] if arguments else ""
+    at = 2 if first == "--db" else 1 if first.startswith("--db=") else 0
+    if arguments[at : at + 1] != ["filter"] or {"-h", "--help"} & set(arguments):
+        return None
+    return arguments[:at] + arguments[at + 1 :]
 
-        run_and_exit(arguments[1:])
+
+def main() -> None:
+    if (options := _filter_options(sys.argv[1:])) is not None:
+        # Importing click takes longer than a whole delivery, and tidying up is no use either.
+        from crmpy.gateways import pipe
+
+        os._exit(pipe.run(options))
     from crmpy.cli.group import run
 
-    run(arguments)
+    run(sys.argv[1:])

@@ -12,7 +12,8 @@ CHUNK = 1 << 18
 # Many writers leave "From " unquoted in a body, so a separator needs more than that word:
 # a time of day (or nothing, as Thunderbird writes it), and a header field on the next line.
 _SEPARATOR = re.compile(
-    rb"\nFrom (?:[^\n]{0,300}\d:\d\d[^\n]{0,80}|\S{0,300}[ \t]*\r?)\n(?:[!-9;-~]{1,100}:|>From |\r?\n)"
+    rb"\nFrom (?:[^\n]{0,300}\d:\d\d[^\n]{0,80}|\S{0,300}[ \t]*\r?)\n"
+    rb"(?:[!-9;-~]{1,100}:|>From |\r?\n)"
 )
 _LONGEST_SEPARATOR = 512
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")

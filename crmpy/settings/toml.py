@@ -32,6 +32,7 @@ TUNING_KEYS: dict[str, type] = {
     "allow": list,
     "deny": list,
 }
+_STAGES = ("classifier", "hash", "token_hash", "store")
 TABLES = ("serve", "watch", "fleet")
 _KINDS: dict[str, type] = {"format": int, **RECIPE_KEYS, **TUNING_KEYS}
 _KINDS.update(dict.fromkeys(TABLES, dict))
@@ -44,7 +45,7 @@ _WANTED = {
     dict: "a table",
 }
 
-TEMPLATE = f"""\
+_TEMPLATE = f"""\
 format = {FORMAT}
 
 # pR at or above good_threshold is good; at or below spam_threshold, spam.
@@ -93,7 +94,7 @@ def parse(data: bytes, path: str) -> dict[str, Any]:
         # TOML gives a key to the table above it, which catches whoever appends a line.
         if strays := sorted(table.get(name, {}).keys() & {*TUNING_KEYS, "classifier"} - {"allow"}):
             raise SettingsError(f"{path}: move {strays[0]} above the [{name}] line")
-    for key in ("classifier", "hash", "token_hash", "store"):
+    for key in _STAGES:
         if key in table:
             table[key] = table[key].strip().lower()
     return table
@@ -104,19 +105,24 @@ def _fits(value: Any, kind: type) -> bool:
         return type(value) in (int, float) and value == value
     if kind is list:
         return type(value) is list and all(type(item) is str and item.strip() for item in value)
-    return type(value) is kind and (kind is not int or value >= 0)
+    if kind is int:
+        return type(value) is int and value >= 0
+    return type(value) is kind
 
 
-def with_recipe(text: str, recipe: Recipe | None) -> str:
-    """The file's text naming this recipe, or none, with the user's other lines as they were."""
+def with_recipe(text: str, recipe: Recipe) -> str:
+    """A settings file's text naming this recipe, with the user's other lines as they were."""
+    import json
+
+    stages = {key: getattr(recipe, key) for key in _STAGES}
+    usual = vars(Recipe(**stages))
+    named = stages | {key: value for key, value in vars(recipe).items() if value != usual[key]}
+    if not text:  # Spares every new database the import of a TOML editor.
+        return _TEMPLATE + "".join(f"{key} = {json.dumps(named[key])}\n" for key in named)
     import tomlkit
 
     document = tomlkit.parse(text)
-    for key in RECIPE_KEYS:
+    for key in RECIPE_KEYS.keys() - named.keys():
         document.pop(key, None)
-    if recipe:
-        usual = vars(Recipe(recipe.classifier))
-        for key, value in vars(recipe).items():
-            if value != usual[key] or key in ("classifier", "hash", "token_hash", "store"):
-                document[key] = value
+    document.update(named)
     return tomlkit.dumps(document)

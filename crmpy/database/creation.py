@@ -1,0 +1,66 @@
+"""Making a database: from nothing, or around model files that are there already."""
+
+import os
+
+from crmpy import classifiers
+from crmpy.database import journal, recovery
+from crmpy.database.files import make_subfolder, replace_file, sync, write_lock
+from crmpy.database.ledger import Ledger
+from crmpy.database.location import has_ledger
+from crmpy.database.model import map_images, open_model
+from crmpy.database.state import Head
+from crmpy.errors import DatabaseError, SettingsError
+from crmpy.settings import Recipe, Settings, load
+
+
+def make_directory(root: str, layer: str | None = None) -> None:
+    if not os.path.isdir(root):
+        os.makedirs(root, 0o700, exist_ok=True)
+        sync(os.path.dirname(root))
+    if layer:
+        make_subfolder(os.path.dirname(layer))
+        make_subfolder(layer)
+
+
+def create(directory: str, recipe: Recipe) -> None:
+    """A new database. Nothing that exists is overwritten."""
+    make_directory(directory)
+    with write_lock(directory):
+        if has_ledger(directory):
+            with Ledger(directory) as ledger:
+                if not ledger.blank:
+                    raise DatabaseError(
+                        f"{directory}: a database is here already; crmpy rebuild changes its kind"
+                    )
+        crm114_settings = os.path.join(directory, load.CRM114_SETTINGS)
+        if load.named_recipe(directory) or os.path.exists(crm114_settings):
+            named = load.load_settings(directory).recipe
+            if vars(named) | {"buckets": 0} != vars(recipe) | {"buckets": 0}:
+                raise SettingsError(f"{directory}: its settings name {named}, not {recipe}")
+        with Ledger(directory, create=True) as ledger:
+            begin(directory, ledger, recipe)
+        cache_settings(directory)
+
+
+def begin(directory: str, ledger: Ledger, recipe: Recipe, layer: bool = False) -> None:
+    """The first commit of a blank ledger."""
+    names = classifiers.file_names(recipe)
+    ledger.start(Head(made_with=vars(recipe), files={}, layer=layer))
+    if any(os.path.exists(os.path.join(directory, name)) for name in names):
+        images = map_images(directory, names)
+        open_model(directory, Settings(recipe), images)
+        if not layer:
+            recovery.name_recipe(directory, ledger.head)
+        recovery.adopt(ledger, images)
+    else:
+        images = classifiers.blank_images(recipe)
+        journal.checkpoint(ledger, images)
+        ledger.head.replacing = True
+        ledger.commit()
+        recovery.install(directory, ledger, images)
+    recovery.settle(directory, ledger.head)
+
+
+def cache_settings(directory: str) -> None:
+    if cache := load.fresh_cache(directory):
+        replace_file(os.path.join(directory, load.CACHE), cache)

@@ -1,0 +1,51 @@
+"""Where a database is, and where its users' layers are."""
+
+from __future__ import annotations
+
+import os
+
+from crmpy.errors import DatabaseError, InputError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _typeshed import StrPath
+
+LEDGER = "ledger.sqlite"
+USERS = "users"
+LONGEST_USER_NAME = 254
+
+
+def locate(db: StrPath | None) -> str:
+    """`db`, else $CRMPY_DB, else crmpy under $XDG_DATA_HOME."""
+    data_home = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+    chosen = db or os.environ.get("CRMPY_DB") or os.path.join(data_home, "crmpy")
+    return os.path.abspath(os.path.expanduser(chosen))
+
+
+def no_database(directory: str) -> DatabaseError:
+    return DatabaseError(f"{directory}: no database here; crmpy train or crmpy init makes one")
+
+
+def user_name(given: str) -> str:
+    """The name case-folded and without +detail. One that could name a path is refused."""
+    local, at, domain = given.strip().casefold().partition("@")
+    name = (local.partition("+")[0] or local) + at + domain
+    usable = name.isprintable() and "/" not in name and "\\" not in name and name[:1] not in "."
+    if not usable or len(name.encode()) > LONGEST_USER_NAME:
+        raise InputError(f"{given[:80]!r} cannot be a user's name")
+    return name
+
+
+def user_directory(root: str, user: str | None) -> str:
+    return os.path.join(root, USERS, user_name(user)) if user else root
+
+
+def has_ledger(directory: str) -> bool:
+    return os.path.exists(os.path.join(directory, LEDGER))
+
+
+def users(root: str) -> list[str]:
+    """Everyone who has a layer."""
+    folder = os.path.join(root, USERS)
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return sorted(name for name in names if has_ledger(os.path.join(folder, name)))

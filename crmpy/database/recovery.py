@@ -1,0 +1,137 @@
+"""Bringing the mapped files and the ledger back into agreement."""
+
+from __future__ import annotations
+
+import os
+
+from crmpy.database import journal
+from crmpy.database.files import make_subfolder, map_file, remove, replace_file, sync
+from crmpy.database.ledger import Ledger
+from crmpy.database.location import LEDGER
+from crmpy.database.model import open_model
+from crmpy.database.state import PUBLISHING, SYNCED, Head, State, read_state, write_state
+from crmpy.errors import DatabaseError
+from crmpy.settings import Settings, load, toml
+from crmpy.stores.patch import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crmpy.classifiers import Images
+
+# What a mapped file can be, beside the ledger.
+CURRENT = "current"
+STALE = "left behind by a crash or a power cut"
+OUTSIDE = "written by another program"
+DAMAGED = "missing or damaged"
+
+
+def survey(directory: str, ledger: Ledger) -> dict[str, str]:
+    state = read_state(directory)
+    settled = bool(state and state.phase == SYNCED and state.head.sequence == ledger.head.sequence)
+    return {name: _condition(directory, ledger, name, settled) for name in ledger.head.files}
+
+
+def _condition(directory: str, ledger: Ledger, name: str, settled: bool) -> str:
+    size, committed = ledger.head.files[name]
+    path = os.path.join(directory, name)
+    if not os.path.exists(path):
+        return DAMAGED if settled else STALE
+    image = map_file(path)
+    found = digest(image)
+    if (len(image), found) == (size, committed):
+        return CURRENT
+    if ledger.head.replacing or (len(image) == size and ledger.once_had(name, found)):
+        return STALE
+    if not ledger.head.recipe.crm114_files:
+        return DAMAGED if settled else STALE
+    if not settled and len(image) == size:
+        # CRM114's files are synced at every commit, so a crash can tear only the last one.
+        finished = bytearray(image)
+        ledger.replay(name, finished, last_only=True)
+        if digest(finished) == committed:
+            return STALE
+    cut_short = len(image) < size and ledger.image(name).startswith(image)
+    return DAMAGED if cut_short else OUTSIDE
+
+
+def committed_images(directory: str, ledger: Ledger, conditions: dict[str, str]) -> Images:
+    """The model as it should be, without writing anything."""
+    images = {}
+    for name, condition in conditions.items():
+        path = os.path.join(directory, name)
+        if condition == DAMAGED and ledger.head.recipe.crm114_files:
+            # The ledger's copy may lack what CRM114 taught the file since.
+            cause = "is cut short" if os.path.exists(path) else "is missing"
+            raise DatabaseError(f"{path} {cause}; crmpy rebuild brings back the last known copy")
+        images[name] = map_file(path) if condition in (CURRENT, OUTSIDE) else ledger.image(name)
+    if OUTSIDE in conditions.values():
+        open_model(directory, Settings(ledger.head.recipe), images)
+    return images
+
+
+def recover(directory: str, ledger: Ledger) -> State:
+    """Mend the files from the ledger, or the ledger from outside writes. Hold the write lock."""
+    conditions = survey(directory, ledger)
+    images = committed_images(directory, ledger, conditions)
+    rewrite = {name: images[name] for name in images if conditions[name] in (STALE, DAMAGED)}
+    if rewrite or ledger.head.replacing:
+        install(directory, ledger, rewrite)
+    if OUTSIDE in conditions.values():
+        adopt(ledger, images)
+    return settle(directory, ledger.head)
+
+
+def adopt(ledger: Ledger, images: Images) -> None:
+    journal.checkpoint(ledger, images)
+    ledger.head.adopted = True
+    ledger.commit()
+
+
+def install(directory: str, ledger: Ledger, images: Images) -> None:
+    """Put whole files in place and, for a new model, name its recipe in crmpy.toml."""
+    write_state(directory, PUBLISHING, ledger.head)
+    for name, image in images.items():
+        replace_file(os.path.join(directory, name), image)
+    if ledger.head.replacing:
+        if not ledger.head.layer:
+            name_recipe(directory, ledger.head)
+        ledger.head.replacing = False
+        ledger.commit()
+
+
+def restore(directory: str, snapshot: str) -> None:
+    """Replace the ledger with a copy of another, once that has proved whole."""
+    import shutil
+
+    staging = os.path.join(directory, ".incoming")
+    make_subfolder(staging)
+    try:
+        replace_file(os.path.join(staging, LEDGER), map_file(snapshot))
+        with Ledger(staging) as incoming:
+            if incoming.blank or incoming.faults():
+                raise DatabaseError(f"{snapshot}: not a whole copy of a database")
+            images = {name: incoming.image(name) for name in incoming.head.files}
+            incoming.head.replacing = True
+            incoming.commit()
+        # A journal left by a crash must not be rolled back into the newcomer.
+        remove(os.path.join(directory, f"{LEDGER}-journal"))
+        os.replace(incoming.path, os.path.join(directory, LEDGER))
+    finally:
+        shutil.rmtree(staging)
+    with Ledger(directory) as ledger:
+        install(directory, ledger, images)
+        settle(directory, ledger.head)
+
+
+def settle(directory: str, head: Head) -> State:
+    for name in head.files:
+        sync(os.path.join(directory, name))
+    return write_state(directory, SYNCED, head)
+
+
+def name_recipe(directory: str, head: Head) -> None:
+    if load.names_recipe(directory, head.recipe):
+        return
+    text = load.read_or_empty(directory, toml.FILE_NAME).decode("utf-8-sig")
+    text = toml.with_recipe(text, head.recipe)
+    replace_file(os.path.join(directory, toml.FILE_NAME), text.encode())

@@ -1,0 +1,27 @@
+"""The answer to "is it working?"."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from crmpy.database.reader import Opened
+
+
+def describe(opened: Opened) -> dict[str, Any]:
+    head, model = opened.view.head, opened.model
+    trained_at = datetime.fromtimestamp(head.trained_at, UTC) if head and head.trained_at else None
+    report = {
+        **vars((opened.below or opened).settings.recipe),
+        "ready": not opened.too_young,
+        "why_not_ready": opened.too_young or None,
+        "spam": head.spam if head else 0,
+        "ham": head.ham if head else 0,
+        "trained_elsewhere": opened.adopted,
+        "last_trained": trained_at and trained_at.isoformat(timespec="seconds"),
+        "fullness": round(model.fullness(), 4),
+        "kept_mail_bytes": head.kept_spam_bytes + head.kept_ham_bytes if head else 0,
+        "good_threshold": model.good_threshold,
+        "spam_threshold": model.spam_threshold,
+    }
+    if opened.below:
+        report["shared"] = {"spam": opened.below.spam, "ham": opened.below.ham}
+    return report
