@@ -1,0 +1,53 @@
+"""Running a report's measurements on every core."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from typing import Any, Protocol, TypeVar
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+# Each worker holds its own tables, so more would cost memory for little time.
+_MOST_WORKERS = 8
+
+_inherited: list[Callable[[], Any]] = []
+
+
+class Track(Protocol):
+    """Passes items through while showing progress."""
+
+    def __call__(
+        self, items: Iterable[Item], description: str, total: int | None = None
+    ) -> Iterable[Item]: ...
+
+
+def run_jobs(
+    jobs: Mapping[Key, Callable[[], Item]], description: str, track: Track
+) -> dict[Key, Item]:
+    """Each job's result under its key. Put the longest jobs first.
+
+    Workers are forked, so jobs may be closures over a whole corpus; only results are pickled.
+    """
+    _inherited[:] = jobs.values()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pool = ProcessPoolExecutor(
+        max(1, min(cores or 1, len(jobs), _MOST_WORKERS)),
+        multiprocessing.get_context("fork"),
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        futures = [pool.submit(_run, number) for number in range(len(jobs))]
+        for future in track(as_completed(futures), description, len(futures)):
+            future.result()
+        return {key: future.result() for key, future in zip(jobs, futures, strict=True)}
+    finally:
+        pool.shutdown(cancel_futures=True)
+        _inherited.clear()
+
+
+def _run(number: int) -> Any:
+    return _inherited[number]()
