@@ -26,6 +26,7 @@ ctypedef float[::1] f32s
 ctypedef double[::1] f64s
 
 ctypedef const uint8_t[::1] const_u8s
+ctypedef const uint16_t[::1] const_u16s
 ctypedef const uint32_t[::1] const_u32s
 ctypedef const uint64_t[::1] const_u64s
 ctypedef const uint8_t *const_u8p

@@ -32,6 +32,7 @@ i64s: TypeAlias = _Writable
 f32s: TypeAlias = _Writable
 f64s: TypeAlias = _Writable
 const_u8s: TypeAlias = _View
+const_u16s: TypeAlias = _View
 const_u32s: TypeAlias = _View
 const_u64s: TypeAlias = _View
 const_u8p: TypeAlias = Any

@@ -1,0 +1,1 @@
+from crmpy.stores.banks import Banks as Banks
