@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from crmpy.errors import DatabaseError, printable
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mmap import mmap
     from typing import Protocol, TypeAlias
 
     from crmpy.features.batch import Features
+    from crmpy.settings import Recipe
 
     Image: TypeAlias = bytes | bytearray | mmap | memoryview
 
@@ -30,3 +33,92 @@ if TYPE_CHECKING:
             """The figure that the statistics text calls `features`."""
 
         def fullness(self) -> float: ...
+
+
+DEFAULT_BUCKETS = {"osb": 524_287, "markovian": 1_048_577, "osbf": 94_321, "winnow": 1_048_577}
+
+# A file that CRM114 could not read begins with one line, padded to HEADER_BYTES with zeros:
+#     crmpy-css VERSION CLASSIFIER HASH TOKEN_HASH STORE (numeric | plain) BYTES_THAT_FOLLOW
+MAGIC = b"crmpy-css "
+VERSION = "1"
+HEADER_BYTES = 64
+
+
+def blank_image(recipe: Recipe) -> bytearray:
+    """A file that has learned nothing."""
+    size = recipe.buckets or DEFAULT_BUCKETS[recipe.classifier]
+    if recipe.store == "sdm":
+        from crmpy.stores.sdm import blank_counts
+
+        body = blank_counts(recipe.buckets)
+    elif recipe.classifier == "osbf":
+        from crmpy.stores.osbf import blank_table
+
+        body = blank_table(recipe, size)
+    else:
+        from crmpy.stores.css import COUNTER_BYTES, bucket_bytes
+
+        body = bytearray(size * bucket_bytes(recipe) + COUNTER_BYTES * (not recipe.crm114_files))
+    return body if recipe.crm114_files else bytearray(header(recipe, len(body))) + body
+
+
+def open_store(recipe: Recipe, name: str, image: Image) -> Store:
+    """The store in an image. If it is not of the recipe's kind, DatabaseError says so."""
+    body = _body(recipe, name, memoryview(image))
+    if recipe.store == "sdm":
+        from crmpy.stores.sdm import SdmCounts
+
+        return SdmCounts(name, body)
+    if recipe.classifier == "osbf":
+        from crmpy.stores.osbf import OsbfTable
+
+        return OsbfTable(name, body, recipe)
+    if has_osbf_header(body):
+        raise DatabaseError(f"{name}: a file for osbf, not for {recipe.classifier}")
+    from crmpy.stores.css import Table
+
+    table = Table(name, body, recipe)
+    table.check()
+    return table
+
+
+def has_osbf_header(image: Image) -> bool:
+    return image[:24] == b"".join(word.to_bytes(8, "little") for word in (5, 0, 170))
+
+
+def header(recipe: Recipe, body_bytes: int) -> bytes:
+    line = " ".join([VERSION, *_kind(recipe), str(body_bytes)])
+    return (MAGIC + line.encode() + b"\n").ljust(HEADER_BYTES, b"\0")
+
+
+def header_words(name: str, image: Image) -> list[str]:
+    """What follows the version in a file's header. Nothing, for one of CRM114's own files."""
+    line = bytes(image[:HEADER_BYTES]).partition(b"\n")[0]
+    if not line.startswith(MAGIC):
+        return []
+    words = printable(line.decode("latin-1")).split(" ")[1:]
+    if words[0] != VERSION and words[0].isdecimal():
+        raise DatabaseError(f"{name}: its format is version {words[0]}, which needs a newer crmpy")
+    if words[0] != VERSION or len(words) != 7:
+        raise DatabaseError(f"{name}: its header is damaged")
+    return words[1:]
+
+
+def _kind(recipe: Recipe) -> list[str]:
+    numeric = "numeric" if recipe.numeric else "plain"
+    return [recipe.classifier, recipe.hash, recipe.token_hash, recipe.store, numeric]
+
+
+def _body(recipe: Recipe, name: str, image: memoryview) -> memoryview:
+    if not len(image):
+        raise DatabaseError(f"{name}: the file is empty")
+    words = header_words(name, image)
+    if not words and recipe.crm114_files:
+        return image
+    if words[:-1] != _kind(recipe) or recipe.crm114_files:
+        found = f"made for {' '.join(words[:-1])}" if words else "CRM114's own file, or no CSS file"
+        raise DatabaseError(f"{name}: {found}, so it cannot be read as {' '.join(_kind(recipe))}")
+    body = image[HEADER_BYTES:]
+    if words[-1] != str(len(body)):
+        raise DatabaseError(f"{name}: cut short or damaged: {len(body)} bytes, not {words[-1]}")
+    return body

@@ -1,0 +1,16 @@
+cimport cython
+
+from crmpy.features.batch cimport Features
+from crmpy.native cimport const_u32s, index, u32
+
+
+@cython.final
+cdef class Table:
+    cdef readonly str name, classifier
+    cdef readonly index size, stride, first_slot, documents_at, total_at
+    cdef readonly bint microgroom, unique
+    cdef readonly object cells, buckets
+    cdef const_u32s _cells, _buckets
+
+    cdef u32 _counter(self, index at, u32 mark)
+    cdef u32 _walk(self, index slot, u32 h1, u32 h2, index steps)

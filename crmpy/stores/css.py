@@ -1,0 +1,185 @@
+"""CRM114's bucket table for OSB, Markovian and Winnow: its layout, and reading it.
+
+A bucket is three 32-bit words: hash, key and value. Under the scheme h1 it is two, and its first
+word serves as both hash and key. A feature stands at its home, hash mod size, or in a slot after
+it. docs/css.md has the details, and `css_learning` the writing.
+"""
+
+import cython
+from cython.cimports.crmpy.features.batch import Features
+from cython.cimports.crmpy.native import (
+    const_u32s,
+    f64,
+    index,
+    prefetch,
+    u32,
+    u32s,
+    u64,
+    u64s,
+)
+
+from crmpy.errors import DatabaseError
+from crmpy.settings import Recipe
+
+# Two buckets with key 0 count documents and features. These are their hashes.
+DOCUMENTS_MARK = 0x2997B62E
+TOTAL_MARK = 0x40C4B7B5
+# CRM114 keeps them among the features. In our own files they come first, out of the way.
+COUNTER_BYTES = 24
+
+UNKNOWN = cython.declare(u32, 0xFFFFFFFF)
+SWEEPS = cython.declare(index, 6)
+
+
+def bucket_bytes(recipe: Recipe) -> int:
+    return 8 if recipe.hash == "h1" else 12
+
+
+class Table:
+    """`cells` is all the words of the image, and `buckets` those of its buckets."""
+
+    def __init__(self, name: str, image: memoryview, recipe: Recipe) -> None:
+        width = bucket_bytes(recipe)
+        start = 0 if recipe.crm114_files else COUNTER_BYTES
+        size, excess = divmod(len(image) - start, width)
+        if excess or not 3 <= size < 1 << 31:
+            raise DatabaseError(
+                f"{name}: cut short, or not a CSS file: "
+                f"{len(image)} bytes make no table of {width}-byte buckets"
+            )
+        self.name = name
+        self.classifier = recipe.classifier
+        self.microgroom = recipe.has("microgroom")
+        self.unique = recipe.has("unique")
+        self.size = size
+        self.stride = width // 4
+        self.first_slot = int(recipe.classifier == "markovian")
+        self.cells = image.cast("I")
+        self.buckets = self.cells[start // 4 :]
+        self._cells: const_u32s = self.cells
+        self._buckets: const_u32s = self.buckets
+        self.documents_at = 0 if start else DOCUMENTS_MARK % size * 3
+        self.total_at = 3 if start else TOTAL_MARK % size * 3
+
+    def look_up(self, features: Features) -> bytearray:
+        """The value words of the features' buckets, and -1 for those that are not there.
+
+        Most walks end within a few slots, but which do cannot be predicted. So all features take
+        their first steps in sweeps that have no branch, and only the stragglers walk singly.
+        """
+        count: index = features.count
+        result = bytearray(4 * count)
+        if not count:
+            return result
+        values: u32s = memoryview(result).cast("I")
+        pending: u64s = memoryview(bytearray(8 * count)).cast("Q")
+        buckets: const_u32s = self._buckets
+        h1: u64s = features.h1
+        h2: u64s = features.h2
+        size: u32 = self.size
+        first: u32 = self.first_slot
+        stride: index = self.stride
+        slot: u32
+        at: index
+        for at in range(count):
+            slot = max(cython.cast(u32, h1[at]) % size, first)
+            prefetch(cython.address(buckets[slot * stride]))
+            pending[at] = cython.cast(u64, at) << 32 | slot
+        feature: u64
+        for _ in range(min(SWEEPS, size - first)):
+            kept: index = 0
+            for at in range(count):
+                feature = pending[at] >> 32
+                slot = pending[at]
+                key: u32 = buckets[slot * stride + stride - 2]
+                missed: u32 = (buckets[slot * stride] != h1[feature]) | (key != h2[feature])
+                values[feature] = buckets[slot * stride + stride - 1] | -missed
+                pending[kept] = feature << 32 | (slot + 1 if slot + 1 < size else first)
+                kept += missed & (key != 0)
+            count = kept
+        for at in range(count):
+            feature = pending[at] >> 32
+            slot = pending[at]
+            values[feature] = self._walk(slot, h1[feature], h2[feature], size - first - SWEEPS)
+        return result
+
+    def _walk(self, slot: index, h1: u32, h2: u32, steps: index) -> u32:
+        value: u32 = UNKNOWN
+        for _ in range(steps):
+            key: u32 = self._buckets[slot * self.stride + self.stride - 2]
+            if key == h2 and self._buckets[slot * self.stride] == h1:
+                value = self._buckets[slot * self.stride + self.stride - 1]
+                break
+            if not key:
+                break
+            slot = slot + 1 if slot + 1 < self.size else self.first_slot
+        return value
+
+    def learn(self, features: Features, step: int) -> None:
+        from crmpy.stores import css_learning
+
+        css_learning.learn(self, features, step)
+
+    def _counter(self, at: index, mark: u32) -> u32:
+        """An absent counter reads as 1, which is where CRM114 would start it."""
+        value: u32 = self._cells[at + 2]
+        return value if self._cells[at] == mark and not self._cells[at + 1] else 1
+
+    def documents(self) -> int:
+        return self._counter(self.documents_at, DOCUMENTS_MARK)
+
+    def total(self) -> float:
+        if self.classifier == "osb":
+            return self._counter(self.total_at, TOTAL_MARK)
+        buckets: const_u32s = self._buckets
+        stride: index = self.stride
+        slot: index
+        if self.classifier == "winnow":
+            weights: f64 = 0
+            for slot in range(1, self.size):
+                weights += cython.cast("const float *", cython.address(buckets[slot * stride]))[
+                    stride - 1
+                ]
+            return weights or 1
+        counts: u64 = 0
+        for slot in range(1, self.size):
+            counts += buckets[slot * stride + stride - 1]
+        return counts or 1
+
+    def fullness(self) -> float:
+        buckets: const_u32s = self._buckets
+        used: f64 = 0
+        slot: index
+        for slot in range(self.size):
+            used += buckets[slot * self.stride + self.stride - 1] != 0
+        return used / self.size
+
+    def check(self) -> None:
+        """Refuse what cannot be this classifier's table. CRM114's files bear no mark of type."""
+        buckets: const_u32s = self._buckets
+        stride: index = self.stride
+        gap: index = self.size // 64 + 1
+        sampled: index = 0
+        at_home: index = 0
+        fractions: index = 0
+        start: index = 0
+        slot: index
+        while start < self.size:
+            for slot in range(start, min(start + min(gap, 256), self.size)):
+                if buckets[slot * stride + stride - 2] and buckets[slot * stride + stride - 1]:
+                    sampled += 1
+                    at_home += buckets[slot * stride] % self.size == slot
+                    # Read as a count, any weight over 0.002 is larger than a count can be.
+                    fractions += buckets[slot * stride + stride - 1] > 1_000_000_000
+                    break
+            start += gap
+        if sampled >= 3 and not at_home:
+            problem = "cut short, damaged or not a CSS file: its buckets are not where they belong"
+        elif sampled and (2 * fractions > sampled) != (self.classifier == "winnow"):
+            holds = "counts" if self.classifier == "winnow" else "Winnow's weights"
+            problem = f"not a file for {self.classifier}: it holds {holds}"
+        elif self.classifier == "osb" and self._cells[self.documents_at + 1]:
+            problem = "damaged, or not a file for osb: its count of documents is overwritten"
+        else:
+            return
+        raise DatabaseError(f"{self.name}: {problem}")

@@ -1,0 +1,1 @@
+from crmpy.features.tokens import Tokens as Tokens

@@ -1,0 +1,1 @@
+from crmpy.stores.css import Table as Table
