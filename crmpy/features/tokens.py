@@ -20,7 +20,7 @@ class Tokens:
         if pattern:
             from crmpy.settings.posix_regex import compile_posix
 
-            self._pattern = compile_posix(pattern)
+            self._pattern = compile_posix(pattern, where="the token pattern")
 
     def read(self, text: bytes, most: index) -> None:
         """Replace the tokens by the first `most` of this text."""
@@ -79,18 +79,10 @@ class Tokens:
 
     def _find_matches(self, text: bytes) -> index:
         assert self._pattern is not None
-        self._reserve(2 * len(text))
-        search = self._pattern.search
-        view = memoryview(text)
-        found: index = 0
-        at: index = 0
-        # Each search sees only what is left, so ^ matches wherever a token ended.
-        while at < len(text) and (match := search(view[at:])):
-            start: index = match.start()
-            end: index = match.end()
-            if start < end:
-                self.edges[2 * found] = at + start
-                self.edges[2 * found + 1] = at + end
-                found += 1
-            at += max(end, start + 1)
-        return found
+        spans = self._pattern.spans(text)
+        self._reserve(2 * len(spans))
+        at: index
+        for at, (start, end) in enumerate(spans):
+            self.edges[2 * at] = start
+            self.edges[2 * at + 1] = end
+        return len(spans)

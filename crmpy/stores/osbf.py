@@ -17,7 +17,7 @@ VERSION = 5
 
 LEARNINGS = cython.declare(index, 4)
 # CRM114 marks a value's high bits while it learns, and a crash can leave them set.
-VALUE_BITS = cython.declare(u64, 0xFFFF)
+VALUE_BITS = cython.declare(index, 0xFFFF)
 LARGEST_COUNT = cython.declare(index, 65534)
 LONGEST_WALK = cython.declare(index, 29)
 MOST_DROPPED = cython.declare(index, 128)

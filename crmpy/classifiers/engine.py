@@ -1,0 +1,97 @@
+"""CRM114's `learn` and `classify` on raw text: tokens, then features, stores and a score."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from crmpy.errors import SettingsError
+from crmpy.features import repeats, windows
+from crmpy.features.batch import Features
+from crmpy.features.hashing import Scheme
+from crmpy.features.tokens import Tokens
+from crmpy.stores.store import open_store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import TypeAlias
+
+    from crmpy.classifiers.scores import Scores
+    from crmpy.settings import Recipe
+    from crmpy.stores.store import Image, Store
+
+    Scorer: TypeAlias = Callable[[Features, Sequence[Store], Recipe, list[float] | None], Scores]
+
+# CRM114 reads no more of a text than this, and two of its classifiers no more tokens.
+MOST_BYTES = 8_388_607
+_MOST_TOKENS = {"osb": 131_071, "winnow": 262_144}
+
+
+def _scorer(classifier: str) -> Scorer:
+    """Imported late, so that a delivery loads only the classifier that it uses."""
+    if classifier == "fused":
+        raise SettingsError("fused is not one of CRM114's classifiers")
+    name = f"crmpy.classifiers.{classifier}"
+    __import__(name)
+    scorer: Scorer = sys.modules[name].score
+    return scorer
+
+
+class Engine:
+    """A recipe at work. It serves one thread at a time.
+
+    `tokens` and `features` are those of the latest text. `append_extra`, if set, adds features
+    of its own to each text's, before they are cut to the scheme's keys.
+    """
+
+    append_extra: Callable[[Features, int], None] | None = None
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.scheme = Scheme(recipe.hash, recipe.token_hash)
+        self.tokens = Tokens(self.scheme, os.fsencode(recipe.token_pattern))
+        self.features = Features()
+        self._score = _scorer(recipe.classifier)
+        self._most_tokens = _MOST_TOKENS.get(recipe.classifier, MOST_BYTES)
+        self._unigram = recipe.has("unigram")
+
+    def open(self, name: str, image: Image) -> Store:
+        """One class's store. `name` is what errors and the statistics text call it."""
+        return open_store(self.recipe, name, image)
+
+    def extract(self, text: bytes) -> Features:
+        """Every feature of the text, token by token, repeats included."""
+        classifier, tokens, features = self.recipe.classifier, self.tokens, self.features
+        tokens.read(text[:MOST_BYTES], self._most_tokens)
+        if classifier == "osbf":
+            tokens.merge_long()
+            windows.pairs(tokens, features, 1)
+        elif classifier == "markovian":
+            windows.phrases(tokens, features, 0 if self._unigram else 4)
+        elif self._unigram:
+            windows.singles(tokens, features)
+        else:
+            windows.pairs(tokens, features)
+        if self.append_extra:
+            self.append_extra(features, 0 if classifier == "markovian" else 1)
+        (windows.wide_keys if classifier == "osbf" else windows.narrow_keys)(self.scheme, features)
+        return features
+
+    def learn(self, text: bytes, store: Store, refute: bool = False) -> None:
+        """A full table raises DatabaseError, with part of the text learned."""
+        recipe = self.recipe
+        features = self.extract(text)
+        if recipe.classifier == "winnow" or (recipe.classifier == "osb" and recipe.has("unique")):
+            repeats.sort_unique(features)
+        elif recipe.store == "sdm" and recipe.has("unique"):
+            repeats.drop_repeats(features)
+        store.learn(features, -1 if refute else 1)
+
+    def classify(
+        self, text: bytes, stores: Sequence[Store], shares: list[float] | None = None
+    ) -> Scores:
+        """With two classes, an empty list `shares` gets the part of the pR of each feature that
+        is then left in `features`.
+        """
+        return self._score(self.extract(text), stores, self.recipe, shares)
