@@ -1,0 +1,91 @@
+"""Driving bogofilter and CRM114. Scores are turned to run as pR does: higher is better mail."""
+
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from benchmarks.harness.stopwatch import Command
+from benchmarks.harness.workloads import Workload
+from crmpy import Recipe
+
+# bogofilter's exit code is its verdict.
+BOGOFILTER_VERDICTS = (0, 1, 2)
+
+_CRM_LOOP = """window
+isolate (:line: :text: :stats:)
+{{
+    input <byline> (:line:)
+    match [:line:] (:: :path:) /^(.+)$/
+    input [:*:path: 0 16000] (:text:)
+    {body}
+    liaf
+}}
+"""
+_CRM_SCORE = """{{
+        classify <{flags}> (nonspam.css | spam.css) (:stats:) [:text:]
+    }}
+    match [:stats:] (:: :pr:) /pR: *([-0-9.]+)/
+    output /:*:pr:\\n/"""
+# After each score, the driver answers with the file to learn into, or with a dash.
+_CRM_LEARN = """
+    input <byline> (:line:)
+    {{
+        match [:line:] /css$/
+        learn <{flags}> (:*:line:) [:text:]
+    }}"""
+
+
+class Bogofilter:
+    """A new word list in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.command("-n").output()
+
+    def command(self, *options: str, stdin: Path | None = None) -> Command:
+        arguments = ["bogofilter", "-C", "-d", str(self.folder), *options]
+        return Command(arguments, stdin, exit_codes=BOGOFILTER_VERDICTS)
+
+    def bulk(self, mail: Workload) -> Command:
+        return self.command("-T", "-b", stdin=mail.listing)
+
+    def online(self, lessons: Iterable[tuple[Path, bool]]) -> list[float]:
+        """Score each file, then learn it."""
+        scores = []
+        for path, spam in lessons:
+            scores.append(-float(self.command("-TT", stdin=path).output()))
+            self.command("-s" if spam else "-n", stdin=path).output()
+        return scores
+
+
+class Crm114:
+    """New spam.css and nonspam.css in `folder`. It sees a message's first 16,000 raw bytes."""
+
+    def __init__(self, folder: Path, classifier: str) -> None:
+        self.folder = folder
+        self.flags = f"{classifier} {Recipe(classifier).flags}"
+        self._thickness = {"osb": 5, "winnow": 0.2}.get(classifier, 20)
+        for name, body in ("score.crm", _CRM_SCORE), ("online.crm", _CRM_SCORE + _CRM_LEARN):
+            (folder / name).write_text(_CRM_LOOP.format(body=body.format(flags=self.flags)))
+        for name in "spam.css", "nonspam.css":
+            Command(["crm", f"-{{ learn <{self.flags}> ({name}) }}"], cwd=folder).output()
+
+    def bulk(self, mail: Workload) -> Command:
+        """One process that prints the pR of each file."""
+        return Command(["crm", "score.crm"], mail.listing, self.folder)
+
+    def online(self, lessons: Iterable[tuple[Path, bool]]) -> list[float]:
+        """Score each file, then learn it if it was on or near the wrong side."""
+        scores = []
+        pipe = subprocess.PIPE
+        with subprocess.Popen(
+            ["crm", "online.crm"], 1, stdin=pipe, stdout=pipe, cwd=self.folder, text=True
+        ) as crm:
+            assert crm.stdin
+            assert crm.stdout
+            for path, spam in lessons:
+                print(path, file=crm.stdin)
+                scores.append(pr := float(crm.stdout.readline()))
+                learn = (-pr if spam else pr) < self._thickness
+                print(("spam.css" if spam else "nonspam.css") if learn else "-", file=crm.stdin)
+        return scores
