@@ -151,6 +151,11 @@ class Filter:
         with self._reading:
             return self._reader.consult(None, lambda opened: opened.settings)
 
+    def totals(self) -> tuple[int, int, str]:
+        """The spam and the ham trained, the user's and shared together, and why if too few."""
+        with self._reading:
+            return self._reader.consult(self.user, lambda it: (it.spam, it.ham, it.too_young))
+
     def status(self) -> dict[str, Any]:
         """Whether it is working, as plain data: what `crmpy status --json` prints."""
         from crmpy.database.status import describe

@@ -35,7 +35,7 @@ def create(directory: str, recipe: Recipe) -> None:
         crm114_settings = os.path.join(directory, load.CRM114_SETTINGS)
         if load.named_recipe(directory) or os.path.exists(crm114_settings):
             named = load.load_settings(directory).recipe
-            if vars(named) | {"buckets": 0} != vars(recipe) | {"buckets": 0}:
+            if named.but(buckets=0) != recipe.but(buckets=0):
                 raise SettingsError(f"{directory}: its settings name {named}, not {recipe}")
         with Ledger(directory, create=True) as ledger:
             begin(directory, ledger, recipe)

@@ -48,10 +48,13 @@ class DamagedLedger(DatabaseError):
 class Entry:
     """A trained message. `message` is None once it has been evicted, or if it is damaged."""
 
-    __slots__ = ("id", "message", "receipt", "spam")
+    __slots__ = ("id", "identity", "message", "receipt", "spam")
 
-    def __init__(self, id: int, spam: int, receipt: int, digest: int, message: object) -> None:
+    def __init__(
+        self, id: int, identity: bytes, spam: int, receipt: int, digest: int, message: object
+    ) -> None:
         self.id = id
+        self.identity = identity
         self.spam = bool(spam)
         self.receipt = receipt
         self.message = message if type(message) is bytes and _digest(message) == digest else None
@@ -65,14 +68,14 @@ def _signed(word: int) -> int:
     return word - (1 << 63)
 
 
-_ENTRIES = "SELECT id, messages.spam, receipt, digest, message FROM messages "
+_ENTRIES = "SELECT id, identity, messages.spam, receipt, digest, message FROM messages "
 
 
 class Ledger:
     """One transaction after another, rolled back unless committed. `head` is saved with each."""
 
-    def __init__(self, directory: str, create: bool = False) -> None:
-        self.path = os.path.join(directory, LEDGER)
+    def __init__(self, directory: str, create: bool = False, name: str = LEDGER) -> None:
+        self.path = os.path.join(directory, name)
         if create and not os.path.exists(self.path):
             replace_file(self.path, b"")
 

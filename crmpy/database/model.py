@@ -42,7 +42,7 @@ def layer_recipe(shared: Recipe) -> Recipe:
     """That of a user's layer: the same keys, in a smaller store."""
     if shared.classifier != "fused":
         raise SettingsError(f"users' own training needs fused, not {shared.classifier}")
-    return Recipe(**vars(shared) | {"buckets": min(shared.buckets or LAYER_BUCKETS, LAYER_BUCKETS)})
+    return shared.but(buckets=min(shared.buckets or LAYER_BUCKETS, LAYER_BUCKETS))
 
 
 def with_recipe(settings: Settings, recipe: Recipe) -> Settings:

@@ -18,6 +18,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from crmpy.classifiers import Images
 
+STAGING = ".incoming"
+
 # What a mapped file can be, beside the ledger.
 CURRENT = "current"
 STALE = "left behind by a crash or a power cut"
@@ -103,7 +105,7 @@ def restore(directory: str, snapshot: str) -> None:
     """Replace the ledger with a copy of another, once that has proved whole."""
     import shutil
 
-    staging = os.path.join(directory, ".incoming")
+    staging = os.path.join(directory, STAGING)
     make_subfolder(staging)
     try:
         replace_file(os.path.join(staging, LEDGER), map_file(snapshot))

@@ -45,6 +45,15 @@ def batches(lessons: Iterable[Lesson]) -> Iterator[list[Lesson]]:
         yield batch
 
 
+def lessons_in(snapshot: str) -> Iterator[Lesson]:
+    """The mail that a snapshot keeps, oldest first."""
+    folder, name = os.path.split(snapshot)
+    with Ledger(folder, name=name) as ledger:
+        for entry in ledger.kept_entries():
+            if entry.message is not None:
+                yield Lesson(entry.message, entry.spam, entry.identity)
+
+
 def teach(model: Model, ledger: Ledger, lesson: Lesson) -> str:
     entry = ledger.find(lesson.identity)
     if entry and entry.spam == lesson.spam:
@@ -96,6 +105,14 @@ class Trainer:
             return None
         with Ledger(self.directory) as ledger:
             return None if ledger.blank else ledger.head.position
+
+    def label(self, identity: bytes) -> bool | None:
+        """Whether that message was trained as spam; None if it was not trained."""
+        if not has_ledger(self.directory):
+            return None
+        with Ledger(self.directory) as ledger:
+            entry = None if ledger.blank else ledger.find(identity)
+        return entry.spam if entry else None
 
     def snapshot(self, path: str) -> None:
         """Copy the whole database, as one file, to `path`."""

@@ -50,7 +50,7 @@ def run(arguments: list[str]) -> int:
     code = os.EX_OK
     try:
         source, sink = sys.stdin.buffer, sys.stdout.buffer
-        chunks = []
+        chunks: list[bytes] = []
         while len(chunks) * _CHUNK < JUDGED_BYTES and (chunk := source.read(_CHUNK)):
             chunks.append(chunk)
         message = b"".join(chunks)

@@ -73,13 +73,19 @@ def names_recipe(directory: str, recipe: Recipe) -> bool:
         return False
 
 
-def load_settings(directory: str, recorded: Recipe | None = None, insist: bool = False) -> Settings:
+def load_settings(
+    directory: str,
+    recorded: Recipe | None = None,
+    insist: bool = False,
+    choices: dict[str, Any] | None = None,
+) -> Settings:
     """The settings in force for the model that was made under `recorded`, if there is one.
 
-    Files that name another recipe are an error, or with `insist` are overruled.
+    Files that name another recipe are an error, or with `insist` are overruled. `choices` are
+    parts of a recipe from the command line.
     """
     table = read_table(directory)
-    named = {key: table[key] for key in toml.RECIPE_KEYS if key in table}
+    named = {key: table[key] for key in toml.RECIPE_KEYS if key in table} | (choices or {})
     if recorded and insist:
         named = vars(recorded).copy()
     source = os.path.join(directory, toml.FILE_NAME)

@@ -1,8 +1,14 @@
 """The settings that decide what a model's files mean. Only `rebuild` can change them."""
 
+from __future__ import annotations
+
 from types import SimpleNamespace
 
 from crmpy.errors import SettingsError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 CLASSIFIERS = ("fused", "osb", "markovian", "osbf", "winnow")
 HASHES = ("h1", "h1h2", "h64")
@@ -49,6 +55,16 @@ class Recipe(SimpleNamespace):
         self.token_pattern = "" if token_pattern == "[[:graph:]]+" else token_pattern
         self.numeric = fused if numeric is None else numeric
         self._refuse_what_cannot_work()
+
+    def but(self, **changes: Any) -> Recipe:
+        """This recipe with some parts changed, and the parts that depend on those as usual."""
+        kept = vars(self).copy()
+        if changes.get("classifier", self.classifier) != self.classifier:
+            kept = {}
+        elif changes.get("hash") == "h64" or changes.get("token_hash") == "strnhash":
+            del kept["hash"], kept["token_hash"]
+            kept["hash"] = None if self.hash == "h64" else self.hash
+        return Recipe(**kept | changes)
 
     def has(self, flag: str) -> bool:
         return flag in self.flags.split()

@@ -1,0 +1,23 @@
+import click
+
+from crmpy.cli.options import db_option
+from crmpy.database.location import locate
+from crmpy.errors import printable
+
+
+@click.command("backup")
+@db_option
+@click.argument("target", metavar="DIR", type=click.Path())
+def command(db: str | None, target: str) -> None:
+    """Copy the database, while it is in use, to a new directory.
+
+    The copy is a database: to restore it, move it into the original's place.
+
+    \b
+    Example:
+      crmpy backup ~/crmpy-backup
+    """
+    from crmpy.database.backup import back_up
+
+    back_up(locate(db), target)
+    click.echo(f"Copied {printable(locate(db))} to {printable(target)}.")

@@ -1,0 +1,29 @@
+import os
+
+import click
+
+from crmpy.cli.options import db_option, user_option
+from crmpy.database.location import locate
+from crmpy.errors import printable
+
+
+@click.command("check")
+@db_option
+@user_option
+def command(db: str | None, user: str | None) -> int:
+    """Look for damage in the database. Exit 65 if there is any.
+
+    \b
+    Example:
+      crmpy check || crmpy rebuild
+    """
+    from crmpy.database.check import check
+
+    directory = locate(db)
+    if not (problems := check(directory, user)):
+        click.echo(f"{printable(directory)}: no damage.")
+        return os.EX_OK
+    for problem in problems:
+        click.echo(printable(problem))
+    click.echo("crmpy: the database is damaged; crmpy rebuild mends it", err=True)
+    return os.EX_DATAERR

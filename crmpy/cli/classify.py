@@ -1,0 +1,65 @@
+import os
+import sys
+from collections.abc import Iterator
+from json import dumps
+
+import click
+
+from crmpy.cli.options import db_option, json_option, paths_argument, user_option
+from crmpy.cli.progress import track
+from crmpy.cli.reading import Skips
+from crmpy.errors import printable
+from crmpy.filter import Filter
+from crmpy.gateways.bulk import Judged, classify_all
+
+
+def _json_line(judged: Judged) -> str:
+    source, label, pr, reason = judged
+    more = f', "reason": {dumps(reason)}' if reason else ""
+    return f'{{"source": {dumps(source)}, "verdict": "{label}", "pr": {pr!r}{more}}}\n'
+
+
+def _plain_line(judged: Judged) -> str:
+    source, label, pr, _ = judged
+    return f"{label:6} {pr:8.2f}  {printable(source)}\n"
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+@click.command("classify")
+@json_option
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    default=_cores,
+    help="Processes to use on a large run. Default: one a core.",
+)
+@db_option
+@user_option
+@paths_argument
+def command(
+    as_json: bool, jobs: int, db: str | None, user: str | None, paths: tuple[str, ...]
+) -> None:
+    """Print each message's verdict and pR, in input order.
+
+    PATH is a message, an mbox, a Maildir or a folder of messages; with none, standard input.
+
+    \b
+    Examples:
+      crmpy classify message.eml
+      crmpy classify --json ~/Maildir > verdicts.jsonl
+    """
+    skips = Skips()
+    line = _json_line if as_json else _plain_line
+    count = 0
+    with Filter.open(db, user) as spam_filter:
+        if too_young := spam_filter.totals()[2]:
+            click.echo(f"Every verdict is unsure for now, from {too_young}.", err=True)
+        results: Iterator[Judged] = classify_all(spam_filter, paths, jobs, skips)
+        for judged in results if sys.stdout.isatty() else track(results, "Classifying"):
+            sys.stdout.write(line(judged))
+            count += 1
+    skips.finish(count, paths)

@@ -1,0 +1,41 @@
+from functools import partial
+from typing import Any
+
+import click
+
+from crmpy.cli.options import db_option, given, recipe_options, user_option
+from crmpy.cli.progress import track
+from crmpy.database.location import locate
+from crmpy.errors import printable
+
+
+@click.command("rebuild")
+@db_option
+@user_option
+@recipe_options
+def command(db: str | None, user: str | None, **choices: Any) -> None:
+    """Learn the kept mail again, under new settings or to mend damage.
+
+    In a CRM114 directory it also learns the reaver cache's known_good and known_spam. If any
+    training cannot be carried over, it says how much and keeps the old files.
+
+    \b
+    Examples:
+      crmpy rebuild --store sdm
+      crmpy rebuild --db ~/.crm114 --classifier fused
+    """
+    from crmpy.database.rebuild import rebuild
+
+    if user and given(choices):
+        raise click.UsageError("a user's layer follows the database: leave out --user")
+    progress = partial(track, description="Relearning")
+    for result in rebuild(locate(db), given(choices), user, progress):
+        done = "Mended" if result.only_mended else "Rebuilt"
+        totals = f"{result.spam:,} spam, {result.ham:,} ham"
+        click.echo(f"{done} {printable(result.directory)}: {result.recipe}, {totals}.")
+        if result.lost:
+            click.echo(f"Lost: {result.lost:,} trained messages whose content was no longer kept.")
+        if result.lost_outside_training:
+            click.echo("Lost: whatever CRM114 learned from mail that is not in the reaver cache.")
+        if result.old_files:
+            click.echo(f"The old files are kept in {printable(result.old_files)}.")

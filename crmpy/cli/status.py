@@ -1,0 +1,50 @@
+import json
+from typing import Any
+
+import click
+
+from crmpy.cli.options import db_option, json_option, user_option
+from crmpy.errors import printable
+from crmpy.filter import Filter
+
+
+def _rows(status: dict[str, Any]) -> dict[str, object]:
+    trained = "{spam:,} spam, {ham:,} ham".format_map(status)
+    if shared := status.get("shared"):
+        trained += ", over the shared {spam:,} spam and {ham:,} ham".format_map(shared)
+    if status["trained_elsewhere"]:
+        trained += ", and what CRM114's tools taught the files"
+    thresholds = "good from pR {good_threshold:g}, spam from {spam_threshold:g}".format_map(status)
+    return {
+        "Database": status["database"],
+        "User": status["user"],
+        "Classifier": "{classifier} ({hash}, {token_hash}, {store})".format_map(status),
+        "Trained": trained,
+        "Last trained": status["last_trained"] or "never",
+        "Store": f"{status['fullness']:.1%} full",
+        "Mail kept": f"{status['kept_mail_bytes'] / 2**20:.1f} MiB",
+        "Verdicts": thresholds
+        if status["ready"]
+        else f"all unsure, from {status['why_not_ready']}",
+    }
+
+
+@click.command("status")
+@json_option
+@db_option
+@user_option
+def command(as_json: bool, db: str | None, user: str | None) -> None:
+    """Say which database is in use, and whether it is working.
+
+    \b
+    Example:
+      crmpy status --json
+    """
+    with Filter.open(db, user) as spam_filter:
+        status = spam_filter.status()
+    if as_json:
+        click.echo(json.dumps(status))
+        return
+    for name, value in _rows(status).items():
+        if value:
+            click.echo(f"{name + ':':14}{printable(str(value))}")

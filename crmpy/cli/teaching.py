@@ -1,0 +1,48 @@
+"""What `train` and `forget` share: finding the messages, and saying what came of them."""
+
+from collections.abc import Iterable, Iterator
+
+import click
+
+from crmpy.cli.progress import track
+from crmpy.cli.reading import Skips
+from crmpy.database.lesson import Lesson
+from crmpy.database.location import has_ledger, user_directory
+from crmpy.errors import printable
+from crmpy.filter import Filter
+from crmpy.mail.mailboxes import read_mail
+
+attached_option = click.option(
+    "--attached", is_flag=True, help="Take the messages attached to each one, not the wrapper."
+)
+
+
+def lessons_from(
+    paths: tuple[str, ...], spam: bool | None, attached: bool, skips: Skips
+) -> Iterator[Lesson]:
+    for source, message in read_mail(paths, skips):
+        if not attached:
+            yield Lesson(message, spam)
+            continue
+        from crmpy.mail.forwards import attached_messages
+
+        if not (inner := attached_messages(message)):
+            skips(source, "no message is attached")
+        yield from (Lesson(one, spam) for one in inner)
+
+
+def submit_and_report(
+    spam_filter: Filter, lessons: Iterable[Lesson], skips: Skips, paths: tuple[str, ...]
+) -> None:
+    outcomes = spam_filter.submit(track(lessons, "Training"))
+    skips.finish(outcomes.total(), paths)
+    counts = [f"{count:,} {outcome}" for outcome, count in outcomes.items()]
+    if skips.count:
+        counts.append(f"{skips.count:,} skipped")
+    directory = user_directory(spam_filter.directory, spam_filter.user)
+    click.echo(f"{printable(directory)}: {', '.join(counts)}.")
+    if has_ledger(directory):
+        spam, ham, too_young = spam_filter.totals()
+        click.echo(f"Totals: {spam:,} spam, {ham:,} ham.")
+        if too_young:
+            click.echo(f"Every verdict is unsure for now, from {too_young}.")

@@ -1,0 +1,49 @@
+import click
+
+from crmpy.cli.options import db_option, paths_argument, user_option
+from crmpy.cli.reading import Skips
+from crmpy.cli.teaching import attached_option, lessons_from, submit_and_report
+from crmpy.database.lesson import Lesson
+from crmpy.filter import Filter
+
+
+@click.command("train")
+@click.option("--spam", is_flag=True, help="The mail is spam.")
+@click.option("--ham", is_flag=True, help="The mail is good.")
+@click.option("--corpus", metavar="DIR", type=click.Path(), help="A corpus, as `eval` takes.")
+@attached_option
+@db_option
+@user_option
+@paths_argument
+def command(
+    spam: bool,
+    ham: bool,
+    corpus: str | None,
+    attached: bool,
+    db: str | None,
+    user: str | None,
+    paths: tuple[str, ...],
+) -> None:
+    """Learn mail as spam or as ham.
+
+    PATH is a message, an mbox (gzipped or not), a Maildir or a folder of messages; with none,
+    standard input. A message counts once, under the last label that it was given.
+
+    \b
+    Examples:
+      crmpy train --spam ~/Maildir/.Junk
+      crmpy train --ham ~/Maildir archive.mbox.gz
+      crmpy train --spam --attached < forward.eml
+    """
+    if spam + ham + bool(corpus) != 1:
+        raise click.UsageError("give one of --spam, --ham and --corpus")
+    if corpus and (paths or attached):
+        raise click.UsageError("--corpus takes no PATH and no --attached")
+    skips = Skips()
+    if corpus:
+        from crmpy.lab.corpus import read_corpus
+
+        lessons = (Lesson(message, is_spam) for message, is_spam in read_corpus(corpus, skips))
+    with Filter.open(db, user) as spam_filter:
+        found = lessons if corpus else lessons_from(paths, spam, attached, skips)
+        submit_and_report(spam_filter, found, skips, (corpus,) if corpus else paths)

@@ -1,0 +1,102 @@
+"""Mending damage with what is still whole: the ledger from the files, or the files from it."""
+
+import os
+import time
+
+from crmpy import classifiers
+from crmpy.database import journal, recovery
+from crmpy.database.check import ledger_faults
+from crmpy.database.files import make_subfolder, map_file, remove, replace_file
+from crmpy.database.ledger import DamagedLedger, Entry, Ledger
+from crmpy.database.lesson import Lesson
+from crmpy.database.location import LEDGER
+from crmpy.database.model import map_images
+from crmpy.database.state import Head, read_state
+from crmpy.settings import Recipe
+from crmpy.stores.patch import digest
+
+
+class Attic:
+    """A dated folder inside the database for what a rebuild replaces, made when first used."""
+
+    def __init__(self, directory: str) -> None:
+        self._directory = directory
+        self.path: str | None = None
+
+    def keep(self, name: str) -> None:
+        source = os.path.join(self._directory, name)
+        if not os.path.exists(source):
+            return
+        if not self.path:
+            stem = os.path.join(self._directory, time.strftime("before-rebuild-%Y%m%d-%H%M%S"))
+            self.path = stem
+            while os.path.exists(self.path):
+                self.path += "+"
+            make_subfolder(self.path)
+        replace_file(os.path.join(self.path, name), map_file(source))
+
+
+def mend(directory: str, recipe: Recipe, attic: Attic) -> bool:
+    """Whether there was damage and the model came through it. If not, it may be blank now.
+
+    `recipe` stands in if no record of the model's own is left.
+    """
+    try:
+        with Ledger(directory) as ledger:
+            if ledger.blank:
+                return False
+            if not ledger_faults(ledger):
+                return _mend_files(directory, ledger, attic)
+    except DamagedLedger:
+        pass
+    return _mend_ledger(directory, recipe, attic)
+
+
+def _mend_files(directory: str, ledger: Ledger, attic: Attic) -> bool:
+    conditions = recovery.survey(directory, ledger)
+    damaged = [name for name in conditions if conditions[name] == recovery.DAMAGED]
+    for name in damaged:
+        if ledger.head.recipe.crm114_files:
+            attic.keep(name)
+        replace_file(os.path.join(directory, name), ledger.image(name))
+    return bool(damaged)
+
+
+def _salvage(directory: str) -> list[Entry]:
+    entries = []
+    try:
+        with Ledger(directory) as ledger:
+            for entry in ledger.kept_entries():
+                entries.append(entry)
+    except DamagedLedger:
+        pass
+    return entries
+
+
+def _mend_ledger(directory: str, recipe: Recipe, attic: Attic) -> bool:
+    """Start a new ledger with the mail that can still be read, on the files if they are whole."""
+    state = read_state(directory)
+    old = state.head if state else Head(made_with=vars(recipe), files={})
+    names = classifiers.file_names(old.recipe)
+    whole = all(os.path.exists(os.path.join(directory, name)) for name in names)
+    images = map_images(directory, names) if whole else {}
+    if whole and state and not old.recipe.crm114_files:
+        whole = all(digest(images[name]) == old.files[name][1] for name in names)
+    for name in (LEDGER, *(() if whole else names)):
+        attic.keep(name)
+    staging = os.path.join(directory, recovery.STAGING)
+    make_subfolder(staging)
+    remove(os.path.join(staging, LEDGER))
+    with Ledger(staging, create=True) as ledger:
+        ledger.start(Head(made_with=old.made_with, files={}, layer=old.layer))
+        for entry in _salvage(directory):
+            if entry.message is not None and not ledger.find(entry.identity):
+                ledger.add(Lesson(entry.message, entry.spam, entry.identity), entry.receipt)
+        head = ledger.head
+        head.spam, head.ham = max(head.spam, old.spam), max(head.ham, old.ham)
+        head.adopted = whole and (old.adopted or not state)
+        head.trained_at, head.position = old.trained_at, old.position
+        journal.checkpoint(ledger, images if whole else classifiers.blank_images(old.recipe))
+        ledger.commit()
+    recovery.restore(directory, ledger.path)
+    return whole

@@ -1,0 +1,97 @@
+"""Classifying many messages on several cores, in order and in bounded memory."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from crmpy.filter import Filter
+from crmpy.mail.mailboxes import STANDARD_INPUT, Mail, OnSkip, list_files, read_file
+
+Judged = tuple[str, str, float, str]  # Source, label, pR, reason.
+# A small file is cheaper for a worker to read than to be sent.
+Task = list[str | Mail]
+
+TASK_ITEMS = 256
+TASK_BYTES = 2 << 20
+TASKS_WORTH_A_POOL = 4
+
+
+def classify_all(
+    spam_filter: Filter, paths: Iterable[str], jobs: int, on_skip: OnSkip
+) -> Iterator[Judged]:
+    files = list_files(paths, on_skip)
+    if jobs == 1:
+        return _judge(spam_filter, files, on_skip)
+    tasks = _tasks(files, on_skip)
+    first = list(islice(tasks, TASKS_WORTH_A_POOL))
+    if len(first) < TASKS_WORTH_A_POOL:
+        return _judge(spam_filter, chain.from_iterable(first), on_skip)
+    return _in_pool(spam_filter, chain(first, tasks), jobs, on_skip)
+
+
+def _judge(spam_filter: Filter, items: Iterable[str | Mail], on_skip: OnSkip) -> Iterator[Judged]:
+    for item in items:
+        for source, message in read_file(item, on_skip) if isinstance(item, str) else [item]:
+            verdict = spam_filter.classify(message)
+            yield source, verdict.label, verdict.pr, verdict.reason
+
+
+def _sized_items(files: Iterable[str], on_skip: OnSkip) -> Iterator[tuple[str | Mail, int]]:
+    for path in files:
+        if path != STANDARD_INPUT and 0 < (size := _size(path)) <= TASK_BYTES:
+            yield path, size
+        else:
+            yield from ((mail, len(mail[1])) for mail in read_file(path, on_skip))
+
+
+def _size(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except FileNotFoundError:
+        return 0
+
+
+def _tasks(files: Iterable[str], on_skip: OnSkip) -> Iterator[Task]:
+    task: Task = []
+    total = 0
+    for item, size in _sized_items(files, on_skip):
+        task.append(item)
+        total += size
+        if len(task) >= TASK_ITEMS or total >= TASK_BYTES:
+            yield task
+            task, total = [], 0
+    if task:
+        yield task
+
+
+_worker_filter: list[Filter] = []
+
+
+def _start_worker(directory: str, user: str | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _worker_filter.append(Filter.open(directory, user))
+
+
+def _work(task: Task) -> tuple[list[Judged], list[tuple[str, str]]]:
+    skipped: list[tuple[str, str]] = []
+    judged = _judge(_worker_filter[0], task, lambda source, why: skipped.append((source, why)))
+    return list(judged), skipped
+
+
+def _in_pool(
+    spam_filter: Filter, tasks: Iterator[Task], jobs: int, on_skip: OnSkip
+) -> Iterator[Judged]:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    where = (spam_filter.directory, spam_filter.user)
+    with ProcessPoolExecutor(jobs, get_context("fork"), _start_worker, where) as pool:
+        pending = deque(pool.submit(_work, task) for task in islice(tasks, 3 * jobs))
+        while pending:
+            judged, skipped = pending.popleft().result()
+            pending.extend(pool.submit(_work, task) for task in islice(tasks, 1))
+            for source, why in skipped:
+                on_skip(source, why)
+            yield from judged
