@@ -13,13 +13,15 @@ from crmpy.verdict import GOOD, SPAM, UNSURE, Evidence, Verdict, label_for
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections import Counter
-    from collections.abc import Iterable
-    from typing import Any, Self
+    from collections.abc import Callable, Iterable
+    from typing import Any, Self, TypeVar
 
     from _typeshed import StrPath
 
     from crmpy.database.lesson import Lesson
     from crmpy.database.trainer import Trainer
+
+    Answer = TypeVar("Answer")
 
 
 def _judge(opened: Opened, message: bytes) -> Verdict:
@@ -56,8 +58,8 @@ class Filter:
     def __init__(self, db: StrPath | None = None, user: str | None = None) -> None:
         self.directory = locate(db)
         self.user = None if user is None else user_name(user)
-        self._reader = Reader(self.directory)
-        self._reading = allocate_lock()
+        # A thread takes one for each call, so that none waits for another's message.
+        self._idle_readers: list[Reader] = []
         # The trainer last used, by user: keeping one bounds what a server holds open.
         self._trainers: dict[str | None, Trainer] = {}
         self._training = allocate_lock()
@@ -81,16 +83,24 @@ class Filter:
         vars(theirs).update(vars(self), user=user_name(user))
         return theirs
 
+    def _consult(self, ask: Callable[[Opened], Answer]) -> Answer:
+        try:
+            reader = self._idle_readers.pop()
+        except IndexError:
+            reader = Reader(self.directory)
+        try:
+            return reader.consult(self.user, ask)
+        finally:
+            self._idle_readers.append(reader)
+
     def classify(self, message: bytes) -> Verdict:
         message = _as_bytes(message)
-        with self._reading:
-            return self._reader.consult(self.user, lambda opened: _judge(opened, message))
+        return self._consult(lambda opened: _judge(opened, message))
 
     def explain(self, message: bytes) -> list[Evidence]:
         """The words and properties behind the score, heaviest first."""
         message = _as_bytes(message)
-        with self._reading:
-            return self._reader.consult(self.user, lambda opened: opened.model.explain(message))
+        return self._consult(lambda opened: opened.model.explain(message))
 
     def train(self, message: bytes, spam: bool) -> bool:
         """Learn or relabel a message, durably. False if it had this label already."""
@@ -148,20 +158,25 @@ class Filter:
         """Those in force; before the first training, those that it will use."""
         if not has_ledger(self.directory):
             return load.load_settings(self.directory)
-        with self._reading:
-            return self._reader.consult(None, lambda opened: opened.settings)
+        return self._consult(lambda opened: (opened.below or opened).settings)
+
+    @property
+    def good_threshold(self) -> float:
+        return self._consult(lambda opened: opened.model.good_threshold)
+
+    @property
+    def spam_threshold(self) -> float:
+        return self._consult(lambda opened: opened.model.spam_threshold)
 
     def totals(self) -> tuple[int, int, str]:
         """The spam and the ham trained, the user's and shared together, and why if too few."""
-        with self._reading:
-            return self._reader.consult(self.user, lambda it: (it.spam, it.ham, it.too_young))
+        return self._consult(lambda it: (it.spam, it.ham, it.too_young))
 
     def status(self) -> dict[str, Any]:
         """Whether it is working, as plain data: what `crmpy status --json` prints."""
         from crmpy.database.status import describe
 
-        with self._reading:
-            report = self._reader.consult(self.user, describe)
+        report = self._consult(describe)
         report = {"database": self.directory, "user": self.user, **report}
         if (settings := self.settings).tables.get("fleet"):
             from crmpy import fleet
@@ -172,8 +187,7 @@ class Filter:
     def close(self) -> None:
         with self._training:
             self._close_trainer()
-        with self._reading:
-            self._reader.close()
+        self._idle_readers.clear()
 
     def __enter__(self) -> Self:
         return self

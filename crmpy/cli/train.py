@@ -43,7 +43,7 @@ def command(
     if corpus:
         from crmpy.lab.corpus import read_corpus
 
-        lessons = (Lesson(message, is_spam) for message, is_spam in read_corpus(corpus, skips))
+        lessons = (Lesson(mail.message, mail.spam) for mail in read_corpus(corpus, skips))
     with Filter.open(db, user) as spam_filter:
         found = lessons if corpus else lessons_from(paths, spam, attached, skips)
         submit_and_report(spam_filter, found, skips, (corpus,) if corpus else paths)

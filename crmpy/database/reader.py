@@ -142,7 +142,3 @@ class Reader:
         opened = Opened(view, settings, images, None)
         opened.watch(stamps)
         return opened
-
-    def close(self) -> None:
-        self._shared = None
-        self._layers.clear()
