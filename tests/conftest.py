@@ -2,13 +2,14 @@ import os
 import random
 import sys
 import tarfile
+import tempfile
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from tests.support import ROOT, unavailable
+from tests.support import NOBODY, ROOT, unavailable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -55,3 +56,13 @@ def real_mail(corpus):
     lines = [line.split() for line in index.read_text().splitlines()]
     random.Random(1).shuffle(lines)
     return [((index.parent / name).read_bytes(), label == "spam") for label, name in lines]
+
+
+@pytest.fixture
+def open_folder():
+    """A folder whose group is the one that `as_nobody` runs in."""
+    if os.geteuid():
+        unavailable("acting as a second account needs root")
+    with tempfile.TemporaryDirectory() as name:
+        os.chown(name, -1, NOBODY)
+        yield Path(name)

@@ -3,6 +3,8 @@
 import os
 import shutil
 import subprocess
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import pytest
@@ -29,3 +31,22 @@ def crmpy(*arguments, stdin=b"", code=0, **options):
     assert b"Traceback" not in result.stderr, result.stderr.decode()
     assert code in (None, result.returncode), (result.returncode, result.stderr)
     return result
+
+
+NOBODY = 65534
+
+
+def _call_as_nobody(function, arguments):
+    os.setgroups([])
+    os.setgid(NOBODY)
+    os.setuid(NOBODY)
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return str(error)
+
+
+def as_nobody(function, *arguments):
+    """The function's result, or its error's text, in an account that owns nothing."""
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        return pool.submit(_call_as_nobody, function, arguments).result()
