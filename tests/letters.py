@@ -4,9 +4,51 @@ import random
 
 from crmpy import Filter, Lesson, Recipe
 
-_SPAM_WORDS = ["free", "cash", "prize", "winner", "click", "offer", "pills", "bonus", "urgent", "claim", "cheap", "guarantee"]
-_HAM_WORDS = ["meeting", "patch", "review", "lunch", "notes", "agenda", "release", "thanks", "draft", "server", "wiki", "plan"]
-_ANY_WORDS = ["the", "a", "to", "of", "and", "in", "for", "you", "we", "it", "is", "on", "with", "this", "that"]
+_SPAM_WORDS = [
+    "free",
+    "cash",
+    "prize",
+    "winner",
+    "click",
+    "offer",
+    "pills",
+    "bonus",
+    "urgent",
+    "claim",
+    "cheap",
+    "guarantee",
+]
+_HAM_WORDS = [
+    "meeting",
+    "patch",
+    "review",
+    "lunch",
+    "notes",
+    "agenda",
+    "release",
+    "thanks",
+    "draft",
+    "server",
+    "wiki",
+    "plan",
+]
+_ANY_WORDS = [
+    "the",
+    "a",
+    "to",
+    "of",
+    "and",
+    "in",
+    "for",
+    "you",
+    "we",
+    "it",
+    "is",
+    "on",
+    "with",
+    "this",
+    "that",
+]
 
 # Small files keep tests that commit thousands of times quick.
 SMALL = {

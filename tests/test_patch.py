@@ -35,4 +35,4 @@ def test_a_patch_that_does_not_fit_is_refused(header):
 
 
 def test_the_digest_is_part_of_the_format():
-    assert patch.digest(b"crmpy's digest") == 0
+    assert patch.digest(b"crmpy's digest") == 6457497245338795590

@@ -33,10 +33,11 @@ def _word(image: const_u8s, at: index) -> u64:
 @cython.inline
 @cython.exceptval(check=False)
 def _share(word: u64, at: u64) -> u64:
-    """What one word adds to the digest. Zero adds nothing, and no two values add the same."""
+    """What one word adds to the digest. Zero adds nothing, so a blank file needs no patch."""
     multiplier: u64 = 0x9E3779B97F4A7C15
-    mixed: u64 = word * multiplier
-    return (mixed ^ (mixed >> 32)) * ((2 * at + 1) * multiplier)
+    mixed: u64 = (word + at * multiplier) * multiplier
+    mixed = (mixed ^ (mixed >> 32)) * multiplier
+    return (mixed ^ (mixed >> 32)) * (word != 0)
 
 
 def digest(image: const_u8s) -> int:
