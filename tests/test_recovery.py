@@ -74,7 +74,7 @@ def test_a_reader_without_write_access_sees_the_last_commit(open_folder, recipe)
     open_folder.chmod(0o2750)
     expected = scores(trained(open_folder, recipe))
     assert as_nobody(scores, open_folder) == expected
-    assert "ledger.sqlite" in as_nobody(surprise, open_folder)
+    assert "Permission denied" in as_nobody(surprise, open_folder)
     expected = tear(open_folder, recipe)
     torn = contents(open_folder, file_names(recipe))
     assert as_nobody(scores, open_folder) == expected

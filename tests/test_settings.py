@@ -16,7 +16,7 @@ from tests.letters import SMALL, configure, letter, trained
         ('allow = "a@example.org"', "allow must be a list"),
         ("ledger_megabytes = -1", "ledger_megabytes must be a whole number"),
         ("format = 2", "needs a newer crmpy"),
-        ("good_threshold = ", "line 1"),
+        ("good_threshold = 3,5\n", "line 1"),
         ("[serve]\nspam_threshold = -3", "move spam_threshold above"),
         ('classifier = "bayes"', "classifier must be one of"),
         ('hash = "h64"\ntoken_hash = "strnhash"', "h64 needs a 64-bit token hash"),

@@ -30,7 +30,20 @@ DAMAGED = "missing or damaged"
 def survey(directory: str, ledger: Ledger) -> dict[str, str]:
     state = read_state(directory)
     settled = bool(state and state.phase == SYNCED and state.head.sequence == ledger.head.sequence)
-    return {name: _condition(directory, ledger, name, settled) for name in ledger.head.files}
+    conditions = {name: _condition(directory, ledger, name, settled) for name in ledger.head.files}
+    for name, condition in conditions.items():
+        if condition == OUTSIDE and not _is_a_css_file(directory, ledger, name):
+            conditions[name] = DAMAGED
+    return conditions
+
+
+def _is_a_css_file(directory: str, ledger: Ledger, name: str) -> bool:
+    recipe, image = ledger.head.recipe, map_file(os.path.join(directory, name))
+    try:
+        open_model(directory, Settings(recipe), dict.fromkeys(ledger.head.files, image))
+    except DatabaseError:
+        return False
+    return True
 
 
 def _condition(directory: str, ledger: Ledger, name: str, settled: bool) -> str:
@@ -63,11 +76,9 @@ def committed_images(directory: str, ledger: Ledger, conditions: dict[str, str])
         path = os.path.join(directory, name)
         if condition == DAMAGED and ledger.head.recipe.crm114_files:
             # The ledger's copy may lack what CRM114 taught the file since.
-            cause = "is cut short" if os.path.exists(path) else "is missing"
+            cause = "is cut short or overwritten" if os.path.exists(path) else "is missing"
             raise DatabaseError(f"{path} {cause}; crmpy rebuild brings back the last known copy")
         images[name] = map_file(path) if condition in (CURRENT, OUTSIDE) else ledger.image(name)
-    if OUTSIDE in conditions.values():
-        open_model(directory, Settings(ledger.head.recipe), images)
     return images
 
 

@@ -1,0 +1,53 @@
+"""The docs' `sh` and `python` blocks run, and their links lead somewhere."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from crmpy.mail.mailboxes import read_mail
+from tests.support import ROOT
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("[cf]*/README.md")])
+SAMPLE = ROOT / "corpora/sample"
+
+
+def blocks(page):
+    return re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", page.read_text())
+
+
+def name(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "corpus/full").mkdir(parents=True)
+    (tmp_path / "corpus/data").mkdir()
+    shutil.copy(SAMPLE / "new-spam.eml", tmp_path / "message.eml")
+    index = []
+    for label in ("spam", "ham"):
+        box = shutil.copy(SAMPLE / f"{label}.mbox", tmp_path)
+        for number, (_, message) in enumerate(read_mail([box], print)):
+            (tmp_path / f"corpus/data/{number:02}-{label}").write_bytes(message)
+            index.append((number, f"{label} ../data/{number:02}-{label}\n"))
+    (tmp_path / "corpus/full/index").write_text("".join(line for _, line in sorted(index)))
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name)
+def test_the_commands_run(page, home):
+    for language, code in blocks(page):
+        command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
+        environment = os.environ | {"HOME": str(home)}
+        done = subprocess.run(command, cwd=home, env=environment, input=b"", capture_output=True)
+        assert done.returncode == 0, f"{code}\n{done.stderr.decode()}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_the_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
