@@ -60,6 +60,10 @@ class MailfilterConfig:
             raise self.refusal(name, "is not a number")
         return number
 
+    @property
+    def thick_threshold(self) -> float:
+        return self.number("thick_threshold", 10.0)
+
     def refusal(self, name: str, cause: str) -> SettingsError:
         return SettingsError(f"{self.path}: :{name}: /{self.text(name)}/ {cause}")
 
@@ -68,9 +72,9 @@ class MailfilterConfig:
         for name in _UNSUPPORTED_SWITCHES:
             if self.is_on(name):
                 raise self.refusal(name, "is not supported: set it to /no/")
-        settings = Settings(self._recipe())
+        settings = Settings(self.recipe())
         settings.script_text = True
-        settings.thick_threshold = thick = self.number("thick_threshold", 10.0)
+        settings.thick_threshold = thick = self.thick_threshold
         settings.good_threshold = self.number("good_threshold", thick)
         settings.spam_threshold = self.number("spam_threshold", -thick)
         settings.decision_length = int(self.number("decision_length", Settings.decision_length))
@@ -85,7 +89,7 @@ class MailfilterConfig:
         settings.priority_list = read_rules(prefix + "priolist.mfp")
         return settings
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         if "clf" not in self.values:
             raise SettingsError(f"{self.path} has no :clf: line to name the classifier")
         words = self.text("clf").lower().split()

@@ -19,15 +19,19 @@ MOST_SECONDS = 2.0
 class PosixPattern:
     """A checked pattern. A search that backtracks for MOST_SECONDS raises SettingsError."""
 
-    def __init__(self, pattern: bytes, by_line: bool, where: str) -> None:
+    def __init__(self, pattern: bytes, by_line: bool, where: str, caret_matches: bool) -> None:
         self._name = f"{where}: the regex {pattern.decode('latin-1')!r}"
         try:
-            self._pieces = parse(pattern, by_line)
+            self._pieces = parse(pattern, by_line, caret_matches)
         except ValueError as error:
             raise SettingsError(f"{self._name} {error}") from None
         self._offset, self._literal = _required_literal(self._pieces)
         self._fixed = bool(self._literal) and all(piece.members for piece in self._pieces)
         self._compiled: dict[bool, Pattern[bytes]] = {}
+
+    def check(self) -> None:
+        """Raise now the SettingsError that only some text might bring out later."""
+        self._regex(longest=True)
 
     def found_in(self, text: bytes) -> bool:
         return self._search(text, 0, longest=False) is not None
@@ -92,12 +96,15 @@ class PosixPattern:
         return SettingsError(f"{self._name} took over {MOST_SECONDS:g} s on one text: simplify it")
 
 
-def compile_posix(pattern: bytes, by_line: bool = False, where: str = "pattern") -> PosixPattern:
+def compile_posix(
+    pattern: bytes, by_line: bool = False, where: str = "pattern", caret_matches: bool = True
+) -> PosixPattern:
     """With `by_line` (CRM114's nomultiline), `.` stops at line ends and `^` and `$` match there.
 
-    `where` names the setting or file in a SettingsError.
+    `where` names the setting or file in a SettingsError. OSB and Winnow find their tokens
+    without `caret_matches`: there, `^` matches nowhere.
     """
-    return PosixPattern(pattern, by_line, where)
+    return PosixPattern(pattern, by_line, where, caret_matches)
 
 
 def _required_literal(pieces: list[Piece]) -> tuple[int, bytes]:

@@ -50,15 +50,16 @@ class Piece:
         return self.operator in (rb"\A", _LINE_START, *_BOUNDARIES.values())
 
 
-def parse(pattern: bytes, by_line: bool) -> list[Piece]:
+def parse(pattern: bytes, by_line: bool, caret_matches: bool) -> list[Piece]:
     """A ValueError's text ends the sentence "the regex ..."."""
-    return _Parser(pattern, by_line).parse()
+    return _Parser(pattern, by_line, caret_matches).parse()
 
 
 class _Parser:
-    def __init__(self, pattern: bytes, by_line: bool) -> None:
+    def __init__(self, pattern: bytes, by_line: bool, caret_matches: bool) -> None:
         self.rest = pattern
         self.by_line = by_line
+        self.caret_matches = caret_matches
         self.any_case = False
         self.pieces: list[Piece] = []
         self.open_groups: list[tuple[bool, int]] = []  # the case rule and expansion outside each
@@ -114,6 +115,8 @@ class _Parser:
             self.read_repeat(char)
         elif char == b".":
             self.add_set(b"\n" if self.by_line else b"", negated=True)
+        elif char == b"^" and not self.caret_matches:
+            self.add_set(b"")
         elif char == b"^":
             self.add(Piece(_LINE_START if self.by_line else rb"\A"))
         elif char == b"$":
