@@ -48,14 +48,23 @@ def command() -> None:
     show_default=True,
     help="In how many orders each classifier learns the corpus.",
 )
-def hashes(corpus: str | None, spam: Paths, ham: Paths, out: str, shuffles: int) -> None:
+@click.option(
+    "--messages",
+    "most_messages",
+    metavar="N",
+    type=click.IntRange(1),
+    default=10_000,
+    show_default=True,
+    help="Of a larger corpus, use a random N. Time and memory grow with it.",
+)
+def hashes(corpus: str | None, spam: Paths, ham: Paths, out: str, **options: int) -> None:
     """Compare the hash schemes h1, h1h2 and h64 on a corpus.
 
     \b
     Example:
       crmpy report hashes spamassassin/ --out hashes/
     """
-    _publish("hashes", "Hash schemes", chosen_corpus(corpus, spam, ham), out, shuffles=shuffles)
+    _publish("hashes", "Hash schemes", chosen_corpus(corpus, spam, ham), out, **options)
 
 
 def _add_report(name: str, title: str, summary: str) -> None:

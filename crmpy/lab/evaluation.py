@@ -16,7 +16,8 @@ from crmpy.verdict import GOOD, SPAM, UNSURE, WARM_UP
 
 STRICT_HAM_LOSS = 0.1
 _FIRST_STRETCH = 50
-_FEW = 100
+# With fewer of either class, an interval is too wide to mean much.
+FEW = 100
 
 
 class Outcomes(NamedTuple):
@@ -121,7 +122,7 @@ def _learning_curve(run: Run) -> list[Stretch]:
 
 def _notes(ham: Outcomes, spam: Outcomes) -> list[str]:
     notes = []
-    if (fewest := min(ham.messages, spam.messages)) < _FEW:
+    if (fewest := min(ham.messages, spam.messages)) < FEW:
         notes.append(
             f"With only {fewest} messages in one class, this corpus is too small to conclude "
             f"from. Every verdict is unsure until {WARM_UP} of each class are learned."

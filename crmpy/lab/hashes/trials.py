@@ -1,0 +1,60 @@
+"""Online runs of one recipe in several orders, and how two such sets compare."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from crmpy.lab.corpus import Labelled, shuffled
+from crmpy.lab.metrics import Estimate, paired_difference, ranking_error
+from crmpy.lab.online import Learner, Run, run_online
+
+# Among dozens of 95% intervals, one or two miss zero by chance. So a difference must also be
+# this share of the reference before it is called one.
+MATERIAL = 0.1
+WORSE, SAME, BETTER = "worse", "no difference", "better"
+
+
+class Trial(NamedTuple):
+    """`run` lists the messages in the corpus's order, whichever order they were learned in."""
+
+    run: Run
+    seconds: float
+    fullness: float
+
+
+def run_trial(learner: Learner, messages: Sequence[Labelled], seed: int) -> Trial:
+    order = shuffled(len(messages), seed)
+    start = time.process_time()
+    run = run_online(learner, (messages[place] for place in order))
+    seconds = time.process_time() - start
+    back = np.argsort(order)
+    return Trial(
+        Run(run.scores[back], run.spam[back], run.verdicts[back]), seconds, learner.model.fullness()
+    )
+
+
+class Contrast(NamedTuple):
+    """Against a reference: the change in (1-ROCA)%, and the verdicts changed in a mean run."""
+
+    difference: Estimate
+    changed_verdicts: float
+    outcome: str
+
+
+def mean_error(trials: Sequence[Trial]) -> float:
+    return float(np.mean([ranking_error(trial.run.scores, trial.run.spam) for trial in trials]))
+
+
+def contrast(trials: Sequence[Trial], reference: Sequence[Trial]) -> Contrast:
+    scores, base = (np.array([t.run.scores for t in side]) for side in (trials, reference))
+    difference = paired_difference(scores, base, trials[0].run.spam)
+    changed = [
+        np.count_nonzero(ours.run.verdicts != theirs.run.verdicts)
+        for ours, theirs in zip(trials, reference, strict=True)
+    ]
+    outcome = SAME
+    if abs(difference.value) > MATERIAL * mean_error(reference):
+        outcome = WORSE if difference.low > 0 else BETTER if difference.high < 0 else SAME
+    return Contrast(difference, float(np.mean(changed)), outcome)
