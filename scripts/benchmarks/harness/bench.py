@@ -99,8 +99,7 @@ class Bench:
         if not self.program("bogofilter"):
             return None
         peer = Bogofilter(self.folder("bogofilter"))
-        for spam, mail in self.training_mail.items():
-            peer.command("-s" if spam else "-n", "-b", stdin=mail.listing).output()
+        peer.train(self.training_mail)
         return peer
 
     def crm114(self, classifier: str = "osb") -> Crm114 | None:

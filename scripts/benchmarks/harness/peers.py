@@ -1,7 +1,7 @@
 """Driving bogofilter and CRM114. Scores are turned to run as pR does: higher is better mail."""
 
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from benchmarks.harness.stopwatch import Command
@@ -45,6 +45,11 @@ class Bogofilter:
     def command(self, *options: str, stdin: Path | None = None) -> Command:
         arguments = ["bogofilter", "-C", "-d", str(self.folder), *options]
         return Command(arguments, stdin, exit_codes=BOGOFILTER_VERDICTS)
+
+    def train(self, classes: Mapping[bool, Workload]) -> None:
+        """Learn in bulk. The spam is under True."""
+        for spam, mail in classes.items():
+            self.command("-s" if spam else "-n", "-b", stdin=mail.listing).output()
 
     def bulk(self, mail: Workload) -> Command:
         return self.command("-T", "-b", stdin=mail.listing)

@@ -1,0 +1,65 @@
+"""The least that classifying a message could cost: reading its bytes, plus the cache misses."""
+
+from functools import cache
+
+import numpy as np
+
+from benchmarks.harness.stopwatch import time_call
+from benchmarks.harness.workloads import Workload
+from crmpy import Recipe
+from crmpy.classifiers import blank_images
+from crmpy.lab.online import Learner
+from crmpy.mail.abridge import LONGEST
+from crmpy.settings import Settings
+
+_LINE = 64
+_SAMPLES = 8
+_READS = 1 << 20
+
+
+@cache
+def _miss_seconds(size: int) -> float:
+    """One read at a random line of a table, among others that the processor may overlap with it."""
+    table = np.ones(size // 8, np.uint64)
+    places = np.random.default_rng(0).integers(0, size // _LINE, _READS) * (_LINE // 8)
+    return time_call(lambda: table.take(places), count=_READS).seconds
+
+
+class Floor:
+    def __init__(self, mail: Workload) -> None:
+        self._mail = mail
+        self._known: dict[tuple[str, str], float] = {}
+
+    def seconds(self, recipe: Recipe) -> float:
+        """For a mean message. The hash scheme does not change how many lines it needs."""
+        key = recipe.classifier, recipe.store
+        if key not in self._known:
+            needed = LONGEST if recipe.classifier == "fused" else Settings.decision_length
+            size = sum(map(len, blank_images(recipe).values()))
+            self._known[key] = self._reading(needed) + self._lines(recipe) * _miss_seconds(size)
+        return self._known[key]
+
+    def _reading(self, needed: int) -> float:
+        def read() -> None:
+            for path in paths:
+                with open(path, "rb", buffering=0) as file:
+                    file.read(needed)
+
+        paths = [str(path) for path in self._mail.paths]
+        return time_call(read, count=len(paths)).seconds
+
+    def _lines(self, recipe: Recipe) -> float:
+        """The cache lines that a message's features occupy: those that learning it changes."""
+        by_size = sorted(self._mail.messages, key=len)
+        blank = blank_images(recipe)
+        changed = 0
+        for part in range(_SAMPLES):
+            learner = Learner(Settings(recipe))
+            for spam in True, False:
+                learner.model.learn(by_size[(2 * part + 1) * len(by_size) // (2 * _SAMPLES)], spam)
+            for name, image in learner.images.items():
+                before, after = (
+                    np.frombuffer(b, np.uint32, len(b) // 4) for b in (blank[name], image)
+                )
+                changed += len(np.unique(np.flatnonzero(before != after) * 4 // _LINE))
+        return changed / _SAMPLES
