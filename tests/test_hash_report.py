@@ -129,7 +129,8 @@ def test_a_weak_token_hash_changes_the_verdicts(tmp_path, real_mail, monkeypatch
         return [claim.verdict for claim in judge_claims(study)], recommend(study)
 
     sound, advice = verdicts()
-    assert sound[:4] == ["false", "true", "true", "false"]
+    assert sound[:3] == ["false", "true", "true"]
+    assert sound[3] != "true"
     assert "keep its files" in advice.reasons
 
     def pairs_of_weak_hashes(tokens, *rest, pairs=windows.pairs):

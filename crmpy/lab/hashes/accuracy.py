@@ -157,7 +157,7 @@ def _plot(page: Page, groups: dict[str, list[Accuracy]]) -> None:
     labels = sorted({str(row.arm) for row in compared}, reverse=True)
     caption = "The change in (1-ROCA)% against h1h2, with its 95% interval. Right of zero is worse."
     with page.plot(caption, 3, "accuracy") as figure:
-        panels = dict(zip(groups, figure.subplots(1, len(groups), sharey=True), strict=True))
+        panels = figure.subplot_mosaic([list(groups)], sharey=True)
         for row in compared:
             assert row.contrast
             value, low, high = row.contrast.difference

@@ -141,6 +141,8 @@ def _token_hash(study: Study) -> tuple[str, str]:
         return TRUE, f"A better token hash removes most of the excess collisions. {evidence}"
     if "this mail" in by_combiner:
         return FALSE, f"Excess collisions remain under a good token hash. {evidence}"
+    if study.collisions[H1].ideal < _TELLING:
+        return OPEN, f"This mail is too small to show excess collisions. {evidence}"
     if by_hash:
         return PARTLY, (
             f"On this mail neither step falls short of an ideal hash. On {' and '.join(by_hash)} "
