@@ -1,0 +1,1 @@
+"""`crmpy serve`: the processes, limits and records that its protocols share."""
