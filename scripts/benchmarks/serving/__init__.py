@@ -1,0 +1,1 @@
+"""The clients and servers of the `serve` section."""
