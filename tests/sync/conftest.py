@@ -1,0 +1,92 @@
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.sync.mailboxes import FOLDERS, ImapReader, MaildirReader
+from tests.sync.servers import PASSWORD, Dovecot, Redis
+
+
+@contextmanager
+def running_dovecot(extra=""):
+    # Dovecot drops root, so it cannot reach into pytest's private folders.
+    # On a disk, its syncing would take most of these tests' time.
+    with tempfile.TemporaryDirectory(
+        dir="/dev/shm" if Path("/dev/shm").is_dir() else None
+    ) as folder:
+        Path(folder).chmod(0o755)
+        server = Dovecot(Path(folder), extra)
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+@pytest.fixture(scope="session")
+def dovecot():
+    with running_dovecot() as server:
+        yield server
+
+
+def with_usual_folders(reader):
+    for folder in FOLDERS:
+        reader.create(folder)
+    return reader
+
+
+@pytest.fixture
+def imap(dovecot, monkeypatch):
+    monkeypatch.setenv("CRMPY_IMAP_PASSWORD", PASSWORD)
+    reader = with_usual_folders(ImapReader(dovecot))
+    yield reader
+    reader.client.shutdown()
+
+
+@pytest.fixture
+def maildir(tmp_path):
+    return with_usual_folders(MaildirReader(tmp_path / "Maildir"))
+
+
+@pytest.fixture(params=["maildir", "imap"])
+def box(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def start_redis(tmp_path):
+    started = []
+
+    def start(*lines, **options):
+        started.append(Redis(tmp_path / f"redis{len(started)}", *lines, **options))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.kill()
+
+
+@pytest.fixture
+def redis(start_redis):
+    return start_redis()
+
+
+@pytest.fixture
+def background(tmp_path):
+    """Starts a crmpy command, whose output gathers in its `log`."""
+    started = []
+
+    def start(*arguments):
+        log = tmp_path / f"background{len(started)}.log"
+        with log.open("wb") as file:
+            process = subprocess.Popen(["crmpy", *map(str, arguments)], stdout=file, stderr=file)
+        process.log = log
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+        assert "Traceback" not in process.log.read_text(), process.log.read_text()
