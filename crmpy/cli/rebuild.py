@@ -7,6 +7,7 @@ from crmpy.cli.options import db_option, given, recipe_options, user_option
 from crmpy.cli.progress import track
 from crmpy.database.location import locate
 from crmpy.errors import printable
+from crmpy.settings.load import read_table
 
 
 @click.command("rebuild")
@@ -17,7 +18,8 @@ def command(db: str | None, user: str | None, **choices: Any) -> None:
     """Learn the kept mail again, under new settings or to mend damage.
 
     In a CRM114 directory it also learns the reaver cache's known_good and known_spam. If any
-    training cannot be carried over, it says how much and keeps the old files.
+    training cannot be carried over, it says how much and keeps the old files. In a fleet, every
+    host takes the result.
 
     \b
     Examples:
@@ -29,7 +31,13 @@ def command(db: str | None, user: str | None, **choices: Any) -> None:
     if user and given(choices):
         raise click.UsageError("a user's layer follows the database: leave out --user")
     progress = partial(track, description="Relearning")
-    for result in rebuild(locate(db), given(choices), user, progress):
+    directory = locate(db)
+    work = partial(rebuild, directory, given(choices), user, progress)
+    if read_table(directory).get("fleet"):
+        from crmpy import fleet
+
+        work = partial(fleet.publish, directory, work)
+    for result in work():
         done = "Mended" if result.only_mended else "Rebuilt"
         totals = f"{result.spam:,} spam, {result.ham:,} ham"
         click.echo(f"{done} {printable(result.directory)}: {result.recipe}, {totals}.")

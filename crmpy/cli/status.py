@@ -26,7 +26,13 @@ def _rows(status: dict[str, Any]) -> dict[str, object]:
         "Verdicts": thresholds
         if status["ready"]
         else f"all unsure, from {status['why_not_ready']}",
+        "Fleet": _fleet_row(status["fleet"]) if "fleet" in status else None,
     }
+
+
+def _fleet_row(fleet: dict[str, Any]) -> str:
+    lag = f"entries to apply: {fleet['behind']:,}" if fleet["behind"] else "up to date"
+    return f"{fleet['name']} on {fleet['server']}; {fleet['problem'] or lag}"
 
 
 @click.command("status")

@@ -1,0 +1,136 @@
+"""crmpy.toml's [fleet] table, and the connection that it describes."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from crmpy.errors import SettingsError, missing_extra
+from crmpy.settings.secret import read_password
+from crmpy.settings.tables import check_table
+
+try:
+    from valkey import Valkey
+    from valkey.sentinel import Sentinel
+except ImportError:
+    raise missing_extra("fleet") from None
+
+CONNECT_SECONDS = 3
+REPLY_SECONDS = 30
+
+_WHERE = "crmpy.toml [fleet]"
+_TLS_FILES = {"ca_file": "ssl_ca_certs", "cert_file": "ssl_certfile", "key_file": "ssl_keyfile"}
+_FILES = ("password_file", "sentinel_password_file", *_TLS_FILES)
+_KINDS: dict[str, type] = {
+    **dict.fromkeys(("url", "name", *_FILES), str),
+    "stream_megabytes": float,
+    "forget_hours": float,
+}
+_USES_TLS = {"valkey": False, "redis": False, "valkeys": True, "rediss": True, "unix": False}
+_FORMS = (
+    "valkey://HOST[:PORT][/DB], unix:///PATH or valkey+sentinel://HOST[:PORT],.../SERVICE[/DB]; "
+    "valkeys for TLS"
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    # The URL without any password, for messages.
+    server: str
+    name: str
+    stream_bytes: int
+    forget_seconds: float
+    addresses: list[tuple[str, int]]
+    # What the sentinels call the primary; empty without them.
+    service: str
+    link: dict[str, Any]
+    login: dict[str, Any] = field(repr=False)
+    sentinel_password: str | None = field(repr=False)
+
+    def connect(self) -> Any:
+        """A client of the server that is the primary now."""
+        if "unix_socket_path" in self.link:
+            return Valkey(**self.link, **self.login)
+        address = self.addresses[0]
+        if self.service:
+            link = self.link | {
+                "password": self.sentinel_password,
+                "socket_timeout": CONNECT_SECONDS,
+            }
+            sentinel: Any = Sentinel
+            sentinels = sentinel(self.addresses, sentinel_kwargs=link)
+            try:
+                address = sentinels.discover_master(self.service)
+            finally:
+                for client in sentinels.sentinels:
+                    client.close()
+        return Valkey(address[0], address[1], **self.link, **self.login)
+
+
+def read_options(directory: str, table: Mapping[str, Any]) -> Options:
+    check_table(table, _KINDS, _WHERE)
+    if "url" not in table:
+        raise SettingsError(f"{directory}: crmpy.toml has no url in a [fleet] table")
+    files = {
+        key: os.path.join(directory, os.path.expanduser(table[key]))
+        for key in _FILES
+        if key in table
+    }
+    megabytes, hours = table.get("stream_megabytes", 64), table.get("forget_hours", 24)
+    if not (0 < megabytes <= 1 << 20 and hours >= 0):
+        raise SettingsError(f"{_WHERE}: stream_megabytes must be above 0, forget_hours 0 or more")
+    try:
+        url = urlsplit(table["url"].strip())
+        scheme = url.scheme.removesuffix("+sentinel")
+        tls, hosts = _USES_TLS[scheme], url.netloc.rpartition("@")[2]
+        path = [] if scheme == "unix" else [part for part in url.path.split("/") if part]
+        service = unquote(path.pop(0)) if scheme != url.scheme else ""
+        addresses = [
+            _address(host, 26379 if service else 6379) for host in hosts.split(",") if host
+        ]
+        if url.query or url.fragment or len(path) > 1 or (len(addresses) > 1 and not service):
+            raise ValueError
+        if bool(addresses) == (scheme == "unix"):
+            raise ValueError
+        login = {
+            "db": int(path[0]) if path else 0,
+            "username": unquote(url.username or "") or None,
+            "password": unquote(url.password or "") or None,
+        }
+    except (ValueError, LookupError):
+        raise SettingsError(f"{_WHERE}: write url as {_FORMS}") from None
+    passwords = {key: read_password(files[key]) for key in files.keys() - _TLS_FILES}
+    login["password"] = passwords.get("password_file", login["password"])
+    link = _link(tls, {key: files[key] for key in files.keys() & _TLS_FILES})
+    if scheme == "unix":
+        link["unix_socket_path"] = unquote(url.path)
+    return Options(
+        server=f"{url.scheme}://{hosts}{url.path}",
+        name=table.get("name", "crmpy"),
+        stream_bytes=int(megabytes * (1 << 20)),
+        forget_seconds=hours * 3600,
+        addresses=addresses,
+        service=service,
+        link=link,
+        login=login,
+        sentinel_password=passwords.get("sentinel_password_file"),
+    )
+
+
+def _address(text: str, usual_port: int) -> tuple[str, int]:
+    parts = urlsplit(f"//{text.strip()}")
+    if not parts.hostname:
+        raise ValueError
+    return parts.hostname, parts.port or usual_port
+
+
+def _link(tls: bool, tls_files: dict[str, str]) -> dict[str, Any]:
+    link = {"socket_connect_timeout": CONNECT_SECONDS, "socket_timeout": REPLY_SECONDS}
+    for key, path in tls_files.items():
+        if not tls:
+            raise SettingsError(f"{_WHERE}: {key} is set, but url asks for no TLS: use valkeys://")
+        os.stat(path)  # ssl would not say which file is missing.
+    # Unless told to, the client takes any trusted certificate, whoever it was issued to.
+    secure = {"ssl": True, "ssl_check_hostname": True} if tls else {}
+    return link | secure | {_TLS_FILES[key]: path for key, path in tls_files.items()}
