@@ -93,9 +93,9 @@ class Cache:
                 for each in ("", *_FOLDERS):
                     os.makedirs(self.path(each), 0o700, exist_ok=True)
             write_private(path, message, os.O_EXCL)
-        except FileExistsError:
-            return os.path.isfile(path)
         except OSError as error:
+            if error.filename == path and isinstance(error, FileExistsError):
+                return True
             warn(error)
             if os.path.isfile(path):
                 remove(path)

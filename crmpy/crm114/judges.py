@@ -54,15 +54,15 @@ class CssJudge:
     def __init__(self, settings: Settings, paths: list[str], prefix: str) -> None:
         self.engine = Engine(settings.recipe)
         self.paths = paths
-        self._settings = settings
+        self.settings = settings
         self._prefix = prefix
         self._thick = settings.thick_threshold or 0.0
 
     def training_text(self, message: bytes) -> bytes:
-        return trainer_text(message, self._settings)
+        return trainer_text(message, self.settings)
 
     def reaver_verdict(self, message: bytes) -> Verdict:
-        settings, pr = self._settings, None
+        settings, pr = self.settings, None
         if settings.priority_list:
             from crmpy.mail.priority import priority_pr
 

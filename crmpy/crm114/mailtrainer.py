@@ -10,6 +10,7 @@ from crmpy.crm114.css_files import updating
 from crmpy.crm114.installation import write_all
 from crmpy.crm114.judges import CssJudge, open_judge
 from crmpy.errors import InputError
+from crmpy.mail.script_text import trainer_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,14 +96,18 @@ class _Files:
 
     def __init__(self, judge: CssJudge, stores: list[Store]) -> None:
         self._engine = judge.engine
-        self._text: Callable[[Example], bytes] = lambda example: judge.training_text(example.read())
+        self._settings = judge.settings
         self._stores = stores
         # The original creates its files this way, and so counts one more document on every run.
         for store in stores:
             self._engine.learn(b"\n", store)
 
-    def train(self, example: Example, thick: float) -> Step:
-        return thick_step(self._engine, self._text(example), self._stores, example.spam, thick)
+    def _text(self, example: Example) -> bytes:
+        return trainer_text(example.read(), self._settings)
+
+    def train(self, example: Example, thick: float, raw: bool) -> Step:
+        text = example.read()[: self._settings.decision_length] if raw else self._text(example)
+        return thick_step(self._engine, text, self._stores, example.spam, thick)
 
     def learn(self, example: Example) -> None:
         self._engine.learn(self._text(example), self._stores[example.spam])
@@ -201,21 +206,24 @@ class _Session:
         for examples in rounds:
             for example in examples:
                 if not self.held_out(example):
-                    self._train(files, example, report.turn(example, "random" in self.flags))
+                    self._train(files, example)
             if self.streak > self.longest_streak:
                 self.say(report.streak(self.streak))
                 return
 
-    def _train(self, files: _Files, example: Example, announcement: str) -> None:
-        step = files.train(example, self.thick)
+    def _train(self, files: _Files, example: Example) -> None:
+        # Under --worst the original learns the message as it is, with no decoding or rewrites.
+        step = files.train(example, self.thick, raw="worst" in self.flags)
         self.streak = 0 if step.learned else self.streak + 1
-        self.say(announcement + report.lesson(example, step, "collapse" in self.flags))
+        self.say(report.lesson(example, step, self.flags))
 
     def _train_worst(self, files: _Files, examples: list[Example]) -> None:
         count = max(int(self._number("worst", 1)), 1)
         for label in (False, True):
-            for seed in [example for example in examples if example.spam == label][:1]:
-                files.learn(seed)
+            first = next((example for example in examples if example.spam == label), None)
+            # Files that know nothing yet would rank every message alike.
+            if first and files.margin(first) == 0:
+                files.learn(first)
         for _ in range(0, MOST_WORST_LESSONS_PER_FILE * len(examples), count):
             margins = {example: files.margin(example) for example in examples}
             worst = sorted(examples, key=margins.__getitem__)[:count]
@@ -223,7 +231,9 @@ class _Session:
                 self.say(report.ALL_LEARNED)
                 return
             for example in worst:
-                self._train(files, example, report.turn(example, True))
+                self._train(files, example)
+            if self.streak >= len(worst):
+                break
         self.say(report.GAVE_UP)
 
 

@@ -47,17 +47,15 @@ def _folder(source: str) -> str:
     return os.path.join(source if os.path.isdir(source) else os.path.dirname(source), "")
 
 
-def turn(example: Example, by_path: bool) -> str:
-    where = example.path if by_path else f"file {example.name}"
-    return f" \n{'Spam' if example.spam else 'Good'} {printable(where)} "
-
-
-def lesson(example: Example, step: Step, collapse: bool) -> str:
+def lesson(example: Example, step: Step, flags: dict[str, str]) -> str:
+    where = example.path if "random" in flags or "worst" in flags else f"file {example.name}"
+    line = f" \n{'Spam' if example.spam else 'Good'} {printable(where)} "
     if not step.learned:
-        return ""
+        return line
     right = step.before < 0 if example.spam else step.before > 0
     done = "train & refute" if step.refuted else "train"
-    return f" {'--' if right else 'ER'} ({step.before:6.2f} ) {done} " + "\n" * (not collapse)
+    ending = "" if "collapse" in flags else "\n"
+    return f"{line} {'--' if right else 'ER'} ({step.before:6.2f} ) {done} {ending}"
 
 
 def repeating(label: str) -> str:

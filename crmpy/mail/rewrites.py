@@ -5,6 +5,7 @@ from crmpy.settings.posix_regex import PosixPattern, compile_posix
 
 # CRM114 searches from the top after each replacement, for ever if need be.
 MOST_RESTARTS = 1000
+MOST_PASSES = 32
 
 _parsed: dict[bytes, list[tuple[PosixPattern, bytes, bool]]] = {}
 
@@ -34,12 +35,18 @@ def _parse(content: bytes) -> list[tuple[PosixPattern, bytes, bool]]:
 
 
 def _replace_from_the_top(text: bytes, pattern: PosixPattern, replacement: bytes) -> bytes:
-    if not pattern.found_in(replacement):
-        for _ in range(MOST_RESTARTS):
-            if not (span := pattern.search(text)):
-                return text
-            text = text[: span[0]] + replacement + text[span[1] :]
-    return _replace_forwards(text, pattern, replacement)
+    if pattern.found_in(replacement):
+        return _replace_forwards(text, pattern, replacement)
+    for _ in range(MOST_RESTARTS):
+        if not (span := pattern.search(text)):
+            return text
+        text = text[: span[0]] + replacement + text[span[1] :]
+    # Whole passes come to the same end, unless the rule feeds on its own output and grows.
+    for _ in range(MOST_PASSES):
+        before, text = text, _replace_forwards(text, pattern, replacement)
+        if len(text) >= len(before):
+            break
+    return text
 
 
 def _replace_forwards(text: bytes, pattern: PosixPattern, replacement: bytes) -> bytes:

@@ -40,7 +40,7 @@ REWRITES = (
         {},
         {"add_headers": "no", "log_to_allmail.txt": "no", "log_rejections": "no"},
         {"add_verbose_stats": "no", "good_flag_subject_string": "OK:", "text_cache": ""},
-        {"add_extra_stuff": "text", "spam_flag_subject_string": ""},
+        {"add_extra_stuff": "text", "spam_flag_subject_string": "[junk]"},
         {"log_all_mail_to_file": "all.txt", "log_rejections_to_file": "rejected.txt"},
         {
             "accepted_mail_exit_code": "4",
@@ -161,8 +161,9 @@ def test_trainer_flags(tmp_path, flags, good, spam):
     twins.have_the_same_files()
 
 
-def test_training_the_worst_first(tmp_path):
-    twins = Twins(tmp_path, NARROW | NO_LOG, files=made_up_folders(4, 4))
+@pytest.mark.parametrize("trained", [True, False])
+def test_training_the_worst_first(tmp_path, trained):
+    twins = Twins(tmp_path, NARROW | NO_LOG, made_up_folders(4, 4), trained)
     for home in twins.both:
         assert b"Looks good" in home(TRAINER, *FOLDERS, "--worst=2")
     twins.have_the_same_files()

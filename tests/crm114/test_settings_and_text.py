@@ -1,0 +1,159 @@
+"""mailfilter.cf, CRM114's regexes, and the text that the scripts classify."""
+
+import base64
+import random
+import subprocess
+
+import pytest
+
+from crmpy.errors import SettingsError
+from crmpy.mail.priority import priority_pr
+from crmpy.mail.rewrites import rewrite
+from crmpy.mail.script_base64 import decode_like_openssl
+from crmpy.mail.script_text import trainer_text
+from crmpy.settings import posix_regex
+from crmpy.settings.mailfilter_cf import read_crm114_settings
+from crmpy.settings.posix_regex import compile_posix
+from tests.crm114.homes import FILTER, NARROW, REAVER, Twins
+from tests.support import program
+
+CONFIG = b"""\
+:clf: /osb/
+# :clf: /winnow/
+  :clf:\t/OSBF microgroom/  the last one wins
+:lcr: /[a-z/]+/
+:thick_threshold: /7/
+:spam_threshold: /-2.5/
+:rewrites_enabled: /yes, please/
+:unfinished: /
+"""
+
+
+def read(folder, config):
+    (folder / "mailfilter.cf").write_bytes(config)
+    return read_crm114_settings(str(folder))
+
+
+@pytest.mark.parametrize("content", [CONFIG, b"\xef\xbb\xbf" + CONFIG.replace(b"\n", b"\r\n")])
+def test_reading_mailfilter_cf(tmp_path, content):
+    (tmp_path / "rewrites.mfp").write_bytes(b"a>->b\n")
+    settings = read(tmp_path, content)
+    recipe = settings.recipe
+    assert (recipe.classifier, recipe.flags) == ("osbf", "microgroom")
+    assert recipe.token_pattern == "[a-z/]+"
+    assert (settings.good_threshold, settings.spam_threshold) == (7, -2.5)
+    assert (settings.rewrites, settings.priority_list) == (b"a>->b\n", b"")
+
+
+def test_only_settings_that_change_a_score_are_refused(tmp_path):
+    read(tmp_path, b":clf: //\n:general_fails_to: /me/\n:mime_decoder: /normalizemime/\n")
+    for config in (b"", b":clf: /osb winnow/", b":clf: /osb/\n:decision_length: /nan/"):
+        with pytest.raises(SettingsError, match=r"mailfilter\.cf"):
+            read(tmp_path, config)
+
+
+def test_rule_files_as_windows_saves_them():
+    assert priority_pr(b"a friend\n", b"\xef\xbb\xbf+friend$\r\n\r\n-\r\n") == 999.99
+    assert priority_pr(b"a stranger\n", b"\xef\xbb\xbf+friend$\r\n\r\n-\r\n") is None
+    assert rewrite(b"abc", b"\xef\xbb\xbfb>->-\r\n", forwards=False) == b"a-c"
+
+
+def random_pattern(generator, depth=0):
+    atoms = [b"a", b"b", b"c", b".", b"[ab]", b"[^a]", b"[]a-b]", b"[[:space:]]", rb"\w", rb"\."]
+
+    def piece():
+        if depth < 1 and generator.random() < 0.2:
+            atom = b"(%b)" % random_pattern(generator, depth + 1)
+        else:
+            atom = generator.choice(atoms)
+        return atom + generator.choice([b"", b"", b"", b"*", b"+", b"?"])
+
+    def branch():
+        return b"".join(piece() for _ in range(generator.randint(1, 3)))
+
+    pattern = b"|".join(branch() for _ in range(generator.choice([1, 1, 2])))
+    return pattern if depth else generator.choice([b"%b", b"%b", b"^%b", b"%b$"]) % pattern
+
+
+@pytest.mark.parametrize("by_line", [False, True])
+def test_regexes_match_what_crm_matches(by_line):
+    generator = random.Random(by_line)
+    text = b"c.ab ba\nabc]\ncaab \xe9B9_\\ bcc"
+    patterns = [random_pattern(generator) for _ in range(120)]
+    patterns += (
+        rb"a|ab|abc a.*?c [\d]+ \d\w \<ba\> (?i)b9 a{2,3}b *a \Qc.\E \x61\x{62} (c)\1".split()
+    )
+    flags = "<nomultiline>" * by_line
+    script = f"-{{ match {flags} (:found:) /:*:_env_PATTERN:/; output /[:*:found:]/ }}"
+    for pattern in patterns:
+        command, environment = [program("crm"), script], {b"PATTERN": pattern}
+        theirs = subprocess.run(command, input=text, env=environment, capture_output=True).stdout
+        span = compile_posix(pattern, by_line).search(text)
+        assert (b"[%b]" % text[slice(*span)] if span else b"") == theirs, pattern
+
+
+def test_each_token_search_starts_afresh():
+    assert compile_posix(b"^..").spans(b"abcde") == [(0, 2), (2, 4)]
+    assert compile_posix(b"^.|b", caret_matches=False).spans(b"abc") == [(1, 2)]
+    assert compile_posix(b"b*").spans(b"abbab") == [(1, 3), (4, 5)]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        b"(a",
+        b"[a",
+        b"a**",
+        b"a{2,1}",
+        b"(ab){~1}",
+        b"[[:word:]]",
+        b"a\\",
+        b"(?=a)",
+        rb"\3",
+        b"((a{200}){200}){200}",
+        b"(" * 5000 + b")" * 5000,
+    ],
+    ids=lambda pattern: pattern[:20].decode(),
+)
+def test_a_regex_that_cannot_be_used_is_named(pattern):
+    with pytest.raises(SettingsError, match=r"^rules\.mfp: the regex"):
+        compile_posix(pattern, where="rules.mfp").check()
+
+
+def test_runaway_matching_is_stopped(monkeypatch):
+    monkeypatch.setattr(posix_regex, "MOST_SECONDS", 0.05)
+    with pytest.raises(SettingsError, match="took over"):
+        compile_posix(b"(a|aa)*(a|aa)*(.)\\3[bc]").search(b"a" * 20_000)
+
+
+def test_damaged_base64_decodes_as_with_openssl():
+    openssl = program("openssl")
+    if b" 3.0." not in subprocess.run([openssl, "version"], capture_output=True).stdout:
+        pytest.skip("later releases of OpenSSL treat damage differently")
+    generator = random.Random(1)
+    for _ in range(60):
+        data = base64.b64encode(generator.randbytes(generator.randrange(100, 3000)))
+        width = generator.choice([76, 75, 60, 21])
+        lines = [data[at : at + width] for at in range(0, len(data), width)]
+        for _ in range(generator.randrange(3)):
+            fault = generator.choice([b"abc", b"a!", b"QQ==", b"=", b"a=b", b"A" * 70 + b"!"])
+            lines.insert(generator.choice([0, len(lines), generator.randrange(len(lines))]), fault)
+        text = b"\n".join(lines) + b"\n"
+        theirs = subprocess.run([openssl, "base64", "-d"], input=text, capture_output=True).stdout
+        assert decode_like_openssl(text) == theirs
+
+
+def test_base64_and_rewrites_on_real_mail(tmp_path, real_mail):
+    rules = b"<[^>]*>>-->Tag\n  >--> \n[0-9]+\\.[0-9]+>->Number\n^Received>->Hop\nthe>-->e th\n"
+    settings = NARROW | {"log_to_allmail.txt": "no"}
+    twins = Twins(tmp_path, settings, {"rewrites.mfp": rules})
+    encoded = [message for message, _ in real_mail if b"Encoding: base64" in message[:9000]]
+    for message in encoded[:12]:
+        # The original logs the very text that it learns.
+        twins.theirs(FILTER, "--learnfile=log", stdin=message)
+        ours = trainer_text(message, read_crm114_settings(str(twins.ours.path)))
+        assert ours == (twins.theirs / "logtext.txt").read_bytes()
+        (twins.theirs / "logtext.txt").unlink()
+        for home in twins.both:
+            (home / "spam.css").write_bytes((twins.theirs / "log.css").read_bytes())
+        twins.agree(REAVER, "--stats_only", stdin=message)
