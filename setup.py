@@ -1,5 +1,6 @@
 """Compile every module that imports `cython`. The rest of the build is in pyproject.toml."""
 
+import compileall
 import os
 import re
 import shlex
@@ -34,6 +35,9 @@ class BuildKernels(build_ext):
             raise SystemExit(TOOLS_MISSING.format("the header Python.h"))
         self.parallel = os.cpu_count()
         super().run()
+        if self.inplace or self.editable_mode:
+            # As pip does for a wheel: a delivery may have no right to write byte code.
+            compileall.compile_dir("crmpy", quiet=1)
 
 
 kernels = [

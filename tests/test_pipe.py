@@ -102,9 +102,9 @@ def test_procmail_sorts_real_mail(tmp_path, real_mail):
     for message, spam in real_mail[600:640]:
         folder, delivered = deliver(tmp_path, message)
         right += folder == (".Junk" if spam else "Maildir")
-        # procmail drops the mbox line from a Maildir's files, and may add a final empty line.
+        # procmail drops the mbox line from a Maildir's files.
         body = message.split(b"\n", 1)[1] if message.startswith(b"From ") else message
-        assert OURS.sub(b"", delivered).rstrip(b"\n") == body.rstrip(b"\n")
+        assert OURS.sub(b"", delivered) == body
     assert right >= 34
     configure(db, "good_threshold = 900\nspam_threshold = -900")
     assert deliver(tmp_path, real_mail[700][0])[0] == ".Unsure"

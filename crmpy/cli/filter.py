@@ -16,7 +16,7 @@ def command(db: str | None, user: str | None) -> int:
 
     \b
     Example, in a procmailrc:
-      :0fw
+      :0fwr
       | crmpy filter
     """
     from crmpy.gateways import pipe

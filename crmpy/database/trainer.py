@@ -100,20 +100,6 @@ class Trainer:
             self._state = self._commit(ledger)
         return outcomes
 
-    def position(self) -> str | None:
-        if not has_ledger(self.directory):
-            return None
-        with Ledger(self.directory) as ledger:
-            return None if ledger.blank else ledger.head.position
-
-    def label(self, identity: bytes) -> bool | None:
-        """Whether that message was trained as spam; None if it was not trained."""
-        if not has_ledger(self.directory):
-            return None
-        with Ledger(self.directory) as ledger:
-            entry = None if ledger.blank else ledger.find(identity)
-        return entry.spam if entry else None
-
     def snapshot(self, path: str) -> None:
         """Copy the whole database, as one file, to `path`."""
         with self._transaction() as (ledger, _):
