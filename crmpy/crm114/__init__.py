@@ -6,6 +6,9 @@ import sys
 
 def main() -> None:
     """`crmpy-crm`."""
+    from crmpy.startup import start_quickly
+
+    start_quickly()
     from crmpy.crm114.dispatch import run
 
     code = run(sys.argv)

@@ -10,10 +10,7 @@ from crmpy.crm114.installation import ENGINE, Installation
 from crmpy.crm114.judges import open_judge
 from crmpy.crm114.mail_commands import LABELS, MailCommand, add_to_list, find_command
 from crmpy.errors import InputError
-from crmpy.mail.priority import priority_rule
 from crmpy.mail.splice import STATUS_HEADER, with_headers, without_verdict
-from crmpy.settings.mailfilter_cf import text_lines
-from crmpy.settings.posix_regex import compile_posix
 from crmpy.verdict import GOOD, RULE_PR, SPAM, UNSURE
 
 TYPE_CHECKING = False
@@ -98,28 +95,21 @@ def _judge(installation: Installation, message: bytes) -> tuple[bytes, int]:
 
 
 def _by_lists(installation: Installation, message: bytes) -> _Ruling | None:
-    if rule := priority_rule(message, installation.rules("priolist.mfp")):
-        good = rule.startswith(b"+")
-        account = b"Priority %b by: %%b **\n" % (b"Whitelisted" if good else b"Blacklisted")
-        return _by_patterns([rule[1:]], "priolist.mfp", message, good, account)
-    for name, good, account in (
-        ("whitelist.mfp", True, b"Whitelisted by: %b **\n"),
-        ("blacklist.mfp", False, b"Blacklisted by: %b ** \n"),
-    ):
-        patterns = text_lines(installation.rules(name))
-        if ruling := _by_patterns(patterns, name, message, good, account):
-            return ruling
-    return None
+    for name, sign in (("priolist.mfp", b""), ("whitelist.mfp", b"+"), ("blacklist.mfp", b"-")):
+        if rules := installation.rules(name):
+            from crmpy.mail.priority import first_rule
 
-
-def _by_patterns(
-    patterns: list[bytes], name: str, message: bytes, good: bool, account: bytes
-) -> _Ruling | None:
-    # A line of spaces would match nearly all mail.
-    for pattern in filter(bytes.strip, patterns):
-        if span := compile_posix(pattern, by_line=True, where=name).search(message):
-            pr = b"%.2f " % (RULE_PR if good else -RULE_PR)
-            return _Ruling(GOOD if good else SPAM, pr, account % message[slice(*span)], True)
+            if rule := first_rule(message, rules, name, sign):
+                good, pattern = rule
+                matched = message[slice(*pattern.search(message) or (0, 0))]
+                account = b"%b%b by: %b **%b\n" % (
+                    b"" if sign else b"Priority ",
+                    b"Whitelisted" if good else b"Blacklisted",
+                    matched,
+                    b" " * (sign == b"-"),
+                )
+                pr = b"%.2f " % (RULE_PR if good else -RULE_PR)
+                return _Ruling(GOOD if good else SPAM, pr, account, listed=True)
     return None
 
 
@@ -127,7 +117,7 @@ def _by_score(installation: Installation, judge: Judge, message: bytes) -> _Ruli
     verdict, statistics = judge.filter_verdict(message)
     outcome = b"FAIL" if verdict.label == SPAM else b"PASS"
     account = b"%b %b Matcher ** \n%b" % (outcome, installation.setting("clf"), statistics)
-    return _Ruling(verdict.label, b"%.4f" % verdict.pr, statistics and account, False)
+    return _Ruling(verdict.label, b"%.4f" % verdict.pr, statistics and account, listed=False)
 
 
 def _obey(installation: Installation, message: bytes, command: MailCommand) -> bytes | None:

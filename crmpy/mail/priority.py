@@ -1,28 +1,35 @@
-"""CRM114's priolist.mfp: regexes that decide a verdict before any classifier is asked."""
+"""CRM114's priority, white and black lists: regexes that decide before any classifier is asked."""
 
 from crmpy.settings.mailfilter_cf import text_lines
 from crmpy.settings.posix_regex import PosixPattern, compile_posix
 from crmpy.verdict import RULE_PR
 
-_parsed: dict[bytes, list[tuple[bytes, PosixPattern]]] = {}
+Rule = tuple[bool, PosixPattern]
+
+# The list last used, since a server asks about the same one for every message.
+_parsed: dict[tuple[bytes, bytes], list[Rule]] = {}
 
 
-def priority_rule(message: bytes, priority_list: bytes) -> bytes | None:
-    """The first `+REGEX` or `-REGEX` line that matches the message."""
-    if (rules := _parsed.get(priority_list)) is None:
+def first_rule(message: bytes, content: bytes, name: str, sign: bytes = b"") -> Rule | None:
+    """The first rule that matches: whether it says good, and its regex.
+
+    Lines are `+REGEX` or `-REGEX`, or bare regexes if the whole list has one `sign`.
+    """
+    if (rules := _parsed.get((content, sign))) is None:
+        lines = [sign + line for line in text_lines(content)]
+        # A regex of nothing or of spaces would match nearly all mail.
         rules = [
-            (line, compile_posix(line[1:], by_line=True, where="priolist.mfp"))
-            for line in text_lines(priority_list)
-            if line.startswith((b"+", b"-")) and line[1:]
+            (line.startswith(b"+"), compile_posix(line[1:], by_line=True, where=name))
+            for line in lines
+            if line.startswith((b"+", b"-")) and line[1:].strip()
         ]
         _parsed.clear()
-        _parsed[priority_list] = rules
-    return next((line for line, pattern in rules if pattern.found_in(message)), None)
+        _parsed[content, sign] = rules
+    return next((rule for rule in rules if rule[1].found_in(message)), None)
 
 
 def priority_pr(message: bytes, priority_list: bytes) -> float | None:
     """The pR that the list gives the message, or None if it leaves that to the classifier."""
-    rule = priority_rule(message, priority_list)
-    if rule is None:
-        return None
-    return RULE_PR if rule.startswith(b"+") else -RULE_PR
+    if rule := first_rule(message, priority_list, "priolist.mfp"):
+        return RULE_PR if rule[0] else -RULE_PR
+    return None

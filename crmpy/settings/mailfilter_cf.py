@@ -4,7 +4,6 @@ import os
 
 from crmpy.errors import SettingsError
 from crmpy.settings import Recipe, Settings
-from crmpy.settings.posix_regex import compile_posix
 from crmpy.settings.recipe import FLAGS
 
 FILE_NAME = "mailfilter.cf"
@@ -18,13 +17,13 @@ _CLASSIFIERS = {
 }
 # These give the same bytes for well-formed base64, so the built-in decoder stands in for them.
 _PLAIN_DECODERS = ("openssl base64 -d", "base64 -d", "mewdecode", "mimencode -d", "mimencode -u")
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _UNSUPPORTED_SWITCHES = ("expand_urls", "undo_interruptus")
 
 
 def text_lines(content: bytes) -> list[bytes]:
     """The lines of a settings file, however an editor saved it."""
-    lines = content.removeprefix(b"\xef\xbb\xbf").split(b"\n")
-    return [line.removesuffix(b"\r") for line in lines]
+    return content.removeprefix(_BYTE_ORDER_MARK).replace(b"\r\n", b"\n").split(b"\n")
 
 
 class MailfilterConfig:
@@ -33,15 +32,14 @@ class MailfilterConfig:
     def __init__(self, path: str) -> None:
         self.path = path
         self.values: dict[str, str] = {}
-        with open(path, "rb") as file:
-            lines = text_lines(file.read())
+        with open(path, "rb", buffering=0) as file:
+            lines = os.fsdecode(file.read().removeprefix(_BYTE_ORDER_MARK)).split("\n")
         for line in lines:
-            line = line.lstrip(b" \t")
-            if line.startswith(b":"):
-                name, _, rest = os.fsdecode(line[1:]).partition(":")
-                value, closed, _ = rest.lstrip(" \t")[1:].rpartition("/")
-                if closed and rest.lstrip(" \t").startswith("/"):
-                    self.values[name] = value
+            if "/" in line and (line := line.lstrip(" \t")).startswith(":"):
+                name, _, rest = line[1:].partition(":")
+                value, closed, _ = rest.lstrip(" \t").rpartition("/")
+                if closed and value.startswith("/"):
+                    self.values[name] = value[1:]
 
     def text(self, name: str) -> str:
         return self.values.get(name, "")
@@ -104,6 +102,8 @@ class MailfilterConfig:
             min(named, default="markovian"), flags=flags, token_pattern=self.text("lcr")
         )
         if recipe.token_pattern:
+            from crmpy.settings.posix_regex import compile_posix
+
             compile_posix(os.fsencode(recipe.token_pattern), where=f"{self.path}: :lcr:")
         return recipe
 
@@ -111,7 +111,7 @@ class MailfilterConfig:
 def read_rules(path: str) -> bytes:
     """The content of an .mfp file. One that is missing holds no rules."""
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
     except FileNotFoundError:
         return b""

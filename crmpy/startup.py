@@ -1,0 +1,16 @@
+"""Starting a process that handles one message, where importing is most of the work."""
+
+import gc
+import sys
+
+
+def start_quickly() -> None:
+    gc.disable()
+    if "collections" not in sys.modules:
+        # Cython's runtime would import all of `collections`, a tenth of a delivery's time, only
+        # to register its memoryviews as Sequences. It does without when that import fails.
+        sys.modules["collections.abc"] = None  # type: ignore[assignment]
+        try:
+            __import__("crmpy._cython")
+        finally:
+            del sys.modules["collections.abc"]
