@@ -61,7 +61,7 @@ def _listener(name: str, text: str) -> Callable[[Any], Any]:
 
 
 def _seconds(name: str, default: int, text: str) -> Callable[[Any], Any]:
-    kind = click.FloatRange(0, min_open=True)
+    kind = click.FloatRange(0, 86_400, min_open=True)
     return click.option(name, type=kind, default=default, metavar="SECONDS", help=text)
 
 

@@ -106,7 +106,10 @@ def test_unstuffing_and_stuffing_keep_the_text_wherever_blocks_end(text, places)
     pieces = [*map(unstuffer.feed, blocks), unstuffer.feed(last, last=True)]
     assert b"".join(pieces) == with_crlf(text)
     wire = b"".join(it for piece in split(with_crlf(text), places) for it in stuffer.feed(piece))
-    assert wire + stuffer.end() == re.sub(rb"(?m)^\.", b"..", with_crlf(text)) + b".\r\n"
+    assert (
+        wire + b"".join(stuffer.feed(b"", last=True))
+        == re.sub(rb"(?m)^\.", b"..", with_crlf(text)) + b".\r\n"
+    )
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import pytest
 
 from crmpy import Filter
 from crmpy.cli.serve import command
+from crmpy.database.files import write_lock
 from crmpy.errors import SettingsError
 from crmpy.gateways.server.options import Options
 from tests.serve.mail import HAM, SPAM, made_up
@@ -169,11 +170,21 @@ def test_sigterm_finishes_what_is_in_flight(serve, hop):
     assert len(hop.mail) == 1
 
 
-def test_sigterm_does_not_wait_for_ever(serve, hop):
-    server = serve("--smtp", 0, "--relay", hop.port, "--stop-timeout", 0.2)
-    with Client(server.ports["smtp"]) as stuck:
+def test_training_that_waits_holds_up_neither_mail_nor_sigterm(serve, db, hop):
+    options = ("--smtp", 0, "--spamd", 0, "--allow-tell", "--stop-timeout", 0.2)
+    server = serve(*options, "--relay", hop.port, db=db)
+    with (
+        write_lock(str(db)),
+        connect(server.ports["spamd"]) as teacher,
+        Client(server.ports["smtp"]) as stuck,
+    ):
+        teacher.sendall(b"TELL SPAMC/1.5\r\nMessage-class: ham\r\nSet: local\r\n\r\n" + HAM)
+        teacher.shutdown(socket.SHUT_WR)
+        assert b"Spam: True" in spamd(server.ports["spamd"], "CHECK", made_up(True, size=500_000))
+        assert stuck.send(HAM).startswith(b"250")
         stuck.begin()
         server.stop()
+        assert read_all(teacher).startswith(b"SPAMD/1.0 75 The server is stopping")
         assert stuck.reply().startswith(b"421")
 
 

@@ -45,7 +45,10 @@ class Journal:
             line += f" detail={_quoted(entry.detail)}"
         log(line)
         if self._count:
-            self._count(entry, seconds)
+            try:
+                self._count(entry, seconds)
+            except OSError as error:
+                log(f"cannot count for the metrics: {describe(error)}")
 
 
 def log(line: str) -> None:

@@ -48,6 +48,9 @@ class Worker:
 
     def run(self, listeners: list[Listener], lifeline: int) -> None:
         """Serve until a signal comes or `lifeline`, a pipe, is closed at its other end."""
+        # Once it has freed a block this large, glibc keeps memory for the next large message,
+        # instead of giving it back and faulting it in again, which takes longer than judging.
+        bytes(30 << 20)
         try:
             uvloop.run(self._serve(listeners, lifeline))
         finally:
@@ -68,6 +71,8 @@ class Worker:
         watcher = asyncio.create_task(self._service.watch())
         await stop.wait()
         loop.remove_reader(lifeline)
+        # Ends the process even if a thread still waits for the database's lock.
+        signal.setitimer(signal.ITIMER_REAL, self._service.options.stop_timeout + 2)
         for server in servers:
             server.close()
         # A connection that was accepted a moment ago has yet to be counted.

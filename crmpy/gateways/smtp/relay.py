@@ -55,8 +55,7 @@ class Link:
             async for text in rest:
                 await self._write(stuffer.feed(text))
             head = b""
-        *blocks, last = [*stuffer.feed(head)] or [b""]
-        await self._write([*blocks, last + stuffer.end()])
+        await self._write(stuffer.feed(head, last=True))
         replies = [await self._guarded(self._reply(b"2"))]
         if not self.lmtp:
             return replies * count

@@ -2,8 +2,25 @@
 
 from collections.abc import Iterator
 
+from cython.cimports.crmpy.native import const_u8s, index, u8
+
 END_OF_DATA = b"\r\n.\r\n"
 BLOCK = 256 << 10
+
+
+def _is_plain(text: const_u8s) -> bool:
+    """Whether it has no bare CR or LF, and no dot after a line end: most blocks are like that."""
+    lf: u8 = 10
+    cr: u8 = 13
+    dot: u8 = 46
+    size: index = len(text)
+    odd: u8 = size > 0 and (text[0] == lf or text[size - 1] == cr)
+    at: index
+    # No early exit and no branch, so that the compiler can take many bytes at a time.
+    for at in range(1, size):
+        before: u8 = text[at - 1]
+        odd |= ((before == cr) ^ (text[at] == lf)) | ((before == lf) & (text[at] == dot))
+    return not odd
 
 
 class Unstuffer:
@@ -23,8 +40,8 @@ class Unstuffer:
         text = self._held + block
         held = 0 if last else 2 if text.endswith(b"\r\n") else int(text.endswith(b"\r"))
         text, self._held = text[: len(text) - held], text[len(text) - held :]
-        text = text.replace(b"\r\n.", b"\r\n")
-        if not text.count(b"\r") == text.count(b"\n") == text.count(b"\r\n"):
+        if not _is_plain(text):
+            text = text.replace(b"\r\n.", b"\r\n")
             text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\n", b"\r\n")
         if text and self._skip:
             text, self._skip = text[self._skip :], 0
@@ -37,12 +54,14 @@ class Stuffer:
     def __init__(self) -> None:
         self._at_line_start = True
 
-    def feed(self, text: bytes) -> Iterator[bytes]:
-        for start in range(0, len(text), BLOCK):
+    def feed(self, text: bytes, last: bool = False) -> Iterator[bytes]:
+        """The last text ends with CRLF, or is empty, and is followed by the final dot."""
+        for start in range(0, len(text) or 1, BLOCK):
             block = text[start : start + BLOCK]
             first_dot = b"." if self._at_line_start and block.startswith(b".") else b""
-            self._at_line_start = block.endswith(b"\n")
-            yield first_dot + block.replace(b"\n.", b"\n..")
-
-    def end(self) -> bytes:
-        return END_OF_DATA[2:] if self._at_line_start else END_OF_DATA
+            final_dot = b".\r\n" if last and start + BLOCK >= len(text) else b""
+            if block:
+                self._at_line_start = block.endswith(b"\n")
+            if not _is_plain(block):
+                block = block.replace(b"\n.", b"\n..")
+            yield first_dot + block + final_dot
