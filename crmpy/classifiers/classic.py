@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import inf
+
 from crmpy.classifiers.engine import Engine
 from crmpy.classifiers.thick import thick_step
 from crmpy.mail.script_text import reaver_text, trainer_text
@@ -18,8 +20,9 @@ if TYPE_CHECKING:
 FILE_NAMES = ("nonspam.css", "spam.css")
 
 # The pR that makes a verdict, and the pR that training aims for.
-_THRESHOLDS = {"osb": (5, 5), "markovian": (5, 20), "osbf": (5, 20), "winnow": (0.1, 0.5)}
-MOST_STEPS = 16
+_THRESHOLDS = {"osb": (5, 10), "markovian": (5, 20), "osbf": (5, 20), "winnow": (0.1, 0.25)}
+_MOST_STEPS = 16
+_REFUTES = 1 << 8
 
 
 def file_names(recipe: Recipe) -> tuple[str, ...]:
@@ -36,6 +39,13 @@ def open_model(settings: Settings, images: Images, shared: Images | None) -> Cla
     return ClassicModel(settings, images)
 
 
+def faults(recipe: Recipe, images: Images) -> list[str]:
+    """What a full scan finds wrong with the files. Each fault starts with the file's name."""
+    from crmpy.stores.css_faults import fault
+
+    return [found for name in FILE_NAMES if (found := fault(recipe, name, images[name]))]
+
+
 def _given(setting: float | None, default: float) -> float:
     return default if setting is None else setting
 
@@ -47,10 +57,18 @@ class ClassicModel:
         self.engine = Engine(settings.recipe)
         self.stores = [self.engine.open(name, images[name]) for name in FILE_NAMES]
         self._settings = settings
-        sure, thick = _THRESHOLDS[settings.recipe.classifier]
+        self._scripted = settings.script_text
+        winnow = settings.recipe.classifier == "winnow"
+        sure, thick = (5, 5) if self._scripted else _THRESHOLDS[settings.recipe.classifier]
         self.good_threshold = _given(settings.good_threshold, sure)
         self.spam_threshold = _given(settings.spam_threshold, -sure)
         self._thick = _given(settings.thick_threshold, thick)
+        # mailreaver's pR for Winnow says nothing of the spam file, so it is not worth chasing.
+        self._most_steps = 1 if winnow and self._scripted else _MOST_STEPS
+        if winnow and not self._scripted:
+            from crmpy.classifiers.winnow import score_capped
+
+            self.engine.score = score_capped
 
     def score(self, message: bytes) -> float:
         return self._pr(self.engine.classify(self._text(message), self.stores))
@@ -58,14 +76,48 @@ class ClassicModel:
     def learn(self, message: bytes, spam: bool) -> int:
         """The receipt counts the learns in its low byte, and the refutes in the next."""
         text = self._text(message, training=True)
-        step = thick_step(self.engine, text, self.stores, spam, self._thick, self._pr)
-        return step.learned | step.refuted << 8
+        if self._scripted:
+            step = thick_step(self.engine, text, self.stores, spam, self._thick)
+        else:
+            from crmpy.classifiers.balance import Balance
+
+            balance = Balance(self.engine, self.stores)
+            thick = inf if balance.wants(spam) else self._thick
+            # Refuting what is already on the right side costs accuracy.
+            step = thick_step(self.engine, text, self.stores, spam, thick, self._pr, 0)
+            if step.learned:
+                balance.count(spam)
+        receipt = step.learned + _REFUTES * step.refuted
+        if self._scripted or self._shortfall(step.after, spam) > 0:
+            receipt += self._insist(message, text, spam)
+        return receipt
+
+    def _insist(self, message: bytes, text: bytes, spam: bool) -> int:
+        """Take further steps until the message gets its verdict, or plainly never will."""
+        receipt = 0
+        pr = self.score(message)
+        for steps_left in reversed(range(self._most_steps - 1)):
+            if (shortfall := self._shortfall(pr, spam)) <= 0:
+                break
+            sure = -self.spam_threshold if spam else self.good_threshold
+            step = thick_step(self.engine, text, self.stores, spam, inf, self._pr, sure)
+            receipt += step.learned + _REFUTES * step.refuted
+            pr = self.score(message)
+            left = self._shortfall(pr, spam)
+            # A very short message has too few features to reach the threshold.
+            if left < sure and (shortfall - left) * steps_left < left:
+                break
+        return receipt
+
+    def _shortfall(self, pr: float, spam: bool) -> float:
+        return round(pr, 2) - self.spam_threshold if spam else self.good_threshold - round(pr, 2)
 
     def unlearn(self, message: bytes, spam: bool, receipt: int) -> None:
         text = self._text(message, training=True)
-        for _ in range(receipt & 0xFF):
+        refutes, learns = divmod(receipt, _REFUTES)
+        for _ in range(learns):
             self.engine.learn(text, self.stores[spam], refute=True)
-        for _ in range(receipt >> 8 & 0xFF):
+        for _ in range(refutes % _REFUTES):
             self.engine.learn(text, self.stores[not spam])
 
     def explain(self, message: bytes) -> list[Evidence]:
@@ -78,9 +130,9 @@ class ClassicModel:
 
     def _text(self, message: bytes, training: bool = False) -> bytes:
         message = without_verdict(message)
-        if self._settings.script_text:
+        if self._scripted:
             return (trainer_text if training else reaver_text)(message, self._settings)
         return message[: self._settings.decision_length]
 
     def _pr(self, scores: Scores) -> float:
-        return scores.class_pr(0) if self._settings.script_text else scores.pr()
+        return scores.class_pr(0) if self._scripted else scores.pr()

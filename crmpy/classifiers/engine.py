@@ -50,9 +50,11 @@ class Engine:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self.scheme = Scheme(recipe.hash, recipe.token_hash)
-        self.tokens = Tokens(self.scheme, os.fsencode(recipe.token_pattern))
+        # In CRM114's OSB and Winnow, a ^ in the pattern matches nowhere.
+        caret_matches = recipe.classifier in ("markovian", "osbf")
+        self.tokens = Tokens(self.scheme, os.fsencode(recipe.token_pattern), caret_matches)
         self.features = Features()
-        self._score = _scorer(recipe.classifier)
+        self.score = _scorer(recipe.classifier)
         self._most_tokens = _MOST_TOKENS.get(recipe.classifier, MOST_BYTES)
         self._unigram = recipe.has("unigram")
 
@@ -94,4 +96,4 @@ class Engine:
         """With two classes, an empty list `shares` gets the part of the pR of each feature that
         is then left in `features`.
         """
-        return self._score(self.extract(text), stores, self.recipe, shares)
+        return self.score(self.extract(text), stores, self.recipe, shares)

@@ -31,12 +31,12 @@ def thick_step(
     spam: bool,
     thick: float,
     pr_of: Callable[[Scores], float] = reaver_pr,
-    may_refute: bool = True,
+    refute_within: float | None = None,
 ) -> Step:
     """mailtrainer's step, on the stores of good mail and of spam, in that order.
 
-    A text within `thick` of the wrong side is learned into its class. If it still is, it is also
-    refuted from the other class.
+    A text within `thick` of the wrong side is learned into its class. If it still is (or is
+    within `refute_within`, where that is given), it is also refuted from the other class.
     """
     side = -1 if spam else 1
     step = Step(pr_of(engine.classify(text, stores)))
@@ -44,7 +44,7 @@ def thick_step(
         engine.learn(text, stores[spam])
         step.learned = True
         step.after = pr_of(engine.classify(text, stores))
-        if side * step.after < thick and may_refute:
+        if side * step.after < (thick if refute_within is None else refute_within):
             engine.learn(text, stores[not spam], refute=True)
             step.refuted = True
     return step

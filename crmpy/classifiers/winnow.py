@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 
     from crmpy.stores.store import Store
 
-# The bits of the weight 1.0, which an unknown feature has, and of the largest finite weight.
+# The bits of three weights. An unknown feature has the weight 1.
 ONE = cython.declare(i32, 0x3F800000)
+TWO = cython.declare(i32, 0x40000000)
 LARGEST = cython.declare(i32, 0x7F7FFFFF)
 # Doubles add singles without rounding while the sum is under 2^29 times the least of them.
 EXACT = cython.declare(f64, 2.0**28)
@@ -24,14 +25,30 @@ EXACT = cython.declare(f64, 2.0**28)
 def score(
     features: Features, stores: "Sequence[Store]", recipe: Recipe, shares: list[float] | None
 ) -> WinnowScores:
+    return _score(features, stores, shares, LARGEST)
+
+
+def score_capped(
+    features: Features, stores: "Sequence[Store]", recipe: Recipe, shares: list[float] | None
+) -> WinnowScores:
+    """No weight counts for more than 2.
+
+    Weights grow exponentially, so in CRM114's plain sums a few common features outvote the rest.
+    """
+    return _score(features, stores, shares, TWO)
+
+
+def _score(
+    features: Features, stores: "Sequence[Store]", shares: list[float] | None, cap: i32
+) -> WinnowScores:
     drop_repeats(features)
     rows = [store.look_up(features) for store in stores]
-    sums, hits, exact = zip(*[_add_up(row) for row in rows], strict=True)
+    sums, hits, exact = zip(*[_add_up(row, cap) for row in rows], strict=True)
     if not all(exact):
         # Only now does the order matter, and CRM114 adds in the order of the keys.
         sort_unique(features)
         rows = [store.look_up(features) for store in stores]
-        sums, hits, exact = zip(*[_add_up(row) for row in rows], strict=True)
+        sums, hits, exact = zip(*[_add_up(row, cap) for row in rows], strict=True)
     scores = WinnowScores(stores, features.count, list(sums), list(hits), 10 * SMALLEST)
     if shares is not None:
         good, spam = (memoryview(row).cast("f") for row in rows)
@@ -41,7 +58,7 @@ def score(
     return scores
 
 
-def _add_up(row: bytearray) -> tuple[float, int, bool]:
+def _add_up(row: bytearray, cap: i32) -> tuple[float, int, bool]:
     """Fill in the unknown weights. Return the sum, how many were known, and if it is exact."""
     bits: i32s = memoryview(row).cast("i")
     weights: f32s = memoryview(row).cast("f")
@@ -50,7 +67,7 @@ def _add_up(row: bytearray) -> tuple[float, int, bool]:
     for at in range(len(bits)):
         unknown: i32 = bits[at] >> 31
         known += 1 + unknown
-        bits[at] = min(bits[at] & ~unknown | ONE & unknown, LARGEST)
+        bits[at] = min(bits[at] & ~unknown | ONE & unknown, cap)
     total: f64 = 0
     least: f32 = 1
     for at in range(len(weights)):

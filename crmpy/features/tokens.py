@@ -11,7 +11,7 @@ class Tokens:
     A token is a run of graphic ASCII, or a match of the POSIX `pattern` if there is one.
     """
 
-    def __init__(self, scheme: Scheme, pattern: bytes = b"") -> None:
+    def __init__(self, scheme: Scheme, pattern: bytes = b"", caret_matches: bool = True) -> None:
         self.scheme = scheme
         self.count = 0
         self.edges: u32s = memoryview(bytearray(4)).cast("I")
@@ -20,7 +20,7 @@ class Tokens:
         if pattern:
             from crmpy.settings.posix_regex import compile_posix
 
-            self._pattern = compile_posix(pattern, where="the token pattern")
+            self._pattern = compile_posix(pattern, False, "the token pattern", caret_matches)
 
     def read(self, text: bytes, most: index) -> None:
         """Replace the tokens by the first `most` of this text."""

@@ -34,8 +34,9 @@ def learn(table: Table, features: Features, step: index) -> None:
         _count_phrases(table, features, step)
 
 
-def table_full(name: str) -> DatabaseError:
-    return DatabaseError(f"{name}: the table is full: use more buckets, or the flag microgroom")
+def _full(table: Table) -> DatabaseError:
+    remedy = "use more buckets" if table.microgroom else "use more buckets, or the flag microgroom"
+    return DatabaseError(f"{table.name}: the table is full: {remedy}")
 
 
 @cython.cfunc
@@ -72,7 +73,7 @@ def _count_pairs(table: Table, features: Features, step: index) -> None:
                 # The step below then passes over the home slot, as CRM114's does.
                 slot, steps, grooms = h1 % size, 0, grooms + 1
             if steps > size - 3 or grooms > MOST_GROOMS:
-                raise table_full(table.name)
+                raise _full(table)
             slot = slot + 1 if slot + 1 < size else 0
         cells[table.total_at + 2] += step
         if step > 0:
@@ -106,7 +107,7 @@ def _count_phrases(table: Table, features: Features, step: index) -> None:
                 groom(table, slot, marks)
                 slot, steps, grooms = max(h1 % size, 1), 0, grooms + 1
             if steps > size - 3 or grooms > MOST_GROOMS:
-                raise table_full(table.name)
+                raise _full(table)
             slot = slot + 1 if slot + 1 < size else 1
         buckets[slot * stride] = h1
         buckets[slot * stride + stride - 2] = h2
@@ -138,7 +139,7 @@ def _scale_weights(table: Table, features: Features, factor: f32) -> None:
                 slot, steps, grooms = h1 % size, 0, grooms + 1
                 groom(table, slot, None)
             if steps > size - 3 or grooms > MOST_GROOMS:
-                raise table_full(table.name)
+                raise _full(table)
             steps += 1
             slot = slot + 1 if slot + 1 < size else 0
         weight: f32 = weights[slot * stride + stride - 1]

@@ -21,8 +21,13 @@ def groom(table: Table, slot: index, marks: bytearray | None) -> int:
     last: index = ring.run_end(slot, 1)
     segments = [(first, last)] if first < last else [(first, ring.size - 1), (1, last)]
     dropped: index = 0
-    for first, last in segments:
-        dropped += ring.thin_weights(first, last) if ring.weighted else ring.thin(first, last)
+    # CRM114 never drops a feature that has wrapped past the last slot, and hangs once a run
+    # holds nothing else.
+    for ring.wrapped_too in False, True:
+        for first, last in segments:
+            dropped += ring.thin_weights(first, last) if ring.weighted else ring.thin(first, last)
+        if dropped:
+            break
     for first, last in segments:
         ring.pack(first, last)
     return dropped
@@ -38,6 +43,7 @@ class _Ring:
     stride: index
     weighted: cython.bint
     marked: cython.bint
+    wrapped_too: cython.bint
 
     def __init__(self, table: Table, marks: bytearray | None) -> None:
         self.buckets = table.buckets
@@ -79,7 +85,7 @@ class _Ring:
         if not self.buckets[self.key_at(slot)] or not self.buckets[self.value_at(slot)]:
             return -1
         home: index = self.buckets[slot * self.stride] % self.size
-        return slot - home
+        return slot - home + (self.size if slot < home and self.wrapped_too else 0)
 
     @cython.cfunc
     @cython.inline

@@ -50,7 +50,7 @@ def blank_image(recipe: Recipe) -> bytearray:
     if recipe.store == "sdm":
         from crmpy.stores.sdm import blank_counts
 
-        body = blank_counts(recipe.buckets)
+        body = blank_counts(size)
     elif recipe.classifier == "osbf":
         from crmpy.stores.osbf import blank_table
 
