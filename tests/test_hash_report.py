@@ -179,7 +179,7 @@ def test_the_whole_report(tmp_path, real_mail):
         for row in results["accuracy"]
     }
     assert sizes == {("h1", 0): 8, ("h1", 786_431): 8, ("h1h2", 0): 12, ("h64", 0): 12}
-    assert [cut["contrast"]["outcome"] for cut in results["cuts"][:2]] == ["worse", "no difference"]
+    assert [cut["contrast"]["outcome"] for cut in results["cuts"][:2]] == ["worse", "within noise"]
     with open(tmp_path / "accuracy.csv") as file:
         errors = [float(row["one_minus_roca_percent"]) for row in csv.DictReader(file)]
     assert errors == [row["error"] for row in results["accuracy"]]

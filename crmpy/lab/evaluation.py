@@ -209,10 +209,11 @@ def _plot_ranking(page: Page, result: Evaluation, run: Run) -> None:
         for axis in roc.xaxis, roc.yaxis:
             axis.set_major_formatter("{x:g}")
         roc.legend()
-        edges = np.histogram_bin_edges(run.scores, 60)
+        shown = np.clip(run.scores, *np.percentile(run.scores, [2, 98]))
+        edges = np.histogram_bin_edges(shown, 60)
         for label, members in ("ham", ~run.spam), ("spam", run.spam):
-            scores.stairs(np.histogram(run.scores[members], edges)[0], edges, label=label)
+            scores.stairs(np.histogram(shown[members], edges)[0], edges, label=label)
         for threshold in result.spam_threshold, result.good_threshold:
             scores.axvline(threshold, color="grey", linestyle=":")
-        scores.set(xlabel="pR", ylabel="messages")
+        scores.set(xlabel="pR (the outer 2% are piled at each end)", ylabel="messages")
         scores.legend()

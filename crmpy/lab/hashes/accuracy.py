@@ -8,7 +8,15 @@ import numpy as np
 
 from crmpy.classifiers import blank_images
 from crmpy.lab.corpus import Labelled
-from crmpy.lab.hashes.trials import MATERIAL, Contrast, Trial, contrast, mean_error, run_trial
+from crmpy.lab.hashes.trials import (
+    MATERIAL,
+    STANDARD_ERRORS,
+    Contrast,
+    Trial,
+    contrast,
+    mean_error,
+    run_trial,
+)
 from crmpy.lab.hashes.variants import CRM114, H1, H1_MMH3, H1H2_MMH3, H64, VARIANTS, Variant
 from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.online import Learner
@@ -100,9 +108,11 @@ def show(page: Page, rows: Sequence[Accuracy], shuffles: int) -> None:
         f"Each classifier learns the corpus online, with its default settings, in {shuffles} "
         "shuffled orders; the figures are means. Each scheme is held against h1h2 with the same "
         "token hash, and h1h2 with mmh3 against CRM114's own. Intervals are 95%, from a paired "
-        "bootstrap over messages and orders. A difference counts if its interval excludes zero "
-        f"and it is over {MATERIAL:.0%} of the reference. Buckets are equal in number, except in "
-        "the rows that spend a smaller bucket's savings on more of them."
+        "bootstrap over messages and orders. With so many comparisons a few will miss zero by "
+        f"chance, so a difference counts only beyond {STANDARD_ERRORS} standard errors and "
+        f"{MATERIAL:.0%} of the reference. Buckets are equal in number, except in the rows that "
+        "spend a smaller bucket's savings on more of them. In a full table, any change of keys "
+        "changes what is groomed away, and with it some verdicts."
     )
     groups = {
         name: [row for row in rows if row.arm.classifier == name] for name in sorted(CLASSIFIERS)

@@ -100,9 +100,9 @@ def _h1_alone(study: Study) -> tuple[str, str]:
     loosest = max(rows, key=lambda row: row.contrast.difference.high if row.contrast else 0)
     changed = [row.contrast.changed_verdicts for row in rows if row.contrast]
     return TRUE, (
-        f"h1 is worse than h1h2 in none of {len(rows)} comparisons. It changes {min(changed):.0f} "
-        f"to {max(changed):.0f} of {study.messages:,} verdicts. The interval that leaves most room "
-        f"for harm, in (1-ROCA)%: {_listed([loosest])}."
+        f"In none of {len(rows)} comparisons is h1 worse than h1h2 beyond noise. It changes "
+        f"{min(changed):.0f} to {max(changed):.0f} of {study.messages:,} verdicts. The interval "
+        f"that leaves most room for harm, in (1-ROCA)%: {_listed([loosest])}."
     )
 
 
@@ -114,8 +114,9 @@ def _mixing(study: Study) -> tuple[str, str]:
     return verdict, (
         f"The avalanche bias is {one:.2f} for h1 and {both:.2f} for h1h2, against {control:.2f} "
         f"for a well-mixed control. {'It shows' if costly else 'It costs nothing'} on this mail: "
-        f"combining into h1 loses {mail.lost_in_combining:,} features, and an ideal hash "
-        f"{mail.ideal:,.0f}."
+        f"combining into h1 loses {mail.lost_in_combining:,} features after strnhash and "
+        f"{study.collisions[H1_MMH3].lost_in_combining:,} after mmh3, where an ideal hash would "
+        f"lose {mail.ideal:,.0f}."
     )
 
 
@@ -135,8 +136,8 @@ def _token_hash(study: Study) -> tuple[str, str]:
             by_hash.append(name)
         elif combiner_excess:
             by_combiner.append(name)
-        details.append(f"{name} {weak:,}, {strong:,} and {ideal:,.0f}")
-    evidence = f"Features lost by h1 with strnhash, with mmh3 and ideally: {'; '.join(details)}."
+        details.append(f"{name} {weak:,} / {strong:,} / {ideal:,.0f}")
+    evidence = f"Features lost by h1 with strnhash / mmh3 / an ideal hash: {'; '.join(details)}."
     if "this mail" in by_hash:
         return TRUE, f"A better token hash removes most of the excess collisions. {evidence}"
     if "this mail" in by_combiner:
@@ -165,7 +166,7 @@ def _wide_keys(study: Study) -> tuple[str, str]:
     if better := _rows(study, H64, outcome=BETTER):
         gain = f"h64 already lowers (1-ROCA)% at this size: {_listed(better)}."
     else:
-        gain = "h64 makes no classifier more accurate."
+        gain = "h64 makes no classifier more accurate beyond noise."
     halves_true = (not better) + (weak - strong > strong - wide)
     return (FALSE, PARTLY, TRUE)[halves_true], f"{gain} {evidence} {_outlook(study)}"
 
@@ -177,7 +178,7 @@ def _outlook(study: Study) -> str:
         return f"No key tried was short enough to hurt OSB. Projected: {projection}."
     return (
         f"Keys begin to hurt OSB when cut to {cut.bits} bits. Projected: {projection}, and hurt "
-        f"from about {cut.projected_features:.0e} features."
+        f"from about {float(f'{cut.projected_features:.1g}'):,.0f} features."
     )
 
 
@@ -196,9 +197,10 @@ def recommend(study: Study) -> Recommendation:
     time = study.hashing_microseconds
     best = min(VARIANTS, key=lambda variant: (defeats[variant], lost[variant], time[variant]))
     reasons = [
-        f"It is the less accurate side in {defeats[best]} comparisons. It loses {lost[best]:,} "
-        f"features on this mail and the hard tokens, against {lost[CRM114]:,} for CRM114's scheme, "
-        f"and hashes a message in {time[best]:.0f} µs against {time[CRM114]:.0f}.",
+        f"It is less accurate in {defeats[best] or 'none'} of the comparisons. It loses "
+        f"{lost[best]:,} features on this mail and the hard tokens, against {lost[CRM114]:,} for "
+        f"CRM114's scheme, and hashes a message in {time[best]:.0f} µs against "
+        f"{time[CRM114]:.0f}.",
         "CRM114's scheme was measurably less accurate, so rebuilding its files may pay."
         if defeats[CRM114]
         else "CRM114's scheme was never measurably less accurate, so keep its files as they are.",

@@ -128,20 +128,20 @@ def show_hard(page: Page, mail: ByVariant, hard: Mapping[str, ByVariant]) -> Non
         "consecutive seven-digit numbers, and base64 lines of mostly zero bytes."
     )
     inputs = {"this mail": mail, **hard}
-    caption = "Tokens lost by each token hash. The dashes mark an ideal 32-bit hash."
-    with page.plot(caption, 3, "tokens-lost") as figure:
+    caption = "Features lost under each scheme. The dashes mark an ideal 32-bit hash."
+    with page.plot(caption, 3, "features-lost") as figure:
         axes = figure.subplots()
         places = np.arange(len(inputs))
-        for offset, (name, variant) in enumerate(TOKEN_HASHES.items(), -1):
-            lost = [found[variant].tokens_lost for found in inputs.values()]
-            bars = axes.bar(places + offset / 4, lost, 0.23, label=name)
-            axes.bar_label(bars, fmt="{:,.0f}")
-        ideal = [found[H1].tokens_ideal for found in inputs.values()]
-        axes.hlines(ideal, places - 0.4, places + 0.4, "black", "dashed", linewidth=1)
+        for offset, variant in enumerate(VARIANTS, -2):
+            lost = [found[variant].lost for found in inputs.values()]
+            bars = axes.bar(places + offset / 6, lost, 0.15, label=str(variant))
+            axes.bar_label(bars, fmt="{:,.0f}", padding=4)
+        ideal = [found[H1].ideal for found in inputs.values()]
+        axes.hlines(ideal, places - 0.4, places + 0.1, "black", "dashed", linewidth=1)
         axes.set_xticks(places, list(inputs))
         axes.set_yscale("symlog", linthresh=10)
         axes.yaxis.set_major_formatter("{x:,.0f}")
-        axes.set(ylabel="tokens lost", ymargin=0.15)
+        axes.set(ylabel="features lost", ymargin=0.15)
         figure.legend(loc="outside right upper")
     page.table(
         ("Tokens", "Scheme", *_HEADER),

@@ -154,7 +154,7 @@ def show_cuts(page: Page, cuts: Sequence[Cut]) -> None:
             axes.axhline(full.errors[part], color=colour, linestyle="--", linewidth=1)
         axes.set_yscale("symlog", linthresh=0.1)
         axes.yaxis.set_major_formatter("{x:g}")
-        axes.set(xlabel="bits in a key", ylabel="(1-ROCA)%", xticks=BITS)
+        axes.set(xlabel="bits in a key", ylabel="(1-ROCA)%", xticks=BITS, ylim=(0, 100))
         axes.legend()
         above = axes.secondary_xaxis("top")
         above.set_xticks(

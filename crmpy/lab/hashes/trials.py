@@ -10,10 +10,11 @@ from crmpy.lab.corpus import Labelled, shuffled
 from crmpy.lab.metrics import Estimate, paired_difference, ranking_error
 from crmpy.lab.online import Learner, Run, run_online
 
-# Among dozens of 95% intervals, one or two miss zero by chance. So a difference must also be
-# this share of the reference before it is called one.
+# Among dozens of 95% intervals, one or two miss zero by chance. So a difference counts only
+# beyond this many standard errors, and this share of the reference.
+STANDARD_ERRORS = 3
 MATERIAL = 0.1
-WORSE, SAME, BETTER = "worse", "no difference", "better"
+WORSE, SAME, BETTER = "worse", "within noise", "better"
 
 
 class Trial(NamedTuple):
@@ -54,7 +55,7 @@ def contrast(trials: Sequence[Trial], reference: Sequence[Trial]) -> Contrast:
         np.count_nonzero(ours.run.verdicts != theirs.run.verdicts)
         for ours, theirs in zip(trials, reference, strict=True)
     ]
-    outcome = SAME
-    if abs(difference.value) > MATERIAL * mean_error(reference):
-        outcome = WORSE if difference.low > 0 else BETTER if difference.high < 0 else SAME
+    standard_error = (difference.high - difference.low) / (2 * 1.96)
+    noise = max(STANDARD_ERRORS * standard_error, MATERIAL * mean_error(reference))
+    outcome = WORSE if difference.value > noise else BETTER if difference.value < -noise else SAME
     return Contrast(difference, float(np.mean(changed)), outcome)
