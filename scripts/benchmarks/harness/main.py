@@ -1,6 +1,7 @@
 """The command line of scripts/bench."""
 
 import argparse
+import compileall
 import os
 import pkgutil
 import platform
@@ -12,8 +13,8 @@ from pathlib import Path
 from types import ModuleType
 
 import benchmarks
+import crmpy
 from benchmarks.harness.bench import Bench
-from crmpy import __version__
 from crmpy.errors import CrmpyError, describe
 
 
@@ -52,8 +53,10 @@ def main() -> None:
     os.environ["PATH"] = os.pathsep.join(
         [str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"]
     )
+    # As pip does on installing; a checkout may have no bytecode, and would compile at each start.
+    compileall.compile_dir(Path(crmpy.__file__).parent, quiet=1)
     print(
-        f"crmpy {__version__}, Python {platform.python_version()}, {platform.machine()}, "
+        f"crmpy {crmpy.__version__}, Python {platform.python_version()}, {platform.machine()}, "
         f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start. Times are the best "
         "of their rounds. A ratio above 1 is in crmpy's favour.\n"
     )
