@@ -126,7 +126,9 @@ def test_arbitrary_bytes(flags, tmp_path):
 
 
 @pytest.mark.parametrize("flags", USUAL)
-@pytest.mark.parametrize("pattern", ["[[:alpha:]]+", "[a-z]+|[a-z]+@[[:alnum:].]+", "^.[^ ]*|[A-Z]+"])
+@pytest.mark.parametrize(
+    "pattern", ["[[:alpha:]]+", "[a-z]+|[a-z]+@[[:alnum:].]+", "^.[^ ]*|[A-Z]+"]
+)
 def test_token_patterns(flags, pattern, real_mail, tmp_path):
     crm = Crm(tmp_path, flags, 100_003, pattern)
     ours = Ours(flags, buckets=100_003, token_pattern=pattern)

@@ -120,6 +120,16 @@ def test_a_damaged_css_file_is_named_and_rebuild_mends_it(tmp_path, damage):
     assert scores(tmp_path) == expected
 
 
+def test_check_tells_a_damaged_stretch_of_a_css_file_from_training(tmp_path):
+    expected = scores(trained(tmp_path, SMALL["osb"]))
+    with open(tmp_path / "spam.css", "r+b") as file:
+        file.seek(300_000)
+        file.write(random.Random(1).randbytes(4096))
+    assert "/spam.css" in check(str(tmp_path))[0]
+    rebuild(str(tmp_path), {})
+    assert scores(tmp_path) == expected
+
+
 @both_kinds
 @pytest.mark.parametrize("damage", ["truncated", "overwritten"])
 def test_mail_flows_past_a_damaged_ledger_and_rebuild_keeps_the_model(tmp_path, recipe, damage):

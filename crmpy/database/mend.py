@@ -5,7 +5,7 @@ import time
 
 from crmpy import classifiers
 from crmpy.database import journal, recovery
-from crmpy.database.check import ledger_faults
+from crmpy.database.check import ledger_faults, thorough_survey
 from crmpy.database.files import make_subfolder, map_file, remove, replace_file
 from crmpy.database.ledger import DamagedLedger, Entry, Ledger
 from crmpy.database.lesson import Lesson
@@ -53,7 +53,7 @@ def mend(directory: str, recipe: Recipe, attic: Attic) -> bool:
 
 
 def _mend_files(directory: str, ledger: Ledger, attic: Attic) -> bool:
-    conditions = recovery.survey(directory, ledger)
+    conditions = thorough_survey(directory, ledger)
     damaged = [name for name in conditions if conditions[name] == recovery.DAMAGED]
     for name in damaged:
         if ledger.head.recipe.crm114_files:

@@ -8,6 +8,7 @@ import os
 import sys
 
 from crmpy.errors import InputError, describe
+from crmpy.startup import start_quickly
 
 # Of a longer message this much is judged, and the rest is passed on unread.
 JUDGED_BYTES = 128 << 20
@@ -28,6 +29,7 @@ def _options(arguments: list[str]) -> dict[str, str]:
 
 
 def _tagged(message: bytes, arguments: list[str]) -> bytes:
+    start_quickly()
     from crmpy.filter import Filter
     from crmpy.mail.splice import header_end, with_verdict
 

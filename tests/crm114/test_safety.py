@@ -276,4 +276,13 @@ def test_a_delivery_imports_nothing_slow(make_home, script):
     after_startup = result.stderr.decode().partition("| site\n")[2]
     imported = {line.split()[-1] for line in after_startup.splitlines()}
     assert "crmpy.mail.rewrites" in imported
-    assert not imported & {"re", "regex", "collections", "typing", "enum", "functools", "sqlite3", "numpy"}
+    assert not imported & {
+        "re",
+        "regex",
+        "collections",
+        "typing",
+        "enum",
+        "functools",
+        "sqlite3",
+        "numpy",
+    }
