@@ -1,0 +1,114 @@
+"""Learning: count the message, then take steps of dual coordinate descent on the weights.
+
+A message's step is judged with its own counts left out, so that the weights learn to correct the
+vote on mail that it has not seen. Rehearsing earlier messages, of each class in turn, leads the
+weights to much the same place in whatever order the mail came (Hsieh and others, ICML 2008).
+"""
+
+import cython
+from cython.cimports.crmpy.classifiers.fused.margin import Margin
+from cython.cimports.crmpy.classifiers.fused.memory import Memory
+from cython.cimports.crmpy.native import f64, index, u32s, u64s
+from cython.cimports.libc.math import fabs
+
+from crmpy.errors import DatabaseError
+
+REHEARSALS = cython.declare(index, 6)
+EXTRA_WHILE_YOUNG = cython.declare(f64, 300)
+SOFTNESS = cython.declare(f64, 0.3)
+SMALLEST_MOVE = cython.declare(f64, 0.01)
+MOST_STRENGTH = cython.declare(f64, 1000)
+MOST_COUNTED = cython.declare(index, 30_000)
+_STRENGTH_UNIT = 1 << 16
+
+
+@cython.final
+@cython.cclass
+class Learner:
+    _margin: Margin
+    _memory: Memory
+    _totals: u32s
+
+    def __init__(self, margin: Margin, totals: memoryview, memory: memoryview) -> None:
+        self._margin = margin
+        self._totals = totals
+        try:
+            self._memory = Memory(memory, margin.shared_store is not None)
+        except ValueError as error:
+            raise DatabaseError("fused.memory has the wrong size: run crmpy rebuild") from error
+
+    def learn(self, keys: u64s, ends: u32s, spam: cython.bint, needed: f64) -> int:
+        """Learn a message, and leave its margin at least `needed` on its own side."""
+        margin: Margin = self._margin
+        memory: Memory = self._memory
+        if self._totals[spam] >= MOST_COUNTED:
+            margin.store.halve(spam)
+            self._totals[spam] //= 2
+        margin.locate(keys, ends, True)
+        margin.store.tally(margin.own, spam, 1)
+        self._totals[spam] += 1
+        slot: index = memory.keep(margin, spam)
+        self._step(slot, spam)
+        if memory.held(not spam):
+            self._rehearse()
+            memory.recall(slot, margin)
+        self._insist(slot, spam, needed)
+        return memory.serial[slot] | int(self._strength(slot) * _STRENGTH_UNIT) << 32
+
+    def unlearn(self, keys: u64s, ends: u32s, spam: cython.bint, receipt: int) -> None:
+        margin: Margin = self._margin
+        slot: index = self._memory.find(spam, receipt & 0xFFFFFFFF)
+        strength: f64 = (receipt >> 32) / float(_STRENGTH_UNIT)
+        if slot >= 0:
+            strength = self._strength(slot)
+            self._memory.drop(slot)
+        margin.locate(keys, ends, False)
+        margin.measure(spam)
+        margin.push(-strength if spam else strength)
+        margin.store.tally(margin.own, spam, -1)
+        self._totals[spam] -= self._totals[spam] > 0
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _strength(self, slot: index) -> f64:
+        strength: f64 = self._memory.strength[slot]
+        return strength if 0 < strength <= MOST_STRENGTH else 0
+
+    @cython.cfunc
+    def _rehearse(self) -> None:
+        memory: Memory = self._memory
+        fewer: f64 = min(self._totals[0], self._totals[1])
+        turn: index
+        for turn in range(REHEARSALS + cython.cast(index, EXTRA_WHILE_YOUNG / (fewer + 20))):
+            count: index = turn + memory.clock[0]
+            spam: cython.bint = count & 1
+            slot: index = memory.next_in_turn(spam) if count & 2 else memory.most_needed(spam)
+            memory.recall(slot, self._margin)
+            self._step(slot, spam)
+
+    @cython.cfunc
+    def _step(self, slot: index, spam: cython.bint) -> None:
+        """Give the message in hand the strength that brings it to its margin, or none."""
+        side: f64 = 1 if spam else -1
+        excess: f64 = side * self._margin.measure(spam) - 1
+        length: f64 = self._margin.length
+        strength: f64 = self._strength(slot)
+        self._memory.slack[slot] = excess - strength * length
+        self._memory.visit[slot] = self._memory.clock[0]
+        change: f64 = max(-(excess + SOFTNESS * strength) / (length + SOFTNESS), -strength)
+        if self._margin.total(not spam) and fabs(change) * length >= SMALLEST_MOVE:
+            self._strengthen(slot, spam, change)
+
+    @cython.cfunc
+    def _strengthen(self, slot: index, spam: cython.bint, change: f64) -> None:
+        self._margin.push(change if spam else -change)
+        self._memory.strength[slot] = min(self._strength(slot) + change, MOST_STRENGTH)
+
+    @cython.cfunc
+    def _insist(self, slot: index, spam: cython.bint, needed: f64) -> None:
+        """A correction must stick. One push nearly always does it, but weights are rounded."""
+        for _ in range(8):
+            short: f64 = needed - (1 if spam else -1) * self._margin.measure(-1)
+            if short <= 0 or not self._margin.length:
+                break
+            self._strengthen(slot, spam, (short + 0.05) / self._margin.length)

@@ -1,0 +1,165 @@
+"""How far a message lies on the spam side: a vote by counts, corrected by learned weights.
+
+Each feature votes r * |r|, where r is the log ratio of its rates in spam and in ham. Each view's
+mean vote is squashed, so that no view can outshout the rest, and the views are averaged. The
+weights are those of a support vector machine that learns what this vote gets wrong.
+"""
+
+import cython
+from cython.cimports.crmpy.native import (
+    const_u32s,
+    f32,
+    f32s,
+    f64,
+    f64s,
+    i32,
+    i64,
+    index,
+    u32s,
+    u64s,
+)
+from cython.cimports.crmpy.stores.tally import Tallies, TallyStore
+from cython.cimports.libc.math import fabs, sqrt
+from cython.cimports.libc.string import memcpy
+
+from crmpy.features.keys import MOST_FEATURES
+
+NOBODY, HAM, SPAM = -1, 0, 1
+
+# By view: header, its grams, subject, links, markup, measurements, grams, words, pairs.
+_VOTE_SHARES = (0.7, 1.0, 0.4, 0.5, 0.5, 0.1, 0.7, 1.0, 1.0)
+_LENGTHS = (1.3, 0.9, 0.7, 0.5, 0.4, 0.3, 1.0, 1.0, 1.0)
+VIEWS = cython.declare(index, 9)
+VOTE_SHARES = cython.declare(f64[9], _VOTE_SHARES)
+LENGTHS = cython.declare(f64[9], _LENGTHS)
+
+SMOOTHING = cython.declare(f64, 0.05)
+VOTE_SCALE = cython.declare(f64, 0.7)
+SQUASH = cython.declare(f64, 0.1)
+SHORT_VIEW = cython.declare(f64, 50)
+COMMON = cython.declare(f64, 0.1)
+# Sums are taken in whole numbers, which a compiler may add in any order, and so several at once.
+UNIT = cython.declare(f32, 8192)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _log(number: f32) -> f32:
+    """Within 0.01 of the natural logarithm, quickly, and the same on every machine."""
+    bits: i32 = 0
+    memcpy(cython.address(bits), cython.address(number), 4)
+    whole: f32 = (bits >> 23) - 127
+    part: f32 = (bits & 0x7FFFFF) / cython.cast(f32, 0x800000)
+    bend: f32 = 0.3466
+    return (whole + part + bend * part * (1 - part)) * cython.cast(f32, 0.693147)
+
+
+class Margin:
+    """Holds one message at a time: its places in `own` and `shared`, and its views' `ends`."""
+
+    def __init__(
+        self, own: tuple[TallyStore, memoryview], shared: tuple[TallyStore, memoryview] | None
+    ) -> None:
+        self.store = own[0]
+        self._totals: const_u32s = own[1]
+        self.shared_store = shared[0] if shared else None
+        self._shared_totals: const_u32s = shared[1] if shared else memoryview(bytes(8)).cast("I")
+        self.own, self.shared = Tallies(), Tallies()
+        self.own.resize(MOST_FEATURES)
+        self.shared.resize(MOST_FEATURES if shared else 0)
+        self.ends: u32s = memoryview(bytearray(4 * VIEWS + 4)).cast("I")
+        self._votes: f32s = memoryview(bytearray(4 * MOST_FEATURES)).cast("f")
+        self._vote_worth: f64s = memoryview(bytearray(8 * VIEWS)).cast("d")
+        self._weight_worth: f64s = memoryview(bytearray(8 * VIEWS)).cast("d")
+
+    def locate(self, keys: u64s, ends: u32s, create: cython.bint) -> None:
+        self.ends[:] = ends
+        self.own.count = self.shared.count = ends[VIEWS]
+        self.store.locate(keys, self.own, create)
+        if self.shared_store is not None:
+            self.shared_store.locate(keys, self.shared, False)
+
+    def total(self, spam: cython.bint) -> f64:
+        """How many messages of a class have been counted."""
+        return cython.cast(f64, self._totals[spam]) + self._shared_totals[spam]
+
+    def measure(self, left_out: index) -> f64:
+        """The margin, as if the message's own counts in the class `left_out` were not there."""
+        self.store.read(self.own)
+        if self.shared_store is not None:
+            self._add_shared()
+        self._vote(left_out)
+        weights: f32s = self.own.weight
+        votes: f32s = self._votes
+        weighed: f64 = 0
+        voted: f64 = 0
+        shares: f64 = 1e-9
+        self.length: f64 = 0
+        view: index
+        at: index
+        for view in range(VIEWS):
+            start: index = self.ends[view]
+            end: index = self.ends[view + 1]
+            weight: i64 = 0
+            vote: i64 = 0
+            for at in range(start, end):
+                weight += cython.cast(i32, weights[at] * UNIT)
+                vote += cython.cast(i32, votes[at] * UNIT)
+            size: f64 = end - start
+            share: f64 = VOTE_SHARES[view] if size else 0
+            mean: f64 = vote / UNIT / (size + 2)
+            self._weight_worth[view] = LENGTHS[view] / sqrt(size + SHORT_VIEW)
+            self._vote_worth[view] = VOTE_SCALE * share / (size + 2) / (1 + SQUASH * fabs(mean))
+            weighed += self._weight_worth[view] * weight / UNIT
+            voted += self._vote_worth[view] * vote / UNIT
+            shares += share
+            self.length += size * self._weight_worth[view] ** 2
+        for view in range(VIEWS):
+            self._vote_worth[view] /= shares
+        return weighed + voted / shares
+
+    def _add_shared(self) -> None:
+        assert self.shared_store is not None
+        self.shared_store.read(self.shared)
+        own: Tallies = self.own
+        at: index
+        for at in range(own.count):
+            own.spam[at] = min(own.spam[at] + self.shared.spam[at], 0xFFFF)
+            own.ham[at] = min(own.ham[at] + self.shared.ham[at], 0xFFFF)
+            own.weight[at] += self.shared.weight[at]
+
+    def _vote(self, left_out: index) -> None:
+        own_spam: i32 = left_out == 1
+        own_ham: i32 = left_out == 0
+        per_spam: f32 = 1 / (max(self.total(True) - own_spam, 0) + 1)
+        per_ham: f32 = 1 / (max(self.total(False) - own_ham, 0) + 1)
+        floor: f32 = SMOOTHING * sqrt(per_spam * per_ham)
+        spam = cython.address(self.own.spam[0])
+        ham = cython.address(self.own.ham[0])
+        votes = cython.address(self._votes[0])
+        one: f32 = 1
+        at: index
+        for at in range(self.own.count):
+            spam_rate: f32 = (spam[at] - (own_spam & (spam[at] > 0))) * per_spam
+            ham_rate: f32 = (ham[at] - (own_ham & (ham[at] > 0))) * per_ham
+            ratio: f32 = _log((spam_rate + floor) / (ham_rate + floor))
+            # Common features come in crowds that all say the same, so each counts for less.
+            votes[at] = ratio * abs(ratio) / (one + spam_rate + ham_rate)
+
+    def push(self, step: f64) -> None:
+        """Move the weights, so that the margin last measured grows by `step * length`."""
+        values: f32s = self.own.value
+        view: index
+        for view in range(VIEWS):
+            values[self.ends[view] : self.ends[view + 1]] = self._weight_worth[view]
+        self.store.adjust(self.own, step)
+
+    def shares(self) -> list[float]:
+        """Each feature's part in the margin last measured."""
+        return [
+            self._weight_worth[view] * self.own.weight[at]
+            + self._vote_worth[view] * self._votes[at]
+            for view in range(VIEWS)
+            for at in range(self.ends[view], self.ends[view + 1])
+        ]

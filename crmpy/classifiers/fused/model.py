@@ -1,0 +1,76 @@
+"""The model that the rest of crmpy sees: messages in, pR out."""
+
+from __future__ import annotations
+
+from crmpy.classifiers.fused.margin import NOBODY, Margin
+from crmpy.features.hashing import Scheme
+from crmpy.features.views import Views
+from crmpy.verdict import Evidence
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crmpy.classifiers.fused.learner import Learner
+    from crmpy.settings import Settings
+    from crmpy.stores.tally import TallyStore
+
+# pR is the base-10 log of the odds that a message is good.
+PR_PER_MARGIN = -3.0
+GOOD_THRESHOLD, SPAM_THRESHOLD = 0.5, -1.0
+
+
+class FusedModel:
+    def __init__(
+        self,
+        settings: Settings,
+        own: tuple[TallyStore, memoryview],
+        memory: memoryview,
+        shared: tuple[TallyStore, memoryview] | None,
+    ) -> None:
+        good, spam, recipe = settings.good_threshold, settings.spam_threshold, settings.recipe
+        self.good_threshold = GOOD_THRESHOLD if good is None else good
+        self.spam_threshold = SPAM_THRESHOLD if spam is None else spam
+        self.views = Views(Scheme(recipe.hash, recipe.token_hash), recipe.numeric)
+        self._margin = Margin(own, shared)
+        self._learned = own[1], memory
+        self._learner: Learner | None = None
+
+    def score(self, message: bytes) -> float:
+        return self._score(message, labelled=False)
+
+    def learn(self, message: bytes, spam: bool) -> int:
+        # Under the thresholds in force, and as the score is printed.
+        good = max(self.good_threshold, self.spam_threshold + 0.01)
+        needed = (self.spam_threshold if spam else -good) / PR_PER_MARGIN + 0.01
+        self.views.extract(message, False)
+        return self._learning().learn(self.views.keys.keys, self.views.ends, spam, needed)
+
+    def unlearn(self, message: bytes, spam: bool, receipt: int) -> None:
+        self.views.extract(message, False)
+        self._learning().unlearn(self.views.keys.keys, self.views.ends, spam, receipt)
+
+    def explain(self, message: bytes) -> list[Evidence]:
+        """The weights add up to the score. Runs of bytes count towards the word they are in."""
+        self._score(message, labelled=True)
+        weights: dict[tuple[str, str], float] = {}
+        labels = self.views.keys.labels or ()
+        for (source, text), share in zip(labels, self._margin.shares(), strict=True):
+            label = source.decode(), text.decode(errors="replace").lower()
+            weights[label] = weights.get(label, 0.0) + PR_PER_MARGIN * share
+        evidence = [Evidence(*label, weight) for label, weight in weights.items() if weight]
+        return sorted(evidence, key=lambda piece: -abs(piece.weight))
+
+    def fullness(self) -> float:
+        return self._margin.store.fullness()
+
+    def _score(self, message: bytes, labelled: bool) -> float:
+        views = self.views
+        views.extract(message, labelled)
+        self._margin.locate(views.keys.keys, views.ends, False)
+        return 0.0 + PR_PER_MARGIN * self._margin.measure(NOBODY)
+
+    def _learning(self) -> Learner:
+        if self._learner is None:
+            from crmpy.classifiers.fused.learner import Learner
+
+            self._learner = Learner(self._margin, *self._learned)
+        return self._learner

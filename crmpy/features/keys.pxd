@@ -1,0 +1,32 @@
+cimport cython
+
+from crmpy.features.hashing cimport Scheme
+from crmpy.native cimport const_u8p, index, u8, u32s, u64, u64s
+
+
+@cython.final
+cdef class Keys:
+    cdef readonly u64s keys
+    cdef readonly index count
+    cdef readonly list labels
+    cdef readonly Scheme scheme
+    cdef public bytes source
+    cdef u32s _seen
+    cdef index _limit
+    cdef u64 _salt
+    cdef u64s _hashes
+    cdef u32s _starts, _ends
+    cdef index _words
+    cdef const_u8p _text
+    cdef u8 _lower[64]
+
+    cpdef clear(self, bint labelled)
+    cpdef open_view(self, index view, index room)
+    cdef inline bint _add(self, u64 key) noexcept
+    cdef _label(self, const_u8p text, index start, index end)
+    cdef add_key(self, u64 key, bytes label)
+    cdef add_whole(self, bytes text, u64 context)
+    cdef void split(self, const_u8p text, index size, bint punctuation) noexcept
+    cdef add_words(self, u64 context)
+    cdef add_pairs(self)
+    cdef add_grams(self, const_u8p text, index size, u64 one_in)

@@ -1,0 +1,87 @@
+"""Text in one plain form: words parted by single spaces, with disguises and blobs taken out."""
+
+import cython
+from cython.cimports.crmpy.native import const_u8p, index, u8, u8s
+from cython.cimports.libc.string import memchr, memcpy
+
+CAPACITY = cython.declare(index, 16384)
+LONGEST_WORD = cython.declare(index, 40)
+LONGEST_LINK = cython.declare(index, 100)
+LONGEST_RUN = cython.declare(index, 3000)
+SPACE = cython.declare(u8, 32)
+_MOST_KEPT = 20_000
+
+_plain_words = cython.declare(dict, {})
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _is_blob(word: const_u8p, size: index) -> cython.bint:
+    """A line of base64, uuencoding or a cipher, as against a link, an address or a rule."""
+    if size <= LONGEST_WORD or word[0] == word[1] == word[2]:
+        return False
+    at: index
+    for at in range(LONGEST_WORD):
+        if word[at] == ord(".") and ord("a") <= word[at + 1] <= ord("z"):
+            return False
+    return not memchr(word, ord(":"), 8) or word[0] == ord("M")
+
+
+class Prose:
+    """`text[:size]` starts with a space, and each word is followed by one."""
+
+    def __init__(self) -> None:
+        self.text: u8s = bytearray(CAPACITY + 8)
+        self.clear()
+
+    def clear(self) -> None:
+        self.text[0] = SPACE
+        self.size: index = 1
+        self.blobs: index = 0
+        self.disguised: index = 0
+
+    def add(self, source: bytes, share: index) -> None:
+        """Append up to `share` bytes of words from UTF-8 text."""
+        self._limit: index = min(self.size + share, CAPACITY)
+        data: const_u8p = source
+        size: index = len(source)
+        at: index = 0
+        while at < size and self.size < self._limit:
+            if data[at] <= SPACE:
+                at += 1
+                continue
+            # Mailboxes quote a "From" that starts a line.
+            at += data[at] == ord(">") and source.startswith(b">From ", at)
+            start: index = at
+            bits: u8 = 0
+            # A bytes object ends in a zero, which stops this.
+            while data[at] > SPACE:
+                bits |= data[at]
+                at += 1
+            if bits >= 128:
+                self._put_unusual(source[start : min(at, start + LONGEST_RUN)])
+            elif _is_blob(cython.address(data[start]), at - start):
+                self.blobs += 1
+            else:
+                self._put(cython.address(data[start]), min(at - start, LONGEST_LINK))
+
+    def _put(self, word: const_u8p, size: index) -> None:
+        size = min(size, self._limit - self.size)
+        memcpy(cython.address(self.text[self.size]), word, size)
+        self.text[self.size + size] = SPACE
+        self.size += size + 1
+
+    def _put_unusual(self, word: bytes) -> None:
+        known = _plain_words.get(word)
+        if known is None:
+            from crmpy.mail.letters import plain_letters
+
+            known = plain_letters(word)
+            if len(word) <= LONGEST_WORD:
+                if len(_plain_words) >= _MOST_KEPT:
+                    _plain_words.clear()
+                _plain_words[word] = known
+        plain: bytes = known[0]
+        self.disguised += known[1]
+        if plain:
+            self._put(plain, len(plain))

@@ -1,0 +1,118 @@
+"""A message's body as a flat list of decoded parts. Broken structure is noted, never raised."""
+
+from __future__ import annotations
+
+from binascii import Error, a2b_base64, a2b_qp
+
+from crmpy.mail.charsets import as_utf8, field_text
+from crmpy.mail.fields import split_message
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from fast_mail_parser import PyLazyMimePart
+
+MOST_PARTS = 40
+PLAIN, HTML = b"text/plain", b"text/html"
+_NOT_BASE64 = bytes(
+    byte for byte in range(256) if not bytes([byte]).isalnum() and byte not in b"+/"
+)
+
+
+class Part:
+    """`text` is UTF-8, and empty for a container or a part that is not text."""
+
+    __slots__ = ("media_type", "name", "text")
+
+    def __init__(self, media_type: bytes, name: bytes = b"", text: bytes = b"") -> None:
+        self.media_type = media_type
+        self.name = name
+        self.text = text
+
+
+class Body:
+    """The `parts` in order, containers too, and the `faults` that were met on the way."""
+
+    __slots__ = ("faults", "parts")
+
+    def __init__(self, fields: dict[bytes, bytes], content: bytes) -> None:
+        self.parts: list[Part] = []
+        self.faults: list[bytes] = []
+        if _media_type(fields.get(b"content-type", b"")).startswith((b"multipart/", b"message/")):
+            self._add_container(fields, content)
+        else:
+            self._add_leaf(fields, content)
+
+    def _add_container(self, fields: dict[bytes, bytes], content: bytes) -> None:
+        from fast_mail_parser import ParseError, parse_email_tree
+
+        kind = fields[b"content-type"]
+        try:
+            tree = parse_email_tree(b"Content-Type: %b\n\n%b" % (kind, content), mode="lazy")
+            if self._add_tree(tree):
+                return
+        except ParseError:
+            pass
+        self.faults.append(b"broken MIME")
+        self.parts = [Part(_media_type(kind))]
+        for piece in (b"\n" + content).split(b"\n--", MOST_PARTS):
+            piece = piece.partition(b"\n")[2]
+            inner, start = split_message(piece)
+            self._add_leaf(dict(inner), piece[start:])
+
+    def _add_tree(self, root: PyLazyMimePart) -> bool:
+        """False if some container has no parts, where a mail reader may yet find text."""
+        waiting = [root]
+        while waiting and len(self.parts) < MOST_PARTS:
+            node = waiting.pop()
+            media_type = _media_type(node.content_type.encode())
+            part = Part(media_type, field_text(node.filename.encode()))
+            self.parts.append(part)
+            waiting += node.children[::-1]
+            if media_type.startswith(b"text/"):
+                headers = {name.lower(): values[0] for name, values in node.headers.items()}
+                kind = headers.get("content-type", "").encode()
+                part.text = _text(node.content or b"", kind)
+            elif media_type.startswith(b"multipart/") and not node.children:
+                return False
+        return True
+
+    def _add_leaf(self, fields: dict[bytes, bytes], content: bytes) -> None:
+        kind = fields.get(b"content-type", b"")
+        name = _parameter(fields.get(b"content-disposition", b""), b"filename")
+        part = Part(_media_type(kind), field_text(name or _parameter(kind, b"name")))
+        self.parts.append(part)
+        if not part.media_type.startswith((b"text/", b"multipart/")):
+            return
+        encoding = fields.get(b"content-transfer-encoding", b"").lower()
+        if b"base64" in encoding:
+            content = self._from_base64(content)
+        elif b"quoted-printable" in encoding:
+            content = a2b_qp(content)
+        part.text = _text(content, kind)
+
+    def _from_base64(self, content: bytes) -> bytes:
+        try:
+            return a2b_base64(content)
+        except Error:
+            self.faults.append(b"broken base64")
+            letters = content.translate(None, _NOT_BASE64)
+            return a2b_base64(letters + b"A" * (-len(letters) % 4))
+
+
+def _text(content: bytes, kind: bytes) -> bytes:
+    return as_utf8(content, _parameter(kind, b"charset").lower()).replace(b"\r", b"").strip()
+
+
+def _media_type(kind: bytes) -> bytes:
+    words = kind.partition(b";")[0].lower().split(None, 1)
+    return words[0] if words and b"/" in words[0] else PLAIN
+
+
+def _parameter(value: bytes, name: bytes) -> bytes:
+    at = value.lower().find(name + b"=")
+    if at < 0:
+        return b""
+    rest = value[at + len(name) + 1 :].lstrip()
+    if rest.startswith(b'"'):
+        return rest[1:].partition(b'"')[0]
+    return rest.partition(b";")[0].strip()

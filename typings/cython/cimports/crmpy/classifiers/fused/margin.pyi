@@ -1,0 +1,1 @@
+from crmpy.classifiers.fused.margin import Margin as Margin

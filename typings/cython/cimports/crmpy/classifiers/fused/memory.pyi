@@ -1,0 +1,1 @@
+from crmpy.classifiers.fused.memory import Memory as Memory

@@ -1,0 +1,1 @@
+from crmpy.features.keys import Keys as Keys

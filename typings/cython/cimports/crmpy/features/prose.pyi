@@ -1,0 +1,1 @@
+from crmpy.features.prose import Prose as Prose

@@ -1,0 +1,1 @@
+from crmpy.features.views import Views as Views
