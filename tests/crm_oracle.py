@@ -13,6 +13,17 @@ def recipe_of(flags, **options):
     return Recipe(classifier, flags=rest, **options)
 
 
+def lessons_from(mail, length=16_000):
+    """Learn each message, and refute some: from where it was learned, and from where it was not."""
+    lessons = []
+    for number, (message, spam) in enumerate(mail):
+        own, other = ("b", "a") if spam else ("a", "b")
+        lessons.append((message[:length], own, False))
+        if number % 7 == 6 and number > 20:
+            lessons.append((message[:length], other if number % 2 else own, True))
+    return lessons
+
+
 class Crm:
     """The real program, on files in `folder`."""
 

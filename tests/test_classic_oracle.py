@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from tests.crm_oracle import Crm, Ours
+from tests.crm_oracle import Crm, Ours, lessons_from
 
 USUAL = ["osb unique microgroom", "markovian microgroom", "osbf microgroom", "winnow microgroom"]
 UNUSUAL = [
@@ -28,17 +28,6 @@ CROWDED = [
     ("winnow microgroom", 8009),
 ]
 SCALE = 5 if os.environ.get("CRMPY_SOAK") else 1
-
-
-def lessons_from(mail, length=16_000):
-    """Learn each message, and refute some: from where it was learned, and from where it was not."""
-    lessons = []
-    for number, (message, spam) in enumerate(mail):
-        own, other = ("b", "a") if spam else ("a", "b")
-        lessons.append((message[:length], own, False))
-        if number % 7 == 6 and number > 20:
-            lessons.append((message[:length], other if number % 2 else own, True))
-    return lessons
 
 
 def assert_alike(crm, ours, lessons, texts, files="a | b"):

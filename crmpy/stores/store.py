@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from mmap import mmap
+
 from crmpy.errors import DatabaseError, printable
+
+Image = bytes | bytearray | mmap | memoryview
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from mmap import mmap
-    from typing import Protocol, TypeAlias
+    from typing import Protocol
 
     from crmpy.features.batch import Features
     from crmpy.settings import Recipe
-
-    Image: TypeAlias = bytes | bytearray | mmap | memoryview
 
     class Store(Protocol):
         """It keeps everything in its image, and writes there only in `learn`."""
