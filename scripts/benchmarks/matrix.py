@@ -10,11 +10,12 @@ from benchmarks.harness.peers import Bogofilter, Crm114
 from benchmarks.harness.tables import US
 from benchmarks.harness.workloads import Workload
 from crmpy import Filter, Recipe
+from crmpy.classifiers import file_names
 from crmpy.errors import SettingsError
 from crmpy.settings.recipe import CLASSIFIERS, HASHES, STORES
 
 # Enough that starting a process is not most of the time, and few enough for 24 recipes.
-COUNTS = {"small": 4000, "typical": 2000, "modern": 1000, "unfamiliar": 2000, "huge": 40}
+COUNTS = {"small": 4000, "typical": 2000, "modern": 1000, "unfamiliar": 2000, "huge": 100}
 TARGET = 2
 
 
@@ -47,7 +48,7 @@ def run(bench: Bench) -> None:
                 str(recipe): Command(["crmpy", "classify", "--db", db, mail.folder])
                 for recipe, db in family
             }
-            name, peer = _peer(bench, classifier, mail)
+            name, peer = _peer(bench, family, mail)
             times = race({name: peer, **ours}, rounds=1, count=len(mail))
             rival = {name: times[name]} if peer else {}
             for recipe, db in family:
@@ -58,9 +59,19 @@ def run(bench: Bench) -> None:
         table.print()
 
 
-def _peer(bench: Bench, classifier: str, mail: Workload) -> tuple[str, Command | None]:
-    peer = bench.bogofilter if classifier == "fused" else bench.crm114(classifier)
-    return "bogofilter -b" if classifier == "fused" else "crm", peer.bulk(mail) if peer else None
+def _peer(
+    bench: Bench, family: list[tuple[Recipe, Path]], mail: Workload
+) -> tuple[str, Command | None]:
+    """`crm` reads a copy of our own files, so that both probe tables that are equally full."""
+    for recipe, db in family:
+        if recipe.crm114_files:
+            if not bench.program("crm"):
+                return "crm", None
+            crm = Crm114(bench.folder("crm"), recipe.classifier)
+            for name in file_names(recipe):
+                shutil.copy(db / name, crm.folder)
+            return "crm", crm.bulk(mail)
+    return "bogofilter -b", bench.bogofilter.bulk(mail) if bench.bogofilter else None
 
 
 def _classify_in_process(db: Path, mail: Workload) -> Timing:

@@ -24,15 +24,18 @@ isolate (:line: :text: :stats:)
 _CRM_SCORE = """{{
         classify <{flags}> (nonspam.css | spam.css) (:stats:) [:text:]
     }}
-    match [:stats:] (:: :pr:) /pR: *([-0-9.]+)/
+    match [:stats:] (:: :pr:) /pR: *([[:graph:]]+)/
     output /:*:pr:\\n/"""
-# After each score, the driver answers with the file to learn into, or with a dash.
+# After each score, the driver answers with the message's class and the other, or with a dash.
 _CRM_LEARN = """
     input <byline> (:line:)
     {{
-        match [:line:] /css$/
-        learn <{flags}> (:*:line:) [:text:]
+        match [:line:] (:: :own: :other:) /^(.+) (.+)$/
+        learn <{flags}> (:*:own:.css) [:text:]
+        {refute}
     }}"""
+# Winnow's weights would only grow, and in the end overflow.
+_WINNOW_REFUTE = "learn <winnow microgroom refute> (:*:other:.css) [:text:]"
 
 
 class Bogofilter:
@@ -69,9 +72,11 @@ class Crm114:
     def __init__(self, folder: Path, classifier: str) -> None:
         self.folder = folder
         self.flags = f"{classifier} {Recipe(classifier).flags}"
-        self._thickness = {"osb": 5, "winnow": 0.2}.get(classifier, 20)
+        self._thickness = {"osb": 5, "winnow": 0.1}.get(classifier, 20)
+        refute = _WINNOW_REFUTE if classifier == "winnow" else ""
         for name, body in ("score.crm", _CRM_SCORE), ("online.crm", _CRM_SCORE + _CRM_LEARN):
-            (folder / name).write_text(_CRM_LOOP.format(body=body.format(flags=self.flags)))
+            steps = body.format(flags=self.flags, refute=refute)
+            (folder / name).write_text(_CRM_LOOP.format(body=steps))
         for name in "spam.css", "nonspam.css":
             Command(["crm", f"-{{ learn <{self.flags}> ({name}) }}"], cwd=folder).output()
 
@@ -92,5 +97,7 @@ class Crm114:
                 print(path, file=crm.stdin)
                 scores.append(pr := float(crm.stdout.readline()))
                 learn = (-pr if spam else pr) < self._thickness
-                print(("spam.css" if spam else "nonspam.css") if learn else "-", file=crm.stdin)
+                print(
+                    ("spam nonspam" if spam else "nonspam spam") if learn else "-", file=crm.stdin
+                )
         return scores
