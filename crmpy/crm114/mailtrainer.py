@@ -10,7 +10,7 @@ from crmpy.crm114.css_files import updating
 from crmpy.crm114.installation import write_all
 from crmpy.crm114.judges import CssJudge, open_judge
 from crmpy.errors import InputError
-from crmpy.mail.script_text import trainer_text
+from crmpy.mail.script_text import trainer_text, without_echo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -79,16 +79,15 @@ def _listing(source: str, spam: bool) -> list[Example]:
     except locale.Error:
         pass
     if not os.path.exists(source) and (paths := glob.glob(source)):
-        found = {path: path for path in paths}
+        found = {path: path for path in paths if os.path.isfile(path)}
     elif os.path.isfile(source):
         found = {source: source}
     else:
-        found = {name: os.path.join(source, name) for name in os.listdir(source) if name[0] != "."}
-    names = sorted(sorted(found), key=locale.strxfrm)
-    examples = [Example(name, found[name], spam) for name in names if os.path.isfile(found[name])]
-    if names and not examples:
-        raise InputError(f"{source} holds only folders: name one with messages, such as cur/")
-    return examples
+        entries = [entry for entry in os.scandir(source) if entry.name[0] != "."]
+        found = {entry.name: entry.path for entry in entries if entry.is_file()}
+        if entries and not found:
+            raise InputError(f"{source} holds only folders: name one with messages, such as cur/")
+    return [Example(name, found[name], spam) for name in sorted(sorted(found), key=locale.strxfrm)]
 
 
 class _Files:
@@ -103,7 +102,7 @@ class _Files:
             self._engine.learn(b"\n", store)
 
     def _text(self, example: Example) -> bytes:
-        return trainer_text(example.read(), self._settings)
+        return without_echo(trainer_text(example.read(), self._settings), self._settings.recipe)
 
     def train(self, example: Example, thick: float, raw: bool) -> Step:
         text = example.read()[: self._settings.decision_length] if raw else self._text(example)

@@ -1,7 +1,7 @@
 """CRM114's priority, white and black lists: regexes that decide before any classifier is asked."""
 
 from crmpy.settings.mailfilter_cf import text_lines
-from crmpy.settings.posix_regex import PosixPattern, compile_posix
+from crmpy.settings.posix_regex import PosixPattern, RunawayError, compile_posix
 from crmpy.verdict import RULE_PR
 
 Rule = tuple[bool, PosixPattern]
@@ -25,7 +25,13 @@ def first_rule(message: bytes, content: bytes, name: str, sign: bytes = b"") -> 
         ]
         _parsed.clear()
         _parsed[content, sign] = rules
-    return next((rule for rule in rules if rule[1].found_in(message)), None)
+    for rule in rules:
+        try:
+            if rule[1].found_in(message):
+                return rule
+        except RunawayError:
+            continue  # A fault here would let a sender get past the classifier.
+    return None
 
 
 def priority_pr(message: bytes, priority_list: bytes) -> float | None:

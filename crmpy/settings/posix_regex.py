@@ -13,11 +13,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from regex import Pattern
 
-MOST_SECONDS = 2.0
+MOST_SECONDS = 1.0
+# After this many, importing `regex` is quicker than going on.
+_MOST_NEAR_MISSES = 1000
+
+
+class RunawayError(SettingsError):
+    """A regex backtracked for too long on some text."""
 
 
 class PosixPattern:
-    """A checked pattern. A search that backtracks for MOST_SECONDS raises SettingsError."""
+    """A checked pattern. A search that backtracks for MOST_SECONDS raises RunawayError.
+
+    `fixed_length` is the length of every match of a plain string of characters, else 0.
+    """
 
     def __init__(self, pattern: bytes, by_line: bool, where: str, caret_matches: bool) -> None:
         self._name = f"{where}: the regex {pattern.decode('latin-1')!r}"
@@ -26,7 +35,8 @@ class PosixPattern:
         except ValueError as error:
             raise SettingsError(f"{self._name} {error}") from None
         self._offset, self._literal = _required_literal(self._pieces)
-        self._fixed = bool(self._literal) and all(piece.members for piece in self._pieces)
+        fixed = self._literal and all(piece.members for piece in self._pieces)
+        self.fixed_length = len(self._pieces) if fixed else 0
         self._compiled: dict[bool, Pattern[bytes]] = {}
 
     def check(self) -> None:
@@ -44,7 +54,7 @@ class PosixPattern:
         """Every match that is not empty, each search starting where the last match ended."""
         if self._literal not in text:
             return []
-        if not self._fixed and not any(piece.looks_back for piece in self._pieces):
+        if not self.fixed_length and not any(piece.looks_back for piece in self._pieces):
             try:
                 matches = self._regex(longest=True).finditer(text, timeout=MOST_SECONDS)
                 return [span for match in matches if (span := match.span())[0] < span[1]]
@@ -58,8 +68,14 @@ class PosixPattern:
         return spans
 
     def _search(self, text: bytes, start: int, longest: bool) -> tuple[int, int] | None:
-        if self._fixed:
-            return self._search_fixed(text, start)
+        for _ in range(_MOST_NEAR_MISSES if self.fixed_length else 0):
+            start = text.find(self._literal, start + self._offset) - self._offset
+            window = text[start : start + self.fixed_length]
+            if start < 0 or len(window) < self.fixed_length:
+                return None
+            if all(byte in piece.members for byte, piece in zip(window, self._pieces, strict=True)):
+                return start, start + self.fixed_length
+            start += 1
         if text.find(self._literal, start) < 0:
             return None
         try:
@@ -67,17 +83,6 @@ class PosixPattern:
         except TimeoutError:
             raise self._runaway() from None
         return (start + match.start(), start + match.end()) if match else None
-
-    def _search_fixed(self, text: bytes, start: int) -> tuple[int, int] | None:
-        length = len(self._pieces)
-        while (start := text.find(self._literal, start + self._offset) - self._offset) >= 0:
-            window = text[start : start + length]
-            if len(window) < length:
-                break
-            if all(byte in piece.members for byte, piece in zip(window, self._pieces, strict=True)):
-                return start, start + length
-            start += 1
-        return None
 
     def _regex(self, longest: bool) -> Pattern[bytes]:
         if longest not in self._compiled:
@@ -92,8 +97,8 @@ class PosixPattern:
                 raise SettingsError(f"{self._name} cannot be used: {error}") from None
         return self._compiled[longest]
 
-    def _runaway(self) -> SettingsError:
-        return SettingsError(f"{self._name} took over {MOST_SECONDS:g} s on one text: simplify it")
+    def _runaway(self) -> RunawayError:
+        return RunawayError(f"{self._name} took over {MOST_SECONDS:g} s on one text: simplify it")
 
 
 def compile_posix(

@@ -6,12 +6,13 @@ import subprocess
 
 import pytest
 
+from crmpy.classifiers.engine import Engine
 from crmpy.errors import SettingsError
 from crmpy.mail.priority import priority_pr
 from crmpy.mail.rewrites import rewrite
 from crmpy.mail.script_base64 import decode_like_openssl
-from crmpy.mail.script_text import trainer_text
-from crmpy.settings import posix_regex
+from crmpy.mail.script_text import trainer_text, without_echo
+from crmpy.settings import Recipe, Settings, posix_regex
 from crmpy.settings.mailfilter_cf import read_crm114_settings
 from crmpy.settings.posix_regex import compile_posix
 from tests.crm114.homes import FILTER, NARROW, REAVER, Twins
@@ -126,6 +127,22 @@ def test_runaway_matching_is_stopped(monkeypatch):
         compile_posix(b"(a|aa)*(a|aa)*(.)\\3[bc]").search(b"a" * 20_000)
 
 
+def test_mail_that_makes_a_rule_run_away_is_judged_without_that_rule(monkeypatch):
+    monkeypatch.setattr(posix_regex, "MOST_SECONDS", 0.05)
+    slow, text = b"(a|aa)*(a|aa)*(.)\\3[bc]", b"a" * 20_000 + b" end"
+    assert priority_pr(text, b"+%b\n-end\n" % slow) == -999.99
+    assert rewrite(text, b"%b>->x\nend>->END\n" % slow, False) == text[:-3] + b"END"
+
+
+def test_a_fixed_pattern_is_found_behind_many_near_misses():
+    assert compile_posix(b"[ ]aa").search(b"a" * 5000 + b" aa") == (5000, 5003)
+
+
+def test_a_rewrite_sees_what_the_last_one_made():
+    assert rewrite(b"aaabbb c", b"ab>->\n", False) == b" c"
+    assert rewrite(b"aaabbb c", b"ab>-->\n", forwards=True) == b"aabb c"
+
+
 def test_damaged_base64_decodes_as_with_openssl():
     openssl = program("openssl")
     if b" 3.0." not in subprocess.run([openssl, "version"], capture_output=True).stdout:
@@ -157,3 +174,21 @@ def test_base64_and_rewrites_on_real_mail(tmp_path, real_mail):
         for home in twins.both:
             (home / "spam.css").write_bytes((twins.theirs / "log.css").read_bytes())
         twins.agree(REAVER, "--stats_only", stdin=message)
+
+
+def test_dropping_the_echo_keeps_every_feature_and_their_order():
+    recipe, generator, shortened = Recipe("osb"), random.Random(2), 0
+    engine = Engine(recipe)
+
+    def distinct(text):
+        features = engine.extract(text)
+        keys = zip(features.h1[: features.count], features.h2, strict=False)
+        return list(dict.fromkeys(keys))
+
+    for _ in range(300):
+        words = [b"a", b"bc", b" ", b"\n", b"\xe9" * 40, b"\0", b"x" * 70]
+        message = b"".join(generator.choices(words, k=generator.randrange(60)))
+        text = trainer_text(message, Settings(recipe))
+        shortened += without_echo(text, recipe) != text
+        assert distinct(without_echo(text, recipe)) == distinct(text)
+    assert shortened > 50
