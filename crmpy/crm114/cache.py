@@ -23,15 +23,6 @@ def claimed_id(message: bytes) -> str:
     return ""
 
 
-def forwarded_id(text: bytes) -> str:
-    """The ID of a message that is quoted, with its header, somewhere in `text`."""
-    for name in (b"\nx-crm114-cacheid:", b"\nmessage-id:"):
-        start = (b"\n" + text).lower().find(name)
-        if start >= 0 and (claim := _id_in(text[start:].partition(b"\n")[0])):
-            return claim
-    return ""
-
-
 def _id_in(field: bytes) -> str:
     # The last one, since ours is appended after any that a sender made up.
     _, marked, rest = field.decode("latin-1").rpartition(MARK)
@@ -57,6 +48,15 @@ class Cache:
                 except FileNotFoundError:
                     pass
         return None
+
+    def forwarded_id(self, text: bytes) -> str:
+        """The ID of a cached message whose header is quoted somewhere in `text`."""
+        lowered = b"\n" + text.lower()
+        for name in (b"\nx-crm114-cacheid:", b"\nmessage-id:"):
+            start = lowered.find(name)
+            if start >= 0 and self.find(claim := _id_in(text[start:].partition(b"\n")[0])):
+                return claim
+        return ""
 
     def store(self, message: bytes, mark: str = "") -> str:
         """The new file's name. If the cache fails, the mail goes on without one."""

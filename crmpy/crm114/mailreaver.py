@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from crmpy.crm114 import edits
-from crmpy.crm114.cache import MARK, Cache, claimed_id, forwarded_id
+from crmpy.crm114.cache import MARK, Cache, claimed_id
 from crmpy.crm114.installation import ENGINE, Installation, warn
 from crmpy.crm114.judges import open_judge
 from crmpy.crm114.mail_commands import LABELS, PRIORITY_VERBS, change_priorities, find_command
@@ -30,13 +30,13 @@ def run(installation: Installation, message: bytes) -> tuple[bytes, int]:
     installation.log(config.text("log_all_mail_to_file"), separator, message)
     accepted = installation.exit_code(_OUTCOMES[GOOD])
     if "spam" in flags or "good" in flags:
-        claim = claimed_id(message) or forwarded_id(message)
+        claim = claimed_id(message) or _cache(installation).forwarded_id(message)
         return _learn(installation, message, message, claim, "spam" in flags), accepted
     # A caller that asks for a score gets one, whatever the message asks for.
     if "stats_only" not in flags and (command := find_command(installation, message)):
         message = without_verdict(message)
         if command.verb in LABELS:
-            claim, spam = forwarded_id(command.text), LABELS[command.verb]
+            claim, spam = _cache(installation).forwarded_id(command.text), LABELS[command.verb]
             return _learn(installation, message, command.text, claim, spam), accepted
         if command.verb in PRIORITY_VERBS:
             done = change_priorities(installation, command)
@@ -44,10 +44,12 @@ def run(installation: Installation, message: bytes) -> tuple[bytes, int]:
     return _judge(installation, message)
 
 
+def _cache(installation: Installation) -> Cache:
+    return Cache(installation.config.text("text_cache"))
+
+
 def _new_texts(installation: Installation) -> Cache:
-    return Cache(
-        "" if "dontstore" in installation.flags else installation.config.text("text_cache")
-    )
+    return Cache("") if "dontstore" in installation.flags else _cache(installation)
 
 
 def _judge(installation: Installation, message: bytes) -> tuple[bytes, int]:
@@ -102,7 +104,7 @@ def _learn(
     from crmpy.crm114.mailtrainer import train_one
 
     judge = open_judge(installation)
-    cache = Cache(installation.config.text("text_cache"))
+    cache = _cache(installation)
     if found := cache.find(claim):
         name, text = found
     elif claim:

@@ -28,9 +28,11 @@ def test_both_commands_share_crm114s_files(make_home, clf):
     assert classify(home, UNSURE)["pr"] == pytest.approx(score(home, UNSURE), abs=0.01)
 
 
-def test_the_scripts_follow_a_move_to_fused(make_home, real_mail):
+@pytest.mark.parametrize("move", ["--classifier=fused", "--hash=h64"])
+def test_the_scripts_follow_a_move_to_another_model(make_home, real_mail, move):
     home = make_home(in_folders(real_mail[:300]), add_verbose_stats="yes")
-    crmpy("rebuild", "--classifier", "fused", "--db", home.path)
+    home(REAVER, "--spam", stdin=UNSURE)
+    crmpy("rebuild", move, "--db", home.path)
     old_files = {path: path.read_bytes() for path in home.path.rglob("*.css")}
     assert b"300 learned" in home(TRAINER, *FOLDERS)
 

@@ -147,6 +147,12 @@ def test_spam_cannot_borrow_the_id_of_good_mail(home):
     assert [path.read_bytes() for path in home.path.glob("*/known_spam/*")] == [borrower]
 
 
+def test_an_id_in_the_body_does_not_keep_spam_from_being_learned(home):
+    message = UNSURE + b"X-CRM114-CacheID: sfid-123\n"
+    home(REAVER, "--spam", stdin=message)
+    assert score(home, message) <= -3
+
+
 def test_a_correction_leaves_one_label_in_the_cache(home):
     delivered = home(FILTER, stdin=UNSURE)
     home(REAVER, "--spam", stdin=delivered)

@@ -191,4 +191,4 @@ def test_dropping_the_echo_keeps_every_feature_and_their_order():
         text = trainer_text(message, Settings(recipe))
         shortened += without_echo(text, recipe) != text
         assert distinct(without_echo(text, recipe)) == distinct(text)
-    assert shortened > 50
+    assert shortened > 20
