@@ -33,7 +33,7 @@ def test_the_scripts_follow_a_move_to_another_model(make_home, real_mail, move):
     home = make_home(in_folders(real_mail[:300]), add_verbose_stats="yes")
     home(REAVER, "--spam", stdin=UNSURE)
     crmpy("rebuild", move, "--db", home.path)
-    old_files = {path: path.read_bytes() for path in home.path.rglob("*.css")}
+    old_files = home.statistics()
     assert b"300 learned" in home(TRAINER, *FOLDERS)
 
     message = next(message for message, spam in real_mail[300:] if spam)
@@ -50,4 +50,4 @@ def test_the_scripts_follow_a_move_to_another_model(make_home, real_mail, move):
     assert b"UNNECESSARY" in home(FILTER, "--learnnonspam", stdin=message)
     assert b"LEARNED SPAM" in home(FILTER, "--learnspam", stdin=message)
     assert score(home, message) < as_good
-    assert {path: path.read_bytes() for path in old_files} == old_files
+    assert (home.statistics() == old_files) == ("fused" in move)
