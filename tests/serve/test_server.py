@@ -28,6 +28,8 @@ from tests.serve.support import (
     without_status,
 )
 from tests.support import crmpy
+from tests.sync.hosts import Host
+from tests.sync.servers import Redis
 
 # crmpy, with a classifier that some mail breaks, and that other mail holds until a file exists.
 FAULTY = """
@@ -212,6 +214,23 @@ def test_workers_see_new_training_and_are_replaced_and_counted(serve, db):
     wait_until(lambda: server.log.count("starting another") == 2)
     assert answers() == {after}
     wait_until(lambda: count() == 30)
+    server.stop()
+
+
+def test_a_new_host_joins_its_fleet_and_follows_it(serve, tmp_path):
+    redis = Redis(tmp_path / "redis")
+    try:
+        trainer, fresh = Host(tmp_path / "a", redis.url), Host(tmp_path / "b", redis.url)
+        trainer.teach([(HAM, False)])
+        server = serve("--spamd", 0, "--allow-tell", "--no-per-user", db=fresh.db)
+        assert fresh.trained() == 1
+        trainer.teach([(SPAM, True)])
+        wait_until(lambda: fresh.trained() == 2)
+    finally:
+        redis.kill()
+    port = server.ports["spamd"]
+    assert spamd(port, "TELL", HAM, "Remove: local").startswith(b"SPAMD/1.0 75 ")
+    assert b"( %6.2f  )" % trainer.scores([(SPAM, True)])[0] in spamd(port, "REPORT", SPAM)
     server.stop()
 
 

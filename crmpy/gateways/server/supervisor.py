@@ -7,7 +7,9 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
+from threading import Thread
 
+from crmpy.database.location import has_ledger
 from crmpy.filter import Filter
 from crmpy.gateways.server import quarantine
 from crmpy.gateways.server.addresses import Listener
@@ -23,6 +25,7 @@ RESTART_SECONDS = 0.5
 def serve(shared: Filter, options: Options) -> None:
     """Serve until SIGTERM, then finish what is in flight."""
     os.umask(0o077)
+    follower = _fleet_follower(shared) if shared.settings.tables.get("fleet") else None
     shared.classify(b"")  # A database that cannot work is an error now, not at the first mail.
     shared.close()  # Each worker opens it again.
     if options.quarantine:
@@ -44,10 +47,31 @@ def serve(shared: Filter, options: Options) -> None:
         after_workers.callback(crew.stop)
         for _ in range(options.workers):
             crew.start(lambda lifeline: worker.run(listeners, lifeline))
+        if follower:
+            crew.start(follower)
         log("listening: " + " ".join(f"{it.protocol}={it.address}" for it in listeners))
         while signal.sigwait(AWAITED) == signal.SIGCHLD:
             crew.replace_the_dead()
         log("stopping")
+
+
+def _fleet_follower(shared: Filter) -> Callable[[int], None]:
+    """The job that applies other hosts' training. A new host first fetches its database."""
+    from crmpy import fleet
+
+    if not has_ledger(shared.directory):
+        fleet.sync(shared.directory, log)
+
+    def exit_with_parent(lifeline: int) -> None:
+        os.read(lifeline, 1)
+        os._exit(os.EX_OK)  # Following is safe to cut short.
+
+    def follow(lifeline: int) -> None:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+        Thread(target=exit_with_parent, args=(lifeline,), daemon=True).start()
+        fleet.follow(shared.directory, log)
+
+    return follow
 
 
 class Crew:
