@@ -1,6 +1,5 @@
 import itertools
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 from crmpy import Filter, Lesson
 from tests.serve.mail import made_up
 from tests.serve.support import NextHop, Server
-from tests.support import program
+from tests.sync.servers import make_certificate
 
 
 @pytest.fixture(scope="session")
@@ -61,10 +60,4 @@ def open_folder():
 
 @pytest.fixture(scope="session")
 def certificate(tmp_path_factory):
-    """A self-signed certificate for 127.0.0.1, and its key."""
-    folder = tmp_path_factory.mktemp("tls")
-    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -days 2"
-    options += " -addext subjectAltName=IP:127.0.0.1 -out cert.pem -keyout key.pem"
-    command = [program("openssl"), "req", *options.split()]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return folder / "cert.pem", folder / "key.pem"
+    return make_certificate(tmp_path_factory.mktemp("tls"))

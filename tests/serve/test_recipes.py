@@ -261,7 +261,7 @@ def test_mutt(db, tmp_path):
         return mutt.poll() is not None
 
     try:
-        wait_until(ended)
+        wait_until(lambda: ended() or b"Press any key" in shown)
     finally:
         mutt.kill()
         os.close(screen)

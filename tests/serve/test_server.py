@@ -127,7 +127,7 @@ def test_the_limits_on_connections_and_idle_time(serve, hop):
         for _ in range(10):
             slow.socket.sendall(b"slow, but not idle\r\n")
             time.sleep(0.2)
-        hop.answer = lambda _: time.sleep(2)
+        hop.answer = lambda line: time.sleep(2) if line == b"." else None
         slow.socket.sendall(b".\r\n")
         assert idle.reply().startswith(b"421 4.4.2")
         assert read_all(connect(ports["spamd"])).startswith(b"SPAMD/1.0 75 Timed out")

@@ -6,8 +6,9 @@ import zlib
 import pytest
 
 from crmpy import Filter, Recipe
+from crmpy.mail.splice import with_verdict
 from tests.serve.mail import FORGED, HAM, SPAM, made_up
-from tests.serve.support import Client, connect, read_all, spamd, verdict_of, without_status
+from tests.serve.support import Client, connect, read_all, spamd, without_status
 from tests.support import crmpy, program
 
 # Like neither kind of mail that the database knows.
@@ -92,7 +93,8 @@ def test_a_users_training_changes_only_their_own_verdicts(serve, db, hop):
     with Client(server.ports["smtp"]) as client:
         client.send(NEWSLETTERS[0], b"<>", [b"<BOB+x@example.org>"])
         client.send(NEWSLETTERS[0], b"<>", [b"<bob@example.org>", b"<eve@example.org>"])
-    assert [verdict_of(it.data) == "spam" for it in hop.mail] == [True, False]
+    for mail, user in zip(hop.mail, ("bob@example.org", None), strict=True):
+        assert mail.data == with_verdict(NEWSLETTERS[0], Filter.open(db, user).classify(mail.data))
     assert b"successfully" in spamc(server, *tell, "forget", message=NEWSLETTERS[0])
     assert b"already" in spamc(server, *tell, "forget", message=NEWSLETTERS[0])
     assert [it.name for it in (db / "users").iterdir()] == ["bob@example.org"]

@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from select import select
 from tempfile import TemporaryDirectory
 from threading import Thread
 
@@ -63,7 +64,7 @@ def _fleet_follower(shared: Filter) -> Callable[[int], None]:
         fleet.sync(shared.directory, log)
 
     def exit_with_parent(lifeline: int) -> None:
-        os.read(lifeline, 1)
+        select([lifeline], [], [])
         os._exit(os.EX_OK)  # Following is safe to cut short.
 
     def follow(lifeline: int) -> None:
