@@ -24,7 +24,6 @@ from crmpy.errors import DatabaseError
 
 TOTALS_BYTES = 16
 BUCKET_BYTES = 12
-DEFAULT_BUCKETS = 1 << 20
 
 BANKS = cython.declare(index, 4)
 AHEAD = cython.declare(index, 32)
@@ -33,7 +32,7 @@ LIMIT = cython.declare(index, 0xFFFF)
 
 def blank_counts(buckets: int) -> bytearray:
     """An empty store in the space that this many of CRM114's buckets take."""
-    size = (buckets or DEFAULT_BUCKETS) * BUCKET_BYTES
+    size = buckets * BUCKET_BYTES
     return bytearray(TOTALS_BYTES + size - size % (2 * BANKS))
 
 
