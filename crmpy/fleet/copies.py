@@ -8,9 +8,10 @@ from contextlib import closing, contextmanager
 from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
+from crmpy.classifiers import file_names
 from crmpy.database.creation import make_directory
 from crmpy.database.files import make_subfolder, write_lock
-from crmpy.database.ledger import Ledger
+from crmpy.database.ledger import DamagedLedger, Ledger
 from crmpy.database.location import LEDGER, user_directory, users
 from crmpy.database.trainer import Trainer
 from crmpy.errors import InputError
@@ -76,5 +77,9 @@ def unpack(archive: IO[bytes], copy: str) -> None:
                 path = _new_ledger_path(copy, os.path.basename(os.path.dirname(name)) or None)
                 with packed.open(name) as source, open(path, "wb") as target:
                     shutil.copyfileobj(source, target)
-    except (BadZipFile, zlib.error, EOFError, KeyError, InputError):
+                # Restoring writes the files that a ledger names, which must not be crmpy.toml.
+                with Ledger(os.path.dirname(path)) as ledger:
+                    if ledger.blank or {*ledger.head.files} != {*file_names(ledger.head.recipe)}:
+                        raise BadZipFile
+    except (BadZipFile, zlib.error, EOFError, KeyError, InputError, DamagedLedger):
         raise broken_stream("its checkpoint is damaged") from None

@@ -1,6 +1,6 @@
 """Passwords, from wherever they are kept."""
 
-from crmpy.errors import SettingsError
+from crmpy.errors import SettingsError, describe
 
 
 def first_line(data: bytes, source: str) -> str:
@@ -15,5 +15,8 @@ def first_line(data: bytes, source: str) -> str:
 
 
 def read_password(path: str) -> str:
-    with open(path, "rb") as file:
-        return first_line(file.read(1 << 16), path)
+    try:
+        with open(path, "rb") as file:
+            return first_line(file.read(1 << 16), path)
+    except OSError as error:
+        raise SettingsError(describe(error)) from None

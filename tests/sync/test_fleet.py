@@ -1,5 +1,6 @@
 """Several hosts on one real Redis."""
 
+import io
 import json
 import shutil
 import time
@@ -10,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmpy import Filter, Lesson
+from crmpy.database.ledger import Ledger
 from crmpy.errors import DatabaseError, SettingsError, UnavailableError
-from crmpy.fleet import entries, outbox
+from crmpy.fleet import copies, entries, outbox
 from crmpy.fleet.replica import Replica
 from tests.support import crmpy
 from tests.sync.hosts import Host, server_contents, settle
@@ -263,6 +265,17 @@ def test_damage_on_the_server_leaves_hosts_as_they_were(hosts, redis, real_mail)
     with pytest.raises(DatabaseError, match="entries is damaged"):
         a.sync()
     assert a.model() == b.model()
+
+
+def test_a_checkpoint_holds_only_a_models_own_files(tmp_path, real_mail):
+    host, archive = Host(tmp_path / "a"), io.BytesIO()
+    host.teach(real_mail[:2])
+    with Ledger(host.db) as ledger:
+        ledger.head.files["crmpy.toml"] = [0, 0]
+        ledger.commit()
+    copies.pack(host.db, entries.Position.parse("1/1/1-1"), archive)
+    with pytest.raises(DatabaseError, match="checkpoint is damaged"):
+        copies.unpack(archive, str(tmp_path / "copy"))
 
 
 def test_a_full_server_refuses_training_clearly(hosts, redis, real_mail):

@@ -243,7 +243,6 @@ def test_filing(box, watch):
     assert watch(file_spam=True) == []
     assert box.contents("INBOX").keys() == {"old", "read", "good"}
     assert box.contents("Junk").keys() == {"new"}
-    assert watch(file_spam=True) == []
     box.move("new", "Junk", "INBOX")
     assert watch(file_spam=True) == [("new", "ham")]
     assert watch(file_spam=True) == []

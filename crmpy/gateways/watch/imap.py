@@ -87,6 +87,7 @@ class Imap:
         self._client: Any = None
         self._foreign: tuple[str, ...] = ()
         self._examined: Folder | None = None
+        self._inbox_as_scanned: tuple[int, int] | None = None
 
     @contextmanager
     def _connected(self, folder_name: str = "") -> Iterator[Any]:
@@ -94,7 +95,8 @@ class Imap:
             if self._client is None:
                 self._connect()
             yield self._client
-        except (IMAP4.error, OSError) as error:
+        # The last two come from answers that the client cannot parse.
+        except (IMAP4.error, OSError, ValueError, LookupError) as error:
             self.close()
             where = f"{self.name}: {folder_name}" if folder_name else self.name
             if isinstance(error, ssl.SSLCertVerificationError):
@@ -102,7 +104,7 @@ class Imap:
                     f"{where}: the server's certificate was refused: {error.verify_message} "
                     "(--ca-file trusts a private one)"
                 ) from None
-            cause = describe(error) if isinstance(error, OSError) else str(error)
+            cause = str(error) if isinstance(error, IMAP4.error) else describe(error)
             raise UnavailableError(f"{where}: {cause}") from None
 
     def _connect(self) -> None:
@@ -164,9 +166,12 @@ class Imap:
             if client.has_capability("CONDSTORE"):
                 items.append("HIGHESTMODSEQ")
             status = client.folder_status(name, items)
-        # Without modification sequences, flagging a message as deleted changes no number.
-        stamp = str(sorted(status.items())) if status.get(b"HIGHESTMODSEQ") else None
-        return Folder(name, role, rank, status[b"UIDVALIDITY"], stamp)
+            # Without modification sequences, flagging a message as deleted changes no number.
+            stamp = str(sorted(status.items())) if status.get(b"HIGHESTMODSEQ") else None
+            folder = Folder(name, role, rank, status[b"UIDVALIDITY"], stamp)
+            if folder.is_inbox:
+                self._inbox_as_scanned = status[b"UIDNEXT"], status[b"MESSAGES"]
+        return folder
 
     def _open(self, folder: Folder, readonly: bool = True) -> int:
         """Open the folder, and count its messages."""
@@ -242,10 +247,13 @@ class Imap:
             if client.has_capability("IDLE"):
                 # A floor under the rate of scans, however much the server has to say.
                 earliest -= max(0, seconds - 1)
-                client.select_folder("INBOX", readonly=True)
-                client.idle()
-                client.idle_check(min(seconds, _LONGEST_IDLE))
-                client.idle_done()
+                opened = client.select_folder("INBOX", readonly=True)
+                now = (opened.get(b"UIDNEXT"), opened[b"EXISTS"])
+                # IDLE does not report what happened between the scan and now.
+                if self._inbox_as_scanned in (None, now) or None in now:
+                    client.idle()
+                    client.idle_check(min(seconds, _LONGEST_IDLE))
+                    client.idle_done()
                 client.close_folder()
                 self._examined = None
         time.sleep(max(0, earliest - time.monotonic()))

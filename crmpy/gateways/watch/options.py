@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from crmpy.errors import SettingsError
+from crmpy.errors import SettingsError, UnavailableError
 from crmpy.gateways.watch.account import Account
 from crmpy.gateways.watch.maildir import Maildir
 from crmpy.gateways.watch.roles import Role
@@ -55,7 +55,7 @@ class Options:
         if self.password_command:
             result = subprocess.run(self.password_command, shell=True, stdout=subprocess.PIPE)
             if result.returncode:
-                raise SettingsError(f"the password command failed with status {result.returncode}")
+                raise UnavailableError(f"the password command exited with {result.returncode}")
             return first_line(result.stdout, "the password command")
         if PASSWORD_VARIABLE in os.environ:
             return first_line(os.environb[PASSWORD_VARIABLE.encode()], PASSWORD_VARIABLE)

@@ -208,10 +208,10 @@ class State:
                 (before,),
             )
 
-    def to_file(self, folder: Known) -> Iterator[list[bytes]]:
+    def to_file(self, folder: int) -> Iterator[list[bytes]]:
         """Pages of locators. Each is struck off when the next is asked for."""
         while page := self._sql.execute(
-            "SELECT id, locator FROM copies WHERE folder = ? AND to_file LIMIT ?", (folder.id, PAGE)
+            "SELECT id, locator FROM copies WHERE folder = ? AND to_file LIMIT ?", (folder, PAGE)
         ).fetchall():
             yield [locator for _, locator in page]
             with self._sql:

@@ -52,11 +52,19 @@ class Watcher:
         repeat(step, (UnavailableError, DatabaseError, OSError), warn, _LONGEST_PAUSE)
 
     def scan(self) -> None:
+        try:
+            self._learn_from_moves()
+            # Seen in Junk at once, or a quick move back would pass for never having left.
+            if self._file_spam and self._file():
+                self._learn_from_moves()
+        finally:
+            if done := +self._done:
+                self._report(", ".join(f"{count} {what}" for what, count in sorted(done.items())))
+            self._done.clear()
+
+    def _learn_from_moves(self) -> None:
         now = time.time()
         folders = [folder for folder in self._account.folders() if folder.role != Role.IGNORE]
-        junk = [folder for folder in folders if folder.role == Role.JUNK]
-        if self._file_spam and not junk:
-            raise SettingsError("there is no Junk folder to file spam in: name it with --junk")
         first_run = self._state.is_empty()
         records = self._state.match_folders(folders, now)
         self._folders = {known.id: folder for known, folder in zip(records, folders, strict=True)}
@@ -64,16 +72,9 @@ class Watcher:
             self._compare(known, self._folders[known.id], now)
         if first_run:
             self._introduce(folders)
-        try:
-            for page in self._state.unsettled():
-                self._settle(page, now)
-            self._state.expire_departures(now - PAIRING_SECONDS)
-            if self._file_spam:
-                self._file(records, min(junk, key=lambda folder: folder.rank))
-        finally:
-            if done := +self._done:
-                self._report(", ".join(f"{count} {what}" for what, count in sorted(done.items())))
-            self._done.clear()
+        for page in self._state.unsettled():
+            self._settle(page, now)
+        self._state.expire_departures(now - PAIRING_SECONDS)
 
     def _introduce(self, folders: Sequence[Folder]) -> None:
         self._report(f"recorded where {self._state.size()} messages are; moves now train")
@@ -170,11 +171,16 @@ class Watcher:
             self._done[f"not judged ({error})"] += 1
             return False
 
-    def _file(self, records: Sequence[Known], junk: Folder) -> None:
-        for known in records:
-            for locators in self._state.to_file(known):
-                moved = self._account.move_unread(self._folders[known.id], locators, junk)
-                self._done[f"filed in {junk.name}"] += moved
+    def _file(self) -> int:
+        junk_folders = [folder for folder in self._folders.values() if folder.role == Role.JUNK]
+        if not junk_folders:
+            raise SettingsError("there is no Junk folder to file spam in: name it with --junk")
+        junk = min(junk_folders, key=lambda folder: folder.rank)
+        filed = f"filed in {junk.name}"
+        for number, folder in self._folders.items():
+            for locators in self._state.to_file(number):
+                self._done[filed] += self._account.move_unread(folder, locators, junk)
+        return self._done[filed]
 
 
 @contextmanager
