@@ -7,6 +7,9 @@ from crmpy.errors import SettingsError
 from crmpy.settings import Settings
 
 _TUNING = (
+    # A message is learned until it is past its threshold.
+    "good_threshold",
+    "spam_threshold",
     "thick_threshold",
     "decision_length",
     "ledger_megabytes",
@@ -23,9 +26,9 @@ def terms_of(settings: Settings) -> dict[str, Any]:
 
 def check_terms(settings: Settings, theirs: dict[str, Any], with_recipe: bool = True) -> None:
     for key, value in terms_of(settings).items():
-        if value != theirs.get(key) and (with_recipe or key not in vars(settings.recipe)):
+        if value != theirs.get(key, value) and (with_recipe or key not in vars(settings.recipe)):
             raise SettingsError(
-                f"{key} is {_shown(value)} here but {_shown(theirs.get(key))} in the fleet, so "
+                f"{key} is {_shown(value)} here but {_shown(theirs[key])} in the fleet, so "
                 "this host would learn differently; change it here, or change the fleet's with "
                 "crmpy sync --publish"
             )

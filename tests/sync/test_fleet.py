@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from crmpy import Filter, Lesson
 from crmpy.database.ledger import Ledger
+from crmpy.database.location import users
 from crmpy.errors import DatabaseError, SettingsError, UnavailableError
 from crmpy.fleet import copies, entries, outbox
 from crmpy.fleet.replica import Replica
@@ -159,7 +160,7 @@ def test_a_server_that_restarts_from_an_old_save_is_sent_what_it_lost(hosts, red
     assert b.model() == c.model()
     settle(a, b, c)
     assert b.trained() == 33
-    assert len(b.model()) == 2
+    assert users(b.db) == ["ann"]
     assert any("lost 2 of this host's entries" in notice for notice in a.notices)
 
 
@@ -188,7 +189,7 @@ def test_a_host_brings_its_own_training(hosts, redis, tmp_path, real_mail):
     for host in (b, c):
         host.join(redis.url)
     settle(a, b, c)
-    assert (a.trained(), len(a.model()), c.status()["classifier"]) == (35, 2, "fused")
+    assert (a.trained(), users(a.db), c.status()["classifier"]) == (35, ["ann"], "fused")
     assert a.teach(real_mail[:3]) == {"already known": 3}
     (kept,) = c.folder.glob("fleet/before-*")
     with Filter.open(kept) as old:
@@ -212,22 +213,36 @@ def test_crm114s_files_found_a_fleet_but_never_give_way_unasked(redis, tmp_path,
     assert b.sync() == 0
 
 
-def test_hosts_may_judge_differently_but_not_learn_differently(hosts, real_mail):
+@pytest.mark.parametrize("line", ["good_threshold = 40.0", "decision_length = 500"])
+def test_a_host_that_would_learn_differently_is_refused(hosts, real_mail, line):
     a, b = hosts("ab")
-    b.set("good_threshold = 40.0\nspam_threshold = -40.0")
-    a.teach(real_mail[:40])
-    b.teach(real_mail[40:80])
+    b.set(line)
+    a.teach(real_mail[:5])
+    key = line.split()[0]
+    with pytest.raises(SettingsError, match=f"{key} is .* here but .* in the fleet"):
+        b.teach(real_mail[5:6])
+    assert key in b.status()["fleet"]["problem"]
+    assert a.sync() == 0
+
+
+def test_a_host_may_have_rules_of_its_own(hosts, real_mail):
+    a, b = hosts("ab")
+    b.set('deny = ["Subject: e"]')
+    a.teach(real_mail[:30])
+    b.teach(real_mail[30:60])
     settle(a, b)
-    b.set("decision_length = 4000")
-    a.teach(real_mail[80:90])
-    with pytest.raises(SettingsError, match="decision_length is 4000 here but 16000 in the fleet"):
-        b.teach(real_mail[90:95])
-    assert "decision_length" in b.status()["fleet"]["problem"]
+
+
+def test_new_settings_are_published(hosts, real_mail):
+    a, b = hosts("ab")
+    b.teach(real_mail[:20])
+    b.set("spam_threshold = -9.0")
+    a.teach(real_mail[20:30])
     crmpy("sync", "--publish", "--db", b.db)
-    assert b"16000 here but 4000" in crmpy("sync", "--db", a.db, code=78).stderr
-    a.set("decision_length = 4000")
+    assert b"not set here but -9.0" in crmpy("sync", "--db", a.db, code=78).stderr
+    a.set("spam_threshold = -9")
     settle(a, b)
-    assert b.trained() == 90
+    assert b.trained() == 30
 
 
 def test_a_rebuild_reaches_every_host(hosts, real_mail):
