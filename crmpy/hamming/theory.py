@@ -51,7 +51,7 @@ def scatter_rate(bits: int, radius: float, hamming_radius: float | None = None) 
 def capacity(bits: int, risk: float) -> float:
     """The paper's estimate of the points that a code holds, at this risk of a chance closeness.
 
-    It is too hopeful. For unrelated points the risk is at most pairs * chance_within(n, n // 4).
+    A code that large often has some close pair: each far pair has chance_within(n, n // 4).
     """
     if bits < 1 or not 0 < risk <= 1:
         raise ValueError("bits must be above 0, and risk above 0 and at most 1")

@@ -1,0 +1,85 @@
+"""The default classifier with each code for its numeric features, and with none."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from statistics import fmean
+
+import numpy as np
+
+from crmpy.features.numeric import BITS, CODE_WORDS, NAMES, POINTS
+from crmpy.hamming import BarCode, ThermometerCode, random_words
+from crmpy.hamming.bits import Words, pack, random_orders
+from crmpy.lab.corpus import Corpus
+from crmpy.lab.jobs import Track, run_jobs
+from crmpy.lab.page import Page
+from crmpy.lab.trials import Trial, difference, in_words, order_name, run_trial
+from crmpy.settings import Recipe
+
+CODES = ("none", "bins", "thermometer", "bar", "scatter")
+ORDERS = (None, 1, 2, 3)
+POINTS_PER_BIN = 4
+# Before these come the words for "missing" and "none", which every code keeps.
+SCALE_POINTS = POINTS - 2
+
+
+def _scale_words(code: str, seed: int) -> Words:
+    if code == "bins":
+        return random_words(POINTS, BITS, seed).repeat(POINTS_PER_BIN, axis=0)[:SCALE_POINTS]
+    words = (ThermometerCode if code == "thermometer" else BarCode)(0, 1, BITS).words
+    # Banks take neighbouring bits, which would leave all of a region's changes to one bank.
+    return words[:SCALE_POINTS, random_orders(1, BITS, seed)[0]]
+
+
+@contextmanager
+def numbers_coded_as(code: str) -> Iterator[None]:
+    """Make every model in this process use one of CODES, through the same scales and banks."""
+    table = np.asarray(CODE_WORDS).reshape(len(NAMES), POINTS, -1)
+    scatter = table.copy()
+    try:
+        if code not in ("none", "scatter"):
+            for measurement, scale in enumerate(table):
+                scale[-SCALE_POINTS:] = pack(_scale_words(code, measurement))
+        yield
+    finally:
+        table[:] = scatter
+
+
+def _trial(code: str, corpus: Corpus, seed: int | None) -> Trial:
+    with numbers_coded_as(code):
+        return run_trial(Recipe(numeric=code != "none"), corpus, seed)
+
+
+def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object]:
+    jobs = {(code, seed): partial(_trial, code, corpus, seed) for code in CODES for seed in ORDERS}
+    done = run_jobs(jobs, "Codes on mail", track)
+    trials = {code: [done[code, seed] for seed in ORDERS] for code in CODES}
+    errors = {code: [trial.error for trial in trials[code]] for code in CODES}
+    changes = {code: difference(trials[code], trials["none"], corpus) for code in CODES[1:]}
+    page.finding(
+        f"Scatter-coded numeric features make {in_words(changes['scatter'])} on {corpus.name}",
+        f"The mean (1-ROCA)% is {fmean(errors['scatter']):.4f} with them and"
+        f" {fmean(errors['none']):.4f} without: a change of {changes['scatter']:+.4f}.",
+    )
+    page.heading("On mail")
+    page.paragraph(
+        f"(1-ROCA)% of fused, online, on the {len(corpus):,} messages of {corpus.name}; lower is"
+        f" better. It measures {', '.join(NAMES)}. Every code has the same scales and gives the"
+        f" same number of features. A plain bin is {POINTS_PER_BIN} steps wide, which for counts"
+        " is a doubling. Intervals are 95%, by paired bootstrap."
+    )
+    page.table(
+        ("Code", *map(order_name, ORDERS), "Mean", "Change from none"),
+        [
+            (code, *row, fmean(row), f"{changes[code]:+.4f}" if code in changes else None)
+            for code, row in errors.items()
+        ],
+    )
+    with page.plot("The change from no numeric features. Left of 0 is a gain.", 2.2) as figure:
+        axes = figure.subplots()
+        values, lows, highs = np.array(list(changes.values())).T
+        axes.hlines(range(len(changes)), lows, highs)
+        axes.plot(values, list(changes), "o")
+        axes.axvline(0, color="grey")
+        axes.set(xlabel="Change in (1-ROCA)%", ymargin=0.2)
+    return {"corpus": corpus.name, "orders": ORDERS, "errors": errors, "changes": changes}
