@@ -39,15 +39,18 @@ def test_every_accepted_message_arrives_unchanged(serve, hop, real_mail):
         sender = b"<>" if number % 5 == 0 else b"<a@example.com>"
         return sender, [b"<%d@example.org>" % number, *[b"<copy@example.org>"] * (number % 2)]
 
+    def wanted(number):
+        return (number < MESSAGES or troubles) and time.monotonic() < deadline
+
     def keep_sending():
         """Like an MTA, it keeps a message until it has had a 250 for it."""
         number = next(numbers)
-        while number < MESSAGES and time.monotonic() < deadline:
+        while wanted(number):
             try:
                 with Client(port) as client:
                     while (reply := client.send(message(number), *envelope(number)))[:3] == b"250":
                         accepted.add(number)
-                        if (number := next(numbers)) >= MESSAGES:
+                        if not wanted(number := next(numbers)):
                             return
                     failures.append(reply[:3])
             except OSError:
@@ -57,7 +60,7 @@ def test_every_accepted_message_arrives_unchanged(serve, hop, real_mail):
     def answering(answer):
         def trouble():
             seen, hop.answer = len(failures), answer
-            wait_until(lambda: len(failures) >= seen + CLIENTS or len(accepted) == MESSAGES)
+            wait_until(lambda: len(failures) >= seen + CLIENTS)
             hop.answer = lambda line: None
 
         return trouble
@@ -84,13 +87,16 @@ def test_every_accepted_message_arrives_unchanged(serve, hop, real_mail):
     deadline = time.monotonic() + 240
     with ThreadPoolExecutor(CLIENTS) as pool:
         clients = [pool.submit(keep_sending) for _ in range(CLIENTS)]
-        for step, trouble in enumerate(troubles, 1):
-            wait_until(lambda step=step: len(accepted) >= MESSAGES * step // (len(troubles) + 3))
-            trouble()
+        share = MESSAGES // (len(troubles) + 3)
+        while troubles:
+            goal = len(accepted) + share
+            wait_until(lambda goal=goal: len(accepted) >= goal)
+            troubles[0]()
+            del troubles[0]
         for client in clients:
             client.result()
 
-    assert len(accepted) == MESSAGES
+    assert accepted >= set(range(MESSAGES))
     assert {b"451", b"550", b""} <= set(failures) <= {b"451", b"550", b"", b"421"}
     arrived = set()
     for mail in list(hop.mail):
@@ -99,5 +105,7 @@ def test_every_accepted_message_arrives_unchanged(serve, hop, real_mail):
         assert mail.commands == [b"MAIL FROM:" + sender, *(b"RCPT TO:" + it for it in recipients)]
         assert without_status(mail.data) == with_crlf(message(number))
         arrived.add(number)
-    assert arrived == accepted
-    print(f"{len(failures)} retries, {len(hop.mail) - MESSAGES} second copies")
+    assert arrived >= accepted
+    print(
+        f"{len(accepted)} accepted, {len(failures)} retries, {len(hop.mail) - len(arrived)} twice"
+    )

@@ -1,6 +1,7 @@
 """One milter connection. The MTA keeps the message; we only tell it which headers to edit."""
 
 import asyncio
+import socket
 import time
 
 from crmpy.gateways.milter.protocol import (
@@ -12,9 +13,11 @@ from crmpy.gateways.milter.protocol import (
     refusal,
 )
 from crmpy.gateways.server import quarantine, replies
-from crmpy.gateways.server.connections import Connection, Service
+from crmpy.gateways.server.connections import UNIX_CLIENT, Connection, Service
 from crmpy.gateways.server.journal import Entry, cause, log
 from crmpy.gateways.server.judge import LARGE
+
+QUICK_ACK = getattr(socket, "TCP_QUICKACK", None)  # Linux only
 
 
 class MilterConnection(Connection):
@@ -43,7 +46,11 @@ class MilterConnection(Connection):
                     self.wire.write(result)
         except ProtocolError as error:
             log(f"{self.gateway} dropped client={self.client}: {error}")
-            self.wire.abort()
+            return self.wire.abort()
+        if QUICK_ACK and self.client != UNIX_CLIENT and not self.wire.is_closing():
+            # Postfix holds its next write until this one is acknowledged. With no reply to carry
+            # the acknowledgement, each message would wait 40 ms for it.
+            self.wire.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, QUICK_ACK, 1)
         in_flight = self._conversation.mail or self.working
         self.began_at = (self.began_at or self.heard_at) if in_flight else None
         if self._conversation.finished:

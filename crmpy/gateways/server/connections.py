@@ -11,6 +11,7 @@ from crmpy.gateways.server.journal import Journal, log
 from crmpy.gateways.server.judge import Judge
 from crmpy.gateways.server.options import Options
 
+UNIX_CLIENT = "unix"
 SWEEP_SECONDS = 0.25
 # How long a client has to read our last words.
 LINGER_SECONDS = 5.0
@@ -66,7 +67,7 @@ class Connection(asyncio.Protocol):
     gateway = ""
     idle_factor = 1
     wire: asyncio.Transport
-    client = "unix"
+    client = UNIX_CLIENT
     heard_at = 0.0
     # When the message in flight began, if there is one.
     began_at: float | None = None
