@@ -67,8 +67,6 @@ def _change_list(
     path = installation.prefix + name
     with write_lock(os.path.dirname(path) or "."):
         lines = text_lines(installation.rules(name))
-        if not lines[-1]:
-            lines.pop()
         if change == "delete":
             entries = [line for line in lines if line.startswith((b"+", b"-"))]
             doomed = [line for line in entries if pattern in line or compiled.found_in(line)]

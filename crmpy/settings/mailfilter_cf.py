@@ -17,13 +17,12 @@ _CLASSIFIERS = {
 }
 # These give the same bytes for well-formed base64, so the built-in decoder stands in for them.
 _PLAIN_DECODERS = ("openssl base64 -d", "base64 -d", "mewdecode", "mimencode -d", "mimencode -u")
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _UNSUPPORTED_SWITCHES = ("expand_urls", "undo_interruptus")
 
 
 def text_lines(content: bytes) -> list[bytes]:
     """The lines of a settings file, however an editor saved it."""
-    return content.removeprefix(_BYTE_ORDER_MARK).replace(b"\r\n", b"\n").split(b"\n")
+    return content.removeprefix(b"\xef\xbb\xbf").splitlines()
 
 
 class MailfilterConfig:
@@ -33,7 +32,7 @@ class MailfilterConfig:
         self.path = path
         self.values: dict[str, str] = {}
         with open(path, "rb", buffering=0) as file:
-            lines = os.fsdecode(file.read().removeprefix(_BYTE_ORDER_MARK)).split("\n")
+            lines = os.fsdecode(b"\n".join(text_lines(file.read()))).split("\n")
         for line in lines:
             if "/" in line and (line := line.lstrip(" \t")).startswith(":"):
                 name, _, rest = line[1:].partition(":")

@@ -35,8 +35,11 @@ def read(folder, config):
     return read_crm114_settings(str(folder))
 
 
-@pytest.mark.parametrize("content", [CONFIG, b"\xef\xbb\xbf" + CONFIG.replace(b"\n", b"\r\n")])
-def test_reading_mailfilter_cf(tmp_path, content):
+@pytest.mark.parametrize(
+    ("mark", "ending"), [(b"", b"\n"), (b"\xef\xbb\xbf", b"\r\n"), (b"", b"\r")]
+)
+def test_reading_mailfilter_cf(tmp_path, mark, ending):
+    content = mark + CONFIG.replace(b"\n", ending)
     (tmp_path / "rewrites.mfp").write_bytes(b"a>->b\n")
     settings = read(tmp_path, content)
     recipe = settings.recipe
