@@ -7,8 +7,9 @@ import os
 from crmpy.classifiers.thick import Step, reaver_pr, thick_step
 from crmpy.crm114 import trainer_report as report
 from crmpy.crm114.css_files import updating
+from crmpy.crm114.css_judge import CssJudge
 from crmpy.crm114.installation import write_all
-from crmpy.crm114.judges import CssJudge, open_judge
+from crmpy.crm114.judges import open_judge
 from crmpy.errors import InputError
 from crmpy.mail.script_text import trainer_text, without_echo
 
