@@ -47,7 +47,7 @@ def _has_moved_on(installation: Installation) -> bool:
 
 
 class FilterJudge:
-    """CssJudge's jobs on a crmpy database, which has thresholds and a way of training of its own."""
+    """CssJudge's jobs on a crmpy database, which has its own thresholds and training."""
 
     def __init__(self, directory: str) -> None:
         from crmpy.filter import Filter
