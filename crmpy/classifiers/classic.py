@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from math import inf
 
+from crmpy.classifiers.balance import Balance
 from crmpy.classifiers.engine import Engine
 from crmpy.classifiers.thick import thick_step
 from crmpy.mail.script_text import reaver_text, trainer_text
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 FILE_NAMES = ("nonspam.css", "spam.css")
 
 # The pR that makes a verdict, and the pR that training aims for.
-_THRESHOLDS = {"osb": (5, 10), "markovian": (5, 20), "osbf": (5, 20), "winnow": (0.1, 0.25)}
+_THRESHOLDS = {"osb": (5, 5), "markovian": (5, 20), "osbf": (5, 20), "winnow": (0.1, 0.25)}
 _MOST_STEPS = 16
 _REFUTES = 1 << 8
 
@@ -57,6 +58,7 @@ class ClassicModel:
         self.engine = Engine(settings.recipe)
         self.stores = [self.engine.open(name, images[name]) for name in FILE_NAMES]
         self._settings = settings
+        self._balance = Balance(settings.recipe, self.stores)
         self._scripted = settings.script_text
         winnow = settings.recipe.classifier == "winnow"
         sure, thick = (5, 5) if self._scripted else _THRESHOLDS[settings.recipe.classifier]
@@ -69,6 +71,10 @@ class ClassicModel:
             from crmpy.classifiers.winnow import score_capped
 
             self.engine.score = score_capped
+        if settings.recipe.numeric:
+            from crmpy.features.numeric import Measurements
+
+            self.engine.measurements = Measurements()
 
     def score(self, message: bytes) -> float:
         return self._pr(self.engine.classify(self._text(message), self.stores))
@@ -79,14 +85,11 @@ class ClassicModel:
         if self._scripted:
             step = thick_step(self.engine, text, self.stores, spam, self._thick)
         else:
-            from crmpy.classifiers.balance import Balance
-
-            balance = Balance(self.engine, self.stores)
-            thick = inf if balance.wants(spam) else self._thick
+            thick = inf if self._balance.wants(spam) else self._thick
             # Refuting what is already on the right side costs accuracy.
             step = thick_step(self.engine, text, self.stores, spam, thick, self._pr, 0)
             if step.learned:
-                balance.count(spam)
+                self._balance.count(spam)
         receipt = step.learned + _REFUTES * step.refuted
         if self._scripted or self._shortfall(step.after, spam) > 0:
             receipt += self._insist(message, text, spam)
@@ -129,7 +132,12 @@ class ClassicModel:
         return max(store.fullness() for store in self.stores)
 
     def _text(self, message: bytes, training: bool = False) -> bytes:
+        """The text for the engine, which also takes this message's measurements."""
         message = without_verdict(message)
+        if self.engine.measurements:
+            from crmpy.features.measure import measure_message
+
+            measure_message(message, self.engine.measurements)
         if self._scripted:
             return (trainer_text if training else reaver_text)(message, self._settings)
         return message[: self._settings.decision_length]

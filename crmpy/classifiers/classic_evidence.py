@@ -22,7 +22,7 @@ def evidence(engine: Engine, text: bytes, stores: Sequence[Store]) -> list[Evide
         kind = features.kind[at]
         # Bit d is set if the token d places back is part of the feature.
         window = 1 if unigram else 1 | kind << 1 if markovian else 1 | 1 << kind
-        places.setdefault((features.h1[at], features.h2[at]), (at // per_token, window))
+        places.setdefault((features.h1[at], features.h2[at]), (at, window))
 
     shares: list[float] = []
     engine.classify(text, stores, shares)
@@ -31,10 +31,15 @@ def evidence(engine: Engine, text: bytes, stores: Sequence[Store]) -> list[Evide
     words = [text[start:end][:LONGEST_TOKEN].decode(errors="replace") for start, end in spans]
     weights: dict[tuple[str, str], float] = defaultdict(float)
     for at, share in enumerate(shares):
-        last, window = places[features.h1[at], features.h2[at]]
-        if last >= len(words):
-            weights["numbers", "measurements of the message"] += share
-        elif share:
+        if not share:
+            continue
+        place, window = places[features.h1[at], features.h2[at]]
+        last = place // per_token
+        if engine.measurements and last >= len(words):
+            weights["measure", engine.measurements.describe(place - per_token * len(words))] += (
+                share
+            )
+        else:
             backs = reversed(range(min(window.bit_length(), last + 1)))
             phrase = " ".join(words[last - back] if window >> back & 1 else "_" for back in backs)
             weights["header" if spans[last][0] < body else "body", phrase] += share

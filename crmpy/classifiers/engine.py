@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import TypeAlias
 
     from crmpy.classifiers.scores import Scores
+    from crmpy.features.numeric import Measurements
     from crmpy.settings import Recipe
     from crmpy.stores.store import Image, Store
 
@@ -41,11 +42,11 @@ def _scorer(classifier: str) -> Scorer:
 class Engine:
     """A recipe at work. It serves one thread at a time.
 
-    `tokens` and `features` are those of the latest text. `append_extra`, if set, adds features
-    of its own to each text's, before they are cut to the scheme's keys.
+    `tokens` and `features` are those of the latest text. If there are `measurements`, their
+    features follow each text's own.
     """
 
-    append_extra: Callable[[Features, int], None] | None = None
+    measurements: Measurements | None = None
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -75,8 +76,8 @@ class Engine:
             windows.singles(tokens, features)
         else:
             windows.pairs(tokens, features)
-        if self.append_extra:
-            self.append_extra(features, 0 if classifier == "markovian" else 1)
+        if self.measurements:
+            self.measurements.append_to(features, 0 if classifier == "markovian" else 1)
         (windows.wide_keys if classifier == "osbf" else windows.narrow_keys)(self.scheme, features)
         return features
 

@@ -10,6 +10,7 @@ from cython.cimports.crmpy.features.batch import Features
 from cython.cimports.crmpy.native import (
     const_u32s,
     f64,
+    i32,
     index,
     prefetch,
     u32,
@@ -28,11 +29,20 @@ TOTAL_MARK = 0x40C4B7B5
 COUNTER_BYTES = 24
 
 UNKNOWN = cython.declare(u32, 0xFFFFFFFF)
-SWEEPS = cython.declare(index, 6)
+# How many features ahead of the one in hand their buckets are fetched from memory.
+AHEAD = cython.declare(index, 96)
 
 
 def bucket_bytes(recipe: Recipe) -> int:
     return 8 if recipe.hash == "h1" else 12
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _goes_on(key: u32, wanted: u32) -> index:
+    """All ones unless the key is 0 or the wanted one, which a single product tells."""
+    return -cython.cast(index, cython.cast(u64, key) * (key ^ wanted) != 0)
 
 
 class Table:
@@ -42,7 +52,7 @@ class Table:
         width = bucket_bytes(recipe)
         start = 0 if recipe.crm114_files else COUNTER_BYTES
         size, excess = divmod(len(image) - start, width)
-        if excess or not 3 <= size < 1 << 31:
+        if excess or not 3 <= size < 1 << 30:
             raise DatabaseError(
                 f"{name}: cut short, or not a CSS file: "
                 f"{len(image)} bytes make no table of {width}-byte buckets"
@@ -64,55 +74,80 @@ class Table:
     def look_up(self, features: Features) -> bytearray:
         """The value words of the features' buckets, and -1 for those that are not there.
 
-        Most walks end within a few slots, but which do cannot be predicted. So all features take
-        their first steps in sweeps that have no branch, and only the stragglers walk singly.
+        Most walks end within a few slots, but which do cannot be predicted. So every feature gets
+        a glance at three, with no branch to mispredict, and only the stragglers walk on.
         """
         count: index = features.count
         result = bytearray(4 * count)
-        if not count:
-            return result
         values: u32s = memoryview(result).cast("I")
-        pending: u64s = memoryview(bytearray(8 * count)).cast("Q")
+        homes: u32s = self._homes(features)
+        stragglers: u32s = memoryview(bytearray(4 * (count + AHEAD))).cast("I")
         buckets: const_u32s = self._buckets
         h1: u64s = features.h1
         h2: u64s = features.h2
-        size: u32 = self.size
-        first: u32 = self.first_slot
         stride: index = self.stride
-        slot: u32
+        near_the_end: index = (self.size - 2) * stride
+        left: index = 0
         at: index
+        for at in range(min(count, AHEAD)):
+            prefetch(cython.address(buckets[homes[at]]))
         for at in range(count):
-            slot = max(cython.cast(u32, h1[at]) % size, first)
-            prefetch(cython.address(buckets[slot * stride]))
-            pending[at] = cython.cast(u64, at) << 32 | slot
-        feature: u64
-        for _ in range(min(SWEEPS, size - first)):
-            kept: index = 0
-            for at in range(count):
-                feature = pending[at] >> 32
-                slot = pending[at]
-                key: u32 = buckets[slot * stride + stride - 2]
-                missed: u32 = (buckets[slot * stride] != h1[feature]) | (key != h2[feature])
-                values[feature] = buckets[slot * stride + stride - 1] | -missed
-                pending[kept] = feature << 32 | (slot + 1 if slot + 1 < size else first)
-                kept += missed & (key != 0)
-            count = kept
-        for at in range(count):
-            feature = pending[at] >> 32
-            slot = pending[at]
-            values[feature] = self._walk(slot, h1[feature], h2[feature], size - first - SWEEPS)
+            prefetch(cython.address(buckets[homes[at + AHEAD]]))
+            prefetch(cython.address(buckets[homes[at + AHEAD]]) + 7)
+            stragglers[left] = at
+            if homes[at] >= near_the_end:
+                left += 1
+                continue
+            wanted: u32 = h2[at]
+            word: index = homes[at] + stride - 2
+            second_step: index = stride & _goes_on(buckets[word + stride], wanted)
+            word += (stride + second_step) & _goes_on(buckets[word], wanted)
+            key: u32 = buckets[word]
+            missed: u32 = (buckets[word + 2 - stride] ^ cython.cast(u32, h1[at])) | (key ^ wanted)
+            values[at] = buckets[word + 1] | -cython.cast(u32, missed != 0)
+            left += cython.cast(u64, key) * missed != 0
+        # Many stragglers mean a crowded table, and so long walks.
+        lines: index = 2 + 10 * left // (count + 1)
+        line: index
+        for at in range(left):
+            for line in range(lines):
+                prefetch(cython.address(buckets[homes[stragglers[at + 8]]]) + 16 * line)
+            feature: index = stragglers[at]
+            values[feature] = self._walk(homes[feature], h1[feature], h2[feature])
         return result
 
-    def _walk(self, slot: index, h1: u32, h2: u32, steps: index) -> u32:
+    def _homes(self, features: Features) -> u32s:
+        """The first word of each feature's home, and then AHEAD zeros."""
+        homes: u32s = memoryview(bytearray(4 * (features.count + AHEAD))).cast("I")
+        h1: u64s = features.h1
+        size: u32 = self.size
+        stride: u32 = self.stride
+        first: i32 = self.first_slot
+        # Dividing is slow. This estimate of the quotient is at most 1 too small.
+        inverse: u32 = (cython.cast(u64, 1) << 32) // size
+        at: index
+        for at in range(features.count):
+            word: u32 = h1[at]
+            quotient: u32 = cython.cast(u64, word) * inverse >> 32
+            slot: i32 = word - quotient * size - size
+            homes[at] = max(cython.cast(i32, slot + (size & slot >> 31)), first) * stride
+        return homes
+
+    def _walk(self, home: index, h1: u32, h2: u32) -> u32:
+        stride: index = self.stride
+        word: index = home + stride - 2
+        end: index = self.size * stride
         value: u32 = UNKNOWN
-        for _ in range(steps):
-            key: u32 = self._buckets[slot * self.stride + self.stride - 2]
-            if key == h2 and self._buckets[slot * self.stride] == h1:
-                value = self._buckets[slot * self.stride + self.stride - 1]
-                break
-            if not key:
-                break
-            slot = slot + 1 if slot + 1 < self.size else self.first_slot
+        for _ in range(2):
+            while word < end:
+                key: u32 = self._buckets[word]
+                if not key:
+                    return value
+                if key == h2 and self._buckets[word + 2 - stride] == h1:
+                    value = self._buckets[word + 1]
+                    return value
+                word += stride
+            word, end = self.first_slot * stride + stride - 2, home
         return value
 
     def learn(self, features: Features, step: int) -> None:

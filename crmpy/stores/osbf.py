@@ -21,7 +21,8 @@ VALUE_BITS = cython.declare(index, 0xFFFF)
 LARGEST_COUNT = cython.declare(index, 65534)
 LONGEST_WALK = cython.declare(index, 29)
 MOST_DROPPED = cython.declare(index, 128)
-SWEEPS = cython.declare(index, 6)
+AHEAD = cython.declare(index, 8)
+LINES = cython.declare(index, 6)
 
 
 def bucket_bytes(recipe: Recipe) -> int:
@@ -69,41 +70,22 @@ class OsbfTable:
         self._microgroom = recipe.has("microgroom")
 
     def look_up(self, features: Features) -> bytearray:
-        """Each feature's count. It sweeps as `css.Table.look_up` does."""
         count: index = features.count
         result = bytearray(4 * count)
-        if not count:
-            return result
         values: u32s = memoryview(result).cast("I")
-        pending: u64s = memoryview(bytearray(8 * count)).cast("Q")
-        buckets: const_u64s = self._buckets
+        homes: u64s = memoryview(bytearray(8 * (count + AHEAD))).cast("Q")
         h1: u64s = features.h1
         h2: u64s = features.h2
-        size: u64 = self.size
-        stride: index = self.stride
-        slot: u64
         at: index
+        line: index
         for at in range(count):
-            slot = h1[at] % size
-            prefetch(cython.address(buckets[slot * stride]))
-            pending[at] = cython.cast(u64, at) << 32 | slot
-        feature: u64
-        for _ in range(SWEEPS):
-            kept: index = 0
-            for at in range(count):
-                feature = pending[at] >> 32
-                slot = pending[at] & 0x7FFFFFFF
-                key: u64 = buckets[slot * stride + stride - 2]
-                value: u64 = buckets[slot * stride + stride - 1] & VALUE_BITS
-                missed: u64 = (buckets[slot * stride] != h1[feature]) | (key != h2[feature])
-                values[feature] = value & (missed - 1)
-                pending[kept] = feature << 32 | (slot + 1 if slot + 1 < size else 0)
-                kept += missed & (value != 0)
-            count = kept
+            homes[at] = self._home(h1[at]) * self.stride
         for at in range(count):
-            feature = pending[at] >> 32
-            found: index = self._find(h1[feature], h2[feature])
-            values[feature] = self._value(found) if found >= 0 else 0
+            # These tables are crowded as a rule, so a walk crosses several cache lines.
+            for line in range(LINES):
+                prefetch(cython.address(self._buckets[homes[at + AHEAD]]) + 8 * line)
+            word: index = self._walk(homes[at], h1[at], h2[at])
+            values[at] = self._buckets[word + self.stride - 1] & VALUE_BITS if word >= 0 else 0
         return result
 
     def learn(self, features: Features, step: index) -> None:
@@ -181,22 +163,39 @@ class OsbfTable:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
+    def _home(self, h1: u64) -> index:
+        return h1 % cython.cast(u64, self.size)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
     def _displacement(self, slot: index, h1: u64) -> index:
-        home: index = h1 % cython.cast(u64, self.size)
+        home: index = self._home(h1)
         return slot - home if slot >= home else slot - home + self.size
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def _find(self, h1: u64, h2: u64) -> index:
         """The feature's slot, or the empty one where it would go, or -1 if there is none."""
-        slot: index = h1 % cython.cast(u64, self.size)
-        for _ in range(self.size):
-            at: index = slot * self.stride
-            if not self._value(slot) or (
-                self._buckets[at] == h1 and self._buckets[at + self.stride - 2] == h2
-            ):
-                return slot
-            slot = self._next(slot)
+        word: index = self._walk(self._home(h1) * self.stride, h1, h2)
+        return word // self.stride if word >= 0 else -1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _walk(self, home: index, h1: u64, h2: u64) -> index:
+        """`_find`, from and to a bucket's first word."""
+        stride: index = self.stride
+        word: index = home
+        end: index = self.size * stride
+        for _ in range(2):
+            while word < end:
+                if not self._buckets[word + stride - 1] & VALUE_BITS or (
+                    self._buckets[word] == h1 and self._buckets[word + stride - 2] == h2
+                ):
+                    return word
+                word += stride
+            word, end = 0, home
         return -1
 
     @cython.cfunc
