@@ -15,7 +15,8 @@ def run(bench: Bench) -> None:
     table = Comparison(
         "The pipe",
         "One core. Python starting and doing nothing is our floor. crmpy-crm and mailreaver.crm "
-        "also log and cache the message, as CRM114's own settings ask.",
+        "also log and cache the message, as CRM114's own settings ask. mailreaver.crm fails on 5 MB "
+        "mail as installed, so there it gets a larger window (`-w 40000000`).",
         ["Bare Python"],
     )
     theirs, ours, bogofilter = bench.mailreaver(), bench.mailreaver(), bench.bogofilter
@@ -29,8 +30,11 @@ def run(bench: Bench) -> None:
         }
         if ours:
             entries["`crmpy-crm`"] = Command(["crmpy-crm", "-u", ours, MAILREAVER], message)
+        window = ["-w", "40000000"] if kind == "huge" else []
         others = {
-            MAILREAVER: Command(["crm", "-u", theirs, MAILREAVER], message) if theirs else None,
+            MAILREAVER: Command(["crm", *window, "-u", theirs, MAILREAVER], message)
+            if theirs
+            else None,
             BOGOFILTER: bogofilter.command("-p", stdin=message) if bogofilter else None,
             PYTHON: Command([sys.executable, "-c", ""]),
         }
