@@ -1,7 +1,7 @@
 cimport cython
 
 from crmpy.features.hashing cimport Scheme
-from crmpy.native cimport const_u8p, index, u8, u32s, u64, u64s
+from crmpy.native cimport const_u8p, index, u8s, u32s, u64, u64s
 
 
 @cython.final
@@ -18,15 +18,16 @@ cdef class Keys:
     cdef u32s _starts, _ends
     cdef index _words
     cdef const_u8p _text
-    cdef u8 _lower[64]
+    cdef bytes _letters
+    cdef u8s _lower
 
     cpdef clear(self, bint labelled)
     cpdef open_view(self, index view, index room)
     cdef inline bint _add(self, u64 key) noexcept
     cdef _label(self, const_u8p text, index start, index end)
     cdef add_key(self, u64 key, bytes label)
-    cdef add_whole(self, bytes text, u64 context)
-    cdef void split(self, const_u8p text, index size, bint punctuation) noexcept
-    cdef add_words(self, u64 context)
+    cdef add_whole(self, bytes text)
+    cdef split(self, const_u8p text, index size, bint punctuation)
+    cdef add_words(self)
     cdef add_pairs(self)
-    cdef add_grams(self, const_u8p text, index size, u64 one_in)
+    cdef add_grams(self, const_u8p text, index size)

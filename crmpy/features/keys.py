@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.crmpy.features.hashing import Scheme
-from cython.cimports.crmpy.native import const_u8p, index, u8, u32, u32s, u64, u64s
+from cython.cimports.crmpy.native import const_u8p, index, u8, u8s, u32, u32s, u64, u64s
 from cython.cimports.libc.string import memset
 
 MOST_FEATURES = 2032
@@ -14,10 +14,9 @@ SPACE = cython.declare(u8, 32)
 GOLDEN = cython.declare(u64, 0x9E3779B97F4A7C15)
 
 # Letters and digits in lower case, and 0 for everything else.
-LETTERS = cython.declare(u8[256])
-LETTERS[:] = [
-    byte if byte > 127 else ord(chr(byte).lower()) * chr(byte).isalnum() for byte in range(256)
-]
+_LETTERS = bytes(
+    [byte if byte > 127 else ord(chr(byte).lower()) * chr(byte).isalnum() for byte in range(256)]
+)
 
 
 class Keys:
@@ -34,6 +33,8 @@ class Keys:
         self._hashes: u64s = memoryview(bytearray(8 * MOST_WORDS)).cast("Q")
         self._starts: u32s = memoryview(bytearray(4 * MOST_WORDS)).cast("I")
         self._ends: u32s = memoryview(bytearray(4 * MOST_WORDS)).cast("I")
+        self._letters = _LETTERS
+        self._lower: u8s = bytearray(LONGEST_WORD + 1)
         self.clear(False)
 
     def clear(self, labelled: cython.bint) -> None:
@@ -71,27 +72,29 @@ class Keys:
         if self._add(key) and self.labels is not None:
             self.labels.append((self.source, label))
 
-    def add_whole(self, text: bytes, context: u64) -> None:
-        """One feature for all of `text`."""
+    def add_whole(self, text: bytes) -> None:
+        """One feature for all of `text`, which is not that of the same word."""
         word: u64 = self.scheme.token(text, len(text))
-        self.add_key(self.scheme.key(word, word) + context, text)
+        self.add_key(self.scheme.key(word, word) + 1, text)
 
     def split(self, text: const_u8p, size: index, punctuation: cython.bint) -> None:
         """Find and hash the words of `text`, which must outlive the calls that add them."""
         self._text: const_u8p = text
+        letters: const_u8p = self._letters
+        lower = cython.address(self._lower[0])
         words: index = 0
         at: index = 0
         while at < size and words < MOST_WORDS:
             start: index = at
             length: index = 0
-            if LETTERS[text[at]]:
-                while at < size and LETTERS[text[at]]:
-                    self._lower[min(at - start, LONGEST_WORD)] = LETTERS[text[at]]
+            if letters[text[at]]:
+                while at < size and letters[text[at]]:
+                    lower[min(at - start, LONGEST_WORD)] = letters[text[at]]
                     at += 1
                 length = min(at - start, LONGEST_WORD)
-                self._hashes[words] = self.scheme.token(self._lower, length)
+                self._hashes[words] = self.scheme.token(lower, length)
             elif punctuation and text[at] > SPACE:
-                while at < size and text[at] > SPACE and not LETTERS[text[at]]:
+                while at < size and text[at] > SPACE and not letters[text[at]]:
                     at += 1
                 length = min(at - start, LONGEST_PUNCTUATION)
                 self._hashes[words] = self.scheme.token(cython.address(text[start]), length)
@@ -104,12 +107,12 @@ class Keys:
             at += at < size and text[at] == SPACE
         self._words: index = words
 
-    def add_words(self, context: u64) -> None:
-        """Each word of the last `split`. The same word in another context is another feature."""
+    def add_words(self) -> None:
+        """Each word of the last `split`."""
         at: index
         for at in range(self._words):
             word: u64 = self._hashes[at]
-            if self._add(self.scheme.key(word, word) + context) & (self.labels is not None):
+            if self._add(self.scheme.key(word, word)) & (self.labels is not None):
                 self._label(self._text, self._starts[at], self._ends[at])
 
     def add_pairs(self) -> None:
@@ -122,11 +125,11 @@ class Keys:
             if self._add(key) & (self.labels is not None):
                 self._label(self._text, self._starts[at - 1], self._ends[at])
 
-    def add_grams(self, text: const_u8p, size: index, one_in: u64) -> None:
-        """A fixed sample of all runs of four bytes, each labelled with the word around it."""
+    def add_grams(self, text: const_u8p, size: index) -> None:
+        """A fixed third of all runs of four bytes, each labelled with the word around it."""
         chosen: index = 0
         gram: u32 = 0
-        bar: u32 = cython.cast(u32, 0xFFFFFFFF) // one_in
+        bar: u32 = cython.cast(u32, 0xFFFFFFFF) // 3
         at: index
         for at in range(min(size, MOST_WORDS)):
             gram = gram << 8 | text[at]

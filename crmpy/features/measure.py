@@ -2,11 +2,11 @@
 
 import cython
 from cython.cimports.crmpy.features.numeric import Measurements
+from cython.cimports.crmpy.mail.reading import Reading
 from cython.cimports.crmpy.native import const_u8p, f64s, index, u8, u32
 
 from crmpy.features import numeric
 from crmpy.mail.dates import moment
-from crmpy.mail.reading import Reading
 
 SAMPLE = cython.declare(index, 4096)
 SIZE = cython.declare(index, numeric.SIZE)
@@ -37,7 +37,7 @@ def measure(reading: Reading, measurements: Measurements) -> None:
     values[HOPS] = len(reading.hops)
     values[RECIPIENTS] = (fields.get(b"to", b"") + fields.get(b"cc", b"")).count(b"@")
     values[LINKS] = len(reading.links)
-    values[ATTACHMENTS] = reading.attachments
+    values[ATTACHMENTS] = len(reading.attachments)
     if size:
         values[MARKUP] = reading.markup_size / float(size)
         _measure_letters(reading.texts[0], values)

@@ -4,6 +4,7 @@ from crmpy.features.batch cimport Features
 from crmpy.features.keys cimport Keys
 from crmpy.features.numeric cimport Measurements
 from crmpy.features.prose cimport Prose
+from crmpy.mail.reading cimport Reading
 from crmpy.native cimport index, u32s
 
 
@@ -15,12 +16,15 @@ cdef class Views:
     cdef Prose _prose, _header
     cdef Measurements _measurements
     cdef Features _batch
+    cdef index _subject_end
 
     cpdef extract(self, bytes message, bint labelled)
     cdef _open(self, index view)
-    cdef _add_words(self, bytes source, bytes text, index share)
-    cdef _add_header(self, reading)
-    cdef _add_field(self, bytes name, bytes value)
-    cdef _add_text(self, reading)
-    cdef _add_links(self, reading)
-    cdef _add_measurements(self, reading)
+    cdef _write_prose(self, Reading reading)
+    cdef _split_field(self, bytes source, bytes text)
+    cdef _add_sender(self, Reading reading)
+    cdef _add_structure(self, Reading reading)
+    cdef _add_header(self, Reading reading)
+    cdef _add_phrases(self, bytes source, list[bytes] texts, index longest)
+    cdef _add_measurements(self, Reading reading)
+    cdef _add_prose(self)

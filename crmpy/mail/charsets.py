@@ -1,6 +1,6 @@
 """Text in any charset as UTF-8. The MIME library is slow to import, so it is called last."""
 
-_ESCAPE = b"\x1b"
+_ESCAPE = 27
 _LOOK_LIKE_ASCII = (b"utf-7", b"utf-16", b"unicode")
 
 
@@ -10,7 +10,7 @@ def as_utf8(text: bytes, charset: bytes = b"") -> bytes:
         return text
     if charset == b"iso-2022-jp" and not text.isascii():
         charset = b"shift_jis"
-    elif not charset and _ESCAPE + b"$B" in text:
+    elif not charset and text.find(b"\x1b$B") >= 0:
         charset = b"iso-2022-jp"
     if charset in (b"", b"us-ascii", b"iso-8859-1", b"windows-1252"):
         return text if _is_utf8(text) else text.decode("cp1252", "replace").encode()

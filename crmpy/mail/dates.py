@@ -1,30 +1,36 @@
 """The dates in header fields. The standard library's parser is too slow to import and to call."""
 
 import cython
-from cython.cimports.crmpy.native import index
+from cython.cimports.crmpy.native import const_u8p, f64, index
 
-_MONTHS = {
-    name: at for at, name in enumerate(b"mar apr may jun jul aug sep oct nov dec jan feb".split())
-}
+_MONTH_NAMES = b"Mar Apr May Jun Jul Aug Sep Oct Nov Dec Jan Feb"
+_MONTHS = {name: at for at, name in enumerate(_MONTH_NAMES.split())}
+
+
+@cython.cfunc
+def _number(word: bytes, start: index, digits: index) -> index:
+    """The number at `start` in a word, or 0."""
+    data: const_u8p = word
+    number: index = 0
+    at: index
+    for at in range(start, min(start + digits, len(word))):
+        if not ord("0") <= data[at] <= ord("9"):
+            break
+        number = 10 * number + data[at] - ord("0")
+    return number
 
 
 def moment(date: bytes) -> tuple[int, float] | None:
     """Seconds since some day long ago, and the hour in the writer's zone. None if malformed."""
-    words = date.rpartition(b",")[2].lower().split()
-    if len(words) < 4:
+    words: list[bytes] = date[date.find(b",") + 1 :].split(None, 5)
+    if len(words) < 4 or words[1] not in _MONTHS:
         return None
-    try:
-        day: index = int(words[0][:2])
-        month: index = _MONTHS[words[1]]
-        year: index = int(words[2][:4]) - (month > 9)
-        hour: index = int(words[3][:2])
-        minute: index = int(words[3][3:5])
-        second: index = int(words[3][6:8] or 0)
-        zone: index = (
-            int(words[4][:5]) if len(words) > 4 and words[4].startswith((b"+", b"-")) else 0
-        )
-    except (KeyError, ValueError):
-        return None
-    days: index = 365 * year + year // 4 + (153 * month + 2) // 5 + day
-    zone_minutes: index = cython.cast(index, zone / 100.0) * 60 + zone % 100
-    return ((days * 24 + hour) * 60 + minute - zone_minutes) * 60 + second, hour + minute / 60.0
+    month: index = _MONTHS[words[1]]
+    year: index = _number(words[2], 0, 4) - (month > 9)
+    days: index = 365 * year + year // 4 + (153 * month + 2) // 5 + _number(words[0], 0, 2)
+    minutes: index = 60 * _number(words[3], 0, 2) + _number(words[3], 3, 2)
+    hour: f64 = minutes / 60.0
+    if len(words) > 4:
+        zone: index = 60 * _number(words[4], 1, 2) + _number(words[4], 3, 2)
+        minutes += zone if words[4].startswith(b"-") else -zone
+    return (days * 1440 + minutes) * 60 + _number(words[3], 6, 2), hour

@@ -13,17 +13,20 @@ COLON = cython.declare(u8, 58)
 # Written by delivery agents, mail stores, mail readers and other filters.
 _ARRIVAL_NAMES = frozenset(
     b"""return-path delivered-to delivery-date envelope-to envelope-from apparently-to
-    original-recipient content-length lines status received-spf authentication-results
+    original-recipient content-length lines status received-spf
     dkim-filter dmarc-filter x-status x-keywords x-label x-uid x-uidl x-imap x-imapbase x-flags
-    x-original-to x-delivered-to x-apparently-to x-rcpt-to x-resolved-to x-mail-from x-mailfrom
+    x-original-to x-delivered-to x-apparently-to x-resolved-to x-mail-from x-mailfrom
     x-peer x-account-key x-tuid x-folder x-gm-thrid x-gm-labels x-gm-msgid x-bogosity x-scanned-by
     x-quarantine-id x-policyd-weight x-filtered-by x-resolved-path""".split()
 )
 _ARRIVAL_PREFIXES = tuple(
     b"""x-crm114 x-crmpy x-rspamd x-amavis x-clamav x-envelope- x-mozilla- x-evolution x-kmail-
     x-gmail- x-gnus- x-sieve x-fetchmail x-getmail x-offlineimap x-procmail x-dovecot x-greylist
-    x-barracuda x-proofpoint x-forefront x-ms-exchange-organization- x-microsoft-antispam x-sa-
-    x-pyzor x-razor x-dcc x-text-classification x-popfile arc-""".split()
+    x-barracuda x-proofpoint x-forefront x-microsoft-antispam x-sa-
+    x-pyzor x-razor x-dcc x-text-classification x-popfile arc- authentication-results resent-
+    x-ms-exchange- x-ms-office365- x-ms-traffic x-ms-publictraffic x-eop x-sid- x-incoming
+    x-received x-forwarded- x-google-smtp- x-ironport x-mimecast x-pmx x-cmae x-vade x-tm-as x-bayes
+    x-mutt- x-notmuch x-pop3 x-rcpt- x-sender-ip x-message-delivery x-message-info old-""".split()
 )
 _VERDICT_WORDS = (b"spam", b"virus", b"junk", b"scanner", b"phish")
 _MOST_NAMES_KEPT = 4096

@@ -4,30 +4,23 @@ A milter sees a message before the site's server adds its field, and the copy th
 later has that one and more. Both must score alike, so only fields that cannot be ours count.
 """
 
-_SENDERS_FIELDS = frozenset((b"from", b"subject", b"date", b"message-id", b"dkim-signature"))
-_LOCAL_DELIVERY = (b"lmtp", b"imap", b"pop3", b"dovecot", b"fetchmail", b"getmail")
+_LOCAL_DELIVERY = frozenset((b"lmtp", b"lmtpa", b"lmtps", b"imap", b"pop3", b"(dovecot)"))
 
 
-def senders_hops(fields: list[tuple[bytes, bytes]], by_name: dict[bytes, bytes]) -> list[bytes]:
-    """Earliest first: those that stand below a field of the sender's, else the earliest alone."""
-    hops: list[bytes] = []
-    earliest = b""
-    below_senders = False
-    for name, value in fields:
-        if name == b"received":
-            earliest = value
-            if below_senders:
-                hops.append(value)
-        elif not below_senders:
-            below_senders = name in _SENDERS_FIELDS
-    if hops or not earliest:
-        return hops[::-1]
-    return [] if _is_ours(earliest.lower(), by_name.get(b"to", b"").lower()) else [earliest]
+def senders_hops(received: list[bytes], on_top: int, recipients: bytes) -> list[bytes]:
+    """Earliest first: those below the sender's own fields, else the earliest of those `on_top`."""
+    if len(received) > on_top:
+        return received[on_top:][::-1]
+    return received[-1:] if received and not _may_be_ours(received[-1], recipients) else []
 
 
-def _is_ours(hop: bytes, recipients: bytes) -> bool:
-    """Whether the only field may be our own, as when the sender spoke to our server directly."""
-    words = hop.partition(b";")[0].split()
+def _may_be_ours(hop: bytes, recipients: bytes) -> bool:
+    """The earliest field is our own when the sender spoke to our server directly."""
+    words = hop.partition(b";")[0].lower().split()
     host = words[words.index(b"by") + 1] if b"by" in words[:-1] else b""
-    domain = b".".join(host.split(b".")[-2:])
-    return b"." not in host or domain in recipients or any(word in hop for word in _LOCAL_DELIVERY)
+    labels = host.split(b".")[-2:]
+    return (
+        len(labels) < 2
+        or recipients.lower().find(b".".join(labels)) >= 0
+        or not _LOCAL_DELIVERY.isdisjoint(words)
+    )

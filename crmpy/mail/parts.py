@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 MOST_PARTS = 40
 PLAIN, HTML = b"text/plain", b"text/html"
+_LONGEST_TYPE = 100
 _NOT_BASE64 = bytes(
     byte for byte in range(256) if not bytes([byte]).isalnum() and byte not in b"+/"
 )
@@ -65,7 +66,7 @@ class Body:
         while waiting and len(self.parts) < MOST_PARTS:
             node = waiting.pop()
             media_type = _media_type(node.content_type.encode())
-            part = Part(media_type, field_text(node.filename.encode()))
+            part = Part(media_type, field_text(node.filename.encode()) if node.filename else b"")
             self.parts.append(part)
             waiting += node.children[::-1]
             if media_type.startswith(b"text/"):
@@ -79,14 +80,15 @@ class Body:
     def _add_leaf(self, fields: dict[bytes, bytes], content: bytes) -> None:
         kind = fields.get(b"content-type", b"")
         name = _parameter(fields.get(b"content-disposition", b""), b"filename")
-        part = Part(_media_type(kind), field_text(name or _parameter(kind, b"name")))
+        name = name or _parameter(kind, b"name")
+        part = Part(_media_type(kind), name and field_text(name))
         self.parts.append(part)
         if not part.media_type.startswith((b"text/", b"multipart/")):
             return
-        encoding = fields.get(b"content-transfer-encoding", b"").lower()
-        if b"base64" in encoding:
+        encoding = fields.get(b"content-transfer-encoding", b"").lower().lstrip(b'"')
+        if encoding.startswith(b"base64"):
             content = self._from_base64(content)
-        elif b"quoted-printable" in encoding:
+        elif encoding.startswith(b"quoted"):
             content = a2b_qp(content)
         part.text = _text(content, kind)
 
@@ -105,7 +107,7 @@ def _text(content: bytes, kind: bytes) -> bytes:
 
 def _media_type(kind: bytes) -> bytes:
     words = kind.partition(b";")[0].lower().split(None, 1)
-    return words[0] if words and b"/" in words[0] else PLAIN
+    return words[0][:_LONGEST_TYPE] if words and ord("/") in words[0] else PLAIN
 
 
 def _parameter(value: bytes, name: bytes) -> bytes:

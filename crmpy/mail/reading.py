@@ -1,5 +1,9 @@
 """A message as its reader meets it: fields, subject, text, links and attachments, in UTF-8."""
 
+import cython
+from cython.cimports.crmpy.native import const_u8p, index
+from cython.cimports.libc.string import memchr
+
 from crmpy.mail.abridge import abridge
 from crmpy.mail.charsets import field_text
 from crmpy.mail.fields import split_message
@@ -7,89 +11,114 @@ from crmpy.mail.hops import senders_hops
 from crmpy.mail.parts import HTML, Body
 from crmpy.mail.tags import without_cache_id, without_verdict_tags
 
-MOST_PAGES = 3
-_MOST_WRITTEN_LINKS = 60
-_LONGEST_FIELD = 2000
+MOST_PAGES = cython.declare(index, 3)
+MOST_LINKS = cython.declare(index, 40)
+LINKS_WITHIN = cython.declare(index, 20_000)
+LONGEST_LINK = cython.declare(index, 200)
+LONGEST_FIELD = cython.declare(index, 2000)
+_SENDERS_FIELDS = frozenset((b"from", b"subject", b"date", b"message-id", b"dkim-signature"))
+# How the text was encoded is no part of what it says, and relays change it.
+_ENCODING_FIELDS = (
+    b"mime-version",
+    b"content-type",
+    b"content-transfer-encoding",
+    b"x-mime-autoconverted",
+)
+
+
+@cython.cfunc
+def _is_encoded(value: bytes) -> cython.bint:
+    data: const_u8p = value
+    found: cython.bint = False
+    at: index
+    for at in range(len(value)):
+        found |= (data[at] > 127) | (data[at] == 27) | ((data[at] == 61) & (data[at + 1] == 63))
+    return found
 
 
 class Reading:
-    """`fields` leaves out the subject and Received, of which `hops` has those the sender's side
-    wrote, earliest first. `texts` has the pages first, as a mail reader prefers them. `traits` are
-    (what, text) pairs about the message's structure.
+    """`fields` has the first of each name, but not the subject or Received. `hops` has the
+    Received fields of the sender's side. `texts` has the pages first, as a mail reader prefers
+    them. `traits` are the parts' types and the faults of structure, and `attachments` are names.
     """
-
-    __slots__ = (
-        "attachments",
-        "fields",
-        "hops",
-        "links",
-        "markup",
-        "markup_size",
-        "subject",
-        "texts",
-        "traits",
-    )
 
     def __init__(self, message: bytes) -> None:
         message = abridge(message)
         fields, start = split_message(message)
-        self.subject = b""
-        self.fields: dict[bytes, bytes] = {}
-        for name, value in fields:
-            if name != b"received" and name not in self.fields:
-                self.fields[name] = value[:_LONGEST_FIELD]
-        self.hops = senders_hops(fields, self.fields)
+        self._sort_fields(fields)
         self._read_body(Body(self.fields, message[start:]))
         self._decode_fields()
 
+    def _sort_fields(self, fields: list[tuple[bytes, bytes]]) -> None:
+        self.fields: dict[bytes, bytes] = {}
+        received: list[bytes] = []
+        on_top: index = -1
+        name: bytes
+        value: bytes
+        for name, value in fields:
+            if len(value) > LONGEST_FIELD:
+                value = b" ".join(value[: 4 * LONGEST_FIELD].split())[:LONGEST_FIELD]
+            if name == b"received":
+                received.append(value)
+                continue
+            self.fields.setdefault(name, value)
+            if on_top < 0 and name in _SENDERS_FIELDS:
+                on_top = len(received)
+        recipients = self.fields.get(b"to", b"")
+        self.hops = senders_hops(received, len(received) if on_top < 0 else on_top, recipients)
+
     def _decode_fields(self) -> None:
         fields = self.fields
-        subject = without_verdict_tags(fields.pop(b"subject", b""))
-        self.subject = without_verdict_tags(field_text(subject))
-        if b"message-id" in fields:
-            fields[b"message-id"] = without_cache_id(fields[b"message-id"])
-        # How the text was encoded is no part of what it says, and relays change it.
-        for name in (b"content-type", b"content-transfer-encoding", b"x-mime-autoconverted"):
+        for name in _ENCODING_FIELDS:
             fields.pop(name, None)
         for name, value in fields.items():
-            if not value.isascii() or b"=?" in value:
+            if _is_encoded(value):
                 fields[name] = field_text(value)
+        self.subject = without_verdict_tags(fields.pop(b"subject", b""))
+        if b"message-id" in fields:
+            fields[b"message-id"] = without_cache_id(fields[b"message-id"])
 
     def _read_body(self, body: Body) -> None:
-        self.traits = [(b"fault", fault) for fault in body.faults]
+        self.traits: list[bytes] = body.faults
+        self.attachments: list[bytes] = []
         self.texts: list[bytes] = []
         self.links: list[bytes] = []
-        self.markup: list[bytes] = []
-        self.attachments = self.markup_size = 0
+        self.tags: list[bytes] = []
+        self.hidden = b""
+        self.markup_size: index = 0
         for part in body.parts:
-            self.traits.append((b"part", part.media_type))
+            self.traits.append(part.media_type)
             if part.name:
-                self.attachments += 1
-                self.traits.append((b"attachment", part.name))
+                self.attachments.append(part.name)
             if not part.text:
                 continue
             if part.media_type != HTML:
                 self.texts.append(part.text)
-                self.links += _written_links(part.text)
-            elif len(self.markup) < MOST_PAGES:
+                self._find_links(part.text)
+            elif len(self.tags) < MOST_PAGES:
                 self._read_page(part.text)
 
     def _read_page(self, source: bytes) -> None:
         from crmpy.mail.html import Page
 
         page = Page(source)
-        self.texts.insert(len(self.markup), page.visible)
-        self.markup.append(page.markup)
-        self.markup_size += len(source) - len(page.visible)
+        self.texts.insert(len(self.tags), page.visible)
+        self.tags.append(page.tags)
+        self.markup_size += max(len(source) - len(page.visible), 0)
         self.links += page.links
         if page.hidden:
-            self.traits += [(b"layout", b"hidden text"), (b"hidden", page.hidden)]
+            self.traits.append(b"hidden text")
+            self.hidden = page.hidden
 
-
-def _written_links(text: bytes) -> list[bytes]:
-    links: list[bytes] = []
-    at = text.find(b"://")
-    while at >= 0 and len(links) < _MOST_WRITTEN_LINKS:
-        links.append(text[at : at + 100].split(None, 1)[0])
-        at = text.find(b"://", at + 3)
-    return links
+    def _find_links(self, text: bytes) -> None:
+        data: const_u8p = text
+        size: index = min(len(text), LINKS_WITHIN)
+        colon = cython.cast(const_u8p, memchr(data, ord(":"), size))
+        while colon and len(self.links) < MOST_LINKS:
+            length: index = 1
+            # A bytes object ends in a zero, which stops these.
+            if colon[1] == ord("/") and colon[2] == ord("/"):
+                while colon[length] > 32 and length < LONGEST_LINK:
+                    length += 1
+                self.links.append(colon[:length])
+            colon = cython.cast(const_u8p, memchr(colon + 1, ord(":"), size - (colon + 1 - data)))

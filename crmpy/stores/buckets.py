@@ -86,7 +86,7 @@ class BucketTallies(TallyStore):
             raise TypeError("the store is read-only")
 
     @cython.ccall
-    def locate(self, keys: u64s, tallies: Tallies, create: cython.bint) -> object:
+    def locate(self, keys: u64s, tallies: Tallies, create: cython.bint) -> None:
         if create:
             self._need_write_access()
         at: index
@@ -104,7 +104,6 @@ class BucketTallies(TallyStore):
             if create and found < 0:
                 found = self._claim(row, keys[at], check)
             tallies.place[at] = check << self._number_bits | found
-        return None
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -125,7 +124,7 @@ class BucketTallies(TallyStore):
         return chosen
 
     @cython.ccall
-    def read(self, tallies: Tallies) -> object:
+    def read(self, tallies: Tallies) -> None:
         at: index
         for at in range(tallies.count):
             number: index = self._number(tallies.place[at])
@@ -133,10 +132,9 @@ class BucketTallies(TallyStore):
             tallies.spam[at] = bucket >> SPAM_BITS
             tallies.ham[at] = bucket >> HAM_BITS
             tallies.weight[at] = cython.cast(i16, bucket >> WEIGHT_BITS) / WEIGHT_UNIT
-        return None
 
     @cython.ccall
-    def tally(self, tallies: Tallies, spam: cython.bint, step: index) -> object:
+    def tally(self, tallies: Tallies, spam: cython.bint, step: index) -> None:
         self._need_write_access()
         shift: u64 = SPAM_BITS if spam else HAM_BITS
         at: index
@@ -148,10 +146,9 @@ class BucketTallies(TallyStore):
                 if 0 <= count + step <= 0xFFFF:
                     bucket += cython.cast(u64, step) << shift
                 self._writable[number] = bucket if bucket & COUNTS else 0
-        return None
 
     @cython.ccall
-    def adjust(self, tallies: Tallies, step: f32) -> object:
+    def adjust(self, tallies: Tallies, step: f32) -> None:
         self._need_write_access()
         at: index
         for at in range(tallies.count):
@@ -163,10 +160,9 @@ class BucketTallies(TallyStore):
                 weight += cython.cast(i32, change + 0.5 if change > 0 else change - 0.5)
                 word: u64 = cython.cast(u16, max(-0x7FFF, min(weight, 0x7FFF)))
                 self._writable[number] = bucket & (COUNTS | WORD) | word << WEIGHT_BITS
-        return None
 
     @cython.ccall
-    def halve(self, spam: cython.bint) -> object:
+    def halve(self, spam: cython.bint) -> None:
         self._need_write_access()
         shift: u64 = SPAM_BITS if spam else HAM_BITS
         number: index
@@ -176,7 +172,6 @@ class BucketTallies(TallyStore):
             lost: u64 = (count + (self._buckets[number] + self._buckets[number] // 5 & 1)) >> 1
             if lost:
                 self._writable[number] -= lost << shift
-        return None
 
     def fullness(self) -> float:
         sampled: index = min(len(self._buckets), ROW * _ROWS_SAMPLED)

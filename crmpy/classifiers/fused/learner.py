@@ -9,13 +9,13 @@ import cython
 from cython.cimports.crmpy.classifiers.fused.margin import Margin
 from cython.cimports.crmpy.classifiers.fused.memory import Memory
 from cython.cimports.crmpy.native import f64, index, u32s, u64s
-from cython.cimports.libc.math import fabs
+from cython.cimports.libc.math import fabs, sqrt
 
 from crmpy.errors import DatabaseError
 
 REHEARSALS = cython.declare(index, 6)
 EXTRA_WHILE_YOUNG = cython.declare(f64, 300)
-SOFTNESS = cython.declare(f64, 0.3)
+SOFTNESS = cython.declare(f64, 0.25)
 SMALLEST_MOVE = cython.declare(f64, 0.01)
 MOST_STRENGTH = cython.declare(f64, 1000)
 MOST_COUNTED = cython.declare(index, 30_000)
@@ -53,7 +53,8 @@ class Learner:
             self._rehearse()
             memory.recall(slot, margin)
         self._insist(slot, spam, needed)
-        return memory.serial[slot] | int(self._strength(slot) * _STRENGTH_UNIT) << 32
+        serial: int = memory.serial[slot]
+        return serial | int(self._strength(slot) * _STRENGTH_UNIT) << 32
 
     def unlearn(self, keys: u64s, ends: u32s, spam: cython.bint, receipt: int) -> None:
         margin: Margin = self._margin
@@ -75,13 +76,20 @@ class Learner:
         return strength if 0 < strength <= MOST_STRENGTH else 0
 
     @cython.cfunc
+    @cython.exceptval(check=False)
+    def _target(self, spam: cython.bint) -> f64:
+        """The rarer class is less well known, so it gets the wider margin (Cao and others, 2019)."""
+        ratio: f64 = (self._margin.total(spam) + 5) / (self._margin.total(not spam) + 5)
+        return 2 / (1 + sqrt(sqrt(ratio)))
+
+    @cython.cfunc
     def _rehearse(self) -> None:
         memory: Memory = self._memory
         fewer: f64 = min(self._totals[0], self._totals[1])
         turn: index
         for turn in range(REHEARSALS + cython.cast(index, EXTRA_WHILE_YOUNG / (fewer + 20))):
             count: index = turn + memory.clock[0]
-            spam: cython.bint = count & 1
+            spam: cython.bint = count & 1 != 0
             slot: index = memory.next_in_turn(spam) if count & 2 else memory.most_needed(spam)
             memory.recall(slot, self._margin)
             self._step(slot, spam)
@@ -90,7 +98,7 @@ class Learner:
     def _step(self, slot: index, spam: cython.bint) -> None:
         """Give the message in hand the strength that brings it to its margin, or none."""
         side: f64 = 1 if spam else -1
-        excess: f64 = side * self._margin.measure(spam) - 1
+        excess: f64 = side * self._margin.measure(spam) - self._target(spam)
         length: f64 = self._margin.length
         strength: f64 = self._strength(slot)
         self._memory.slack[slot] = excess - strength * length

@@ -15,6 +15,7 @@ from cython.cimports.crmpy.native import (
     i32,
     i64,
     index,
+    u16s,
     u32s,
     u64s,
 )
@@ -22,22 +23,38 @@ from cython.cimports.crmpy.stores.tally import Tallies, TallyStore
 from cython.cimports.libc.math import fabs, sqrt
 from cython.cimports.libc.string import memcpy
 
+from crmpy.features import views
 from crmpy.features.keys import MOST_FEATURES
 
 NOBODY, HAM, SPAM = -1, 0, 1
 
-# By view: header, its grams, subject, links, markup, measurements, grams, words, pairs.
-_VOTE_SHARES = (0.7, 1.0, 0.4, 0.5, 0.5, 0.1, 0.7, 1.0, 1.0)
-_LENGTHS = (1.3, 0.9, 0.7, 0.5, 0.4, 0.3, 1.0, 1.0, 1.0)
-VIEWS = cython.declare(index, 9)
-VOTE_SHARES = cython.declare(f64[9], _VOTE_SHARES)
-LENGTHS = cython.declare(f64[9], _LENGTHS)
+# For each view, its share of the vote and its length as a vector.
+_VIEWS = {
+    views.SENDER: (0.3, 0.6),
+    views.STRUCTURE: (0.1, 0.6),
+    views.HEADER: (0.55, 1.3),
+    views.HEADER_GRAMS: (1.2, 2.0),
+    views.LINKS: (0.25, 0.4),
+    views.MARKUP: (0.5, 0.2),
+    views.NUMERIC: (0.4, 0.5),
+    views.SUBJECT: (0.6, 0.65),
+    views.GRAMS: (0.7, 0.65),
+    views.WORDS: (1.0, 1.2),
+    views.PAIRS: (1.6, 0.5),
+}
+VIEWS = cython.declare(index, len(_VIEWS))
 
-SMOOTHING = cython.declare(f64, 0.05)
-VOTE_SCALE = cython.declare(f64, 0.7)
-SQUASH = cython.declare(f64, 0.1)
-SHORT_VIEW = cython.declare(f64, 50)
-COMMON = cython.declare(f64, 0.1)
+SMOOTHING = cython.declare(f64, 0.045)
+VOTE_SCALE = cython.declare(f64, 1.4)
+SQUASH = cython.declare(f64, 0.16)
+# A feature never seen has no vote, and counts as this many abstentions.
+NOVELTY = cython.declare(f64, 3)
+ABSTENTIONS = cython.declare(f64, 10)
+CROWDING = cython.declare(f32, 1.6)
+SHORT_VIEW = cython.declare(f64, 70)
+COMMON = cython.declare(f64, 0.2)
+COMMON_FREEDOM = cython.declare(f64, 0.1)
+FEW = cython.declare(f64, 10)
 # Sums are taken in whole numbers, which a compiler may add in any order, and so several at once.
 UNIT = cython.declare(f32, 8192)
 
@@ -55,6 +72,11 @@ def _log(number: f32) -> f32:
     return (whole + part + bend * part * (1 - part)) * cython.cast(f32, 0.693147)
 
 
+@cython.cfunc
+def _by_view() -> f64s:
+    return memoryview(bytearray(8 * VIEWS)).cast("d")
+
+
 class Margin:
     """Holds one message at a time: its places in `own` and `shared`, and its views' `ends`."""
 
@@ -70,8 +92,13 @@ class Margin:
         self.shared.resize(MOST_FEATURES if shared else 0)
         self.ends: u32s = memoryview(bytearray(4 * VIEWS + 4)).cast("I")
         self._votes: f32s = memoryview(bytearray(4 * MOST_FEATURES)).cast("f")
-        self._vote_worth: f64s = memoryview(bytearray(8 * VIEWS)).cast("d")
-        self._weight_worth: f64s = memoryview(bytearray(8 * VIEWS)).cast("d")
+        self._vote_worth: f64s = _by_view()
+        self._weight_worth: f64s = _by_view()
+        self._shares: f64s = _by_view()
+        self._lengths: f64s = _by_view()
+        view: index
+        for view, (share, length) in _VIEWS.items():
+            self._shares[view], self._lengths[view] = share, length
 
     def locate(self, keys: u64s, ends: u32s, create: cython.bint) -> None:
         self.ends[:] = ends
@@ -82,7 +109,9 @@ class Margin:
 
     def total(self, spam: cython.bint) -> f64:
         """How many messages of a class have been counted."""
-        return cython.cast(f64, self._totals[spam]) + self._shared_totals[spam]
+        own: f64 = self._totals[spam]
+        shared: f64 = self._shared_totals[spam]
+        return own + shared
 
     def measure(self, left_out: index) -> f64:
         """The margin, as if the message's own counts in the class `left_out` were not there."""
@@ -92,6 +121,9 @@ class Margin:
         self._vote(left_out)
         weights: f32s = self.own.weight
         votes: f32s = self._votes
+        spam: u16s = self.own.spam
+        ham: u16s = self.own.ham
+        itself: i32 = left_out >= 0
         weighed: f64 = 0
         voted: f64 = 0
         shares: f64 = 1e-9
@@ -103,18 +135,22 @@ class Margin:
             end: index = self.ends[view + 1]
             weight: i64 = 0
             vote: i64 = 0
+            unseen: i32 = 0
             for at in range(start, end):
                 weight += cython.cast(i32, weights[at] * UNIT)
                 vote += cython.cast(i32, votes[at] * UNIT)
+                unseen += spam[at] + ham[at] <= itself
             size: f64 = end - start
-            share: f64 = VOTE_SHARES[view] if size else 0
-            mean: f64 = vote / UNIT / (size + 2)
-            self._weight_worth[view] = LENGTHS[view] / sqrt(size + SHORT_VIEW)
-            self._vote_worth[view] = VOTE_SCALE * share / (size + 2) / (1 + SQUASH * fabs(mean))
-            weighed += self._weight_worth[view] * weight / UNIT
+            voters: f64 = size + (NOVELTY - 1) * unseen + ABSTENTIONS
+            share: f64 = self._shares[view] if size else 0
+            self._vote_worth[view] = VOTE_SCALE * share / (voters + SQUASH * fabs(vote / UNIT))
+            self._weight_worth[view] = self._lengths[view] / sqrt(size + SHORT_VIEW)
             voted += self._vote_worth[view] * vote / UNIT
+            weighed += self._weight_worth[view] * weight / UNIT
             shares += share
-            self.length += size * self._weight_worth[view] ** 2
+            if self.shared_store is not None:
+                size = self._set_values(view)
+            self.length += size * self._weight_worth[view] * self._weight_worth[view]
         for view in range(VIEWS):
             self._vote_worth[view] /= shares
         return weighed + voted / shares
@@ -139,20 +175,39 @@ class Margin:
         ham = cython.address(self.own.ham[0])
         votes = cython.address(self._votes[0])
         one: f32 = 1
+        crowding: f32 = CROWDING
         at: index
         for at in range(self.own.count):
             spam_rate: f32 = (spam[at] - (own_spam & (spam[at] > 0))) * per_spam
             ham_rate: f32 = (ham[at] - (own_ham & (ham[at] > 0))) * per_ham
             ratio: f32 = _log((spam_rate + floor) / (ham_rate + floor))
             # Common features come in crowds that all say the same, so each counts for less.
-            votes[at] = ratio * abs(ratio) / (one + spam_rate + ham_rate)
+            votes[at] = ratio * abs(ratio) / (one + crowding * (spam_rate + ham_rate))
+
+    def _set_values(self, view: index) -> f64:
+        """Say how freely each of a view's weights moves, and return the sum of that.
+
+        A layer is slow to move what is common at the site. Its user may train one class only,
+        and then nothing would pull such weights back.
+        """
+        common_spam: f64 = COMMON * self._shared_totals[1] + FEW
+        common_ham: f64 = COMMON * self._shared_totals[0] + FEW
+        total: f64 = 0
+        at: index
+        for at in range(self.ends[view], self.ends[view + 1]):
+            common: cython.bint = self.shared_store is not None and (
+                self.shared.spam[at] > common_spam or self.shared.ham[at] > common_ham
+            )
+            freedom: f64 = COMMON_FREEDOM if common else 1
+            self.own.value[at] = self._weight_worth[view] * freedom
+            total += freedom
+        return total
 
     def push(self, step: f64) -> None:
         """Move the weights, so that the margin last measured grows by `step * length`."""
-        values: f32s = self.own.value
         view: index
         for view in range(VIEWS):
-            values[self.ends[view] : self.ends[view + 1]] = self._weight_worth[view]
+            self._set_values(view)
         self.store.adjust(self.own, step)
 
     def shares(self) -> list[float]:

@@ -98,11 +98,12 @@ class Memory:
             memcpy(cython.address(margin.shared.place[0]), record + ENDS + PLACES, 4 * count)
 
     def next_in_turn(self, spam: cython.bint) -> index:
-        self._counters[TURN + spam] = (self._counters[TURN + spam] + 1) % self.held(spam)
-        return spam * self._slots + self._counters[TURN + spam]
+        turn: index = (self._counters[TURN + spam] + 1) % self.held(spam)
+        self._counters[TURN + spam] = turn
+        return spam * self._slots + turn
 
     def most_needed(self, spam: cython.bint) -> index:
-        """Of a few slots drawn at random, the one nearest its margin, else the longest unvisited."""
+        """Of a few slots drawn at random, the nearest to its margin, else the stalest."""
         best: index = spam * self._slots
         least: f32 = 1e30
         for _ in range(CANDIDATES):

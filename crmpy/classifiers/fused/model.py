@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from crmpy.stores.tally import TallyStore
 
 # pR is the base-10 log of the odds that a message is good.
-PR_PER_MARGIN = -3.0
-GOOD_THRESHOLD, SPAM_THRESHOLD = 0.5, -1.0
+PR_PER_MARGIN = -2.0
+GOOD_THRESHOLD, SPAM_THRESHOLD = 0.5, -1.3
 
 
 class FusedModel:

@@ -36,6 +36,7 @@ const_u16s: TypeAlias = _View
 const_u32s: TypeAlias = _View
 const_u64s: TypeAlias = _View
 const_u8p: TypeAlias = Any
+u8p: TypeAlias = Any
 
 def prefetch(address: Any) -> None: ...
 def popcount(word: int) -> int: ...

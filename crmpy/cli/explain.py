@@ -1,0 +1,86 @@
+import json
+from itertools import islice
+
+import click
+
+from crmpy.cli.options import db_option, json_option, user_option
+from crmpy.cli.reading import Skips
+from crmpy.errors import InputError, printable
+from crmpy.filter import Filter
+from crmpy.mail.mailboxes import read_mail
+from crmpy.verdict import Evidence, Verdict
+
+LONGEST_TEXT = 60
+
+
+def _one_message(path: str) -> tuple[str, bytes]:
+    skips = Skips()
+    found = list(islice(read_mail([path], skips), 2))
+    skips.finish(len(found), (path,))
+    if len(found) > 1:
+        where = "standard input" if path == "-" else printable(path)
+        raise InputError(f"{where} holds more than one message, and explain takes one")
+    return found[0]
+
+
+def _by_source(evidence: list[Evidence]) -> dict[str, float]:
+    totals: dict[str, float] = {}
+    for piece in evidence:
+        totals[piece.source] = totals.get(piece.source, 0.0) + piece.weight
+    return dict(sorted(totals.items(), key=lambda item: -abs(item[1])))
+
+
+def _print_table(verdict: Verdict, evidence: list[Evidence], top: int) -> None:
+    reason = f" ({printable(verdict.reason)})" if verdict.reason else ""
+    click.echo(f"{verdict.label}, pR {verdict.pr:.2f}{reason}")
+    if not evidence:
+        click.echo("Nothing in this message has been learned.")
+        return
+    totals = islice(_by_source(evidence).items(), 6)
+    click.echo("By source: " + ", ".join(f"{printable(name)} {pr:+.2f}" for name, pr in totals))
+    for title, sign in ("spam", -1), ("good mail", 1):
+        side = [piece for piece in evidence if sign * piece.weight > 0]
+        click.echo(f"\nFor {title}:" if side else f"\nNothing for {title}.")
+        for piece in side[:top]:
+            text = printable(piece.text[:LONGEST_TEXT])
+            click.echo(f"{piece.weight:+9.3f}  {printable(piece.source):12} {text}")
+        if rest := side[top:]:
+            click.echo(f"{sum(piece.weight for piece in rest):+9.3f}  {len(rest):,} more")
+
+
+@click.command("explain")
+@json_option
+@click.option(
+    "--top",
+    type=click.IntRange(1),
+    metavar="N",
+    default=12,
+    help="How many to show for each side. Default: 12. JSON has them all.",
+)
+@db_option
+@user_option
+@click.argument("path", type=click.Path(), default="-")
+def command(as_json: bool, top: int, db: str | None, user: str | None, path: str) -> None:
+    """Show the words and properties behind one message's score.
+
+    Each weight is a share of the pR: positive speaks for good mail. With no PATH, standard input.
+
+    \b
+    Examples:
+      crmpy explain message.eml
+      crmpy explain --json < message.eml
+    """
+    with Filter.open(db, user) as spam_filter:
+        source, message = _one_message(path)
+        verdict = spam_filter.classify(message)
+        evidence = spam_filter.explain(message)
+    if not as_json:
+        _print_table(verdict, evidence, top)
+        return
+    result: dict[str, object] = {"source": source, "verdict": verdict.label, "pr": verdict.pr}
+    if verdict.reason:
+        result["reason"] = verdict.reason
+    result["evidence"] = [
+        {"source": piece.source, "text": piece.text, "weight": piece.weight} for piece in evidence
+    ]
+    click.echo(json.dumps(result))

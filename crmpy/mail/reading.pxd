@@ -1,0 +1,17 @@
+cimport cython
+
+from crmpy.native cimport index
+
+
+@cython.final
+cdef class Reading:
+    cdef readonly dict fields
+    cdef readonly bytes subject, hidden
+    cdef readonly list hops, texts, links, tags, traits, attachments
+    cdef readonly index markup_size
+
+    cdef _sort_fields(self, list[tuple[bytes, bytes]] fields)
+    cdef _decode_fields(self)
+    cdef _read_body(self, body)
+    cdef _read_page(self, bytes source)
+    cdef _find_links(self, bytes text)

@@ -1,0 +1,1 @@
+from crmpy.mail.reading import Reading as Reading
