@@ -48,5 +48,7 @@ def _is_hidden(node: LexborNode) -> bool:
             return True
         if name == "font-size" and value in _UNREADABLE_SIZES:
             # Layouts zero the size between columns, and set it again where the text is.
-            return all(inner.mem_id == node.mem_id for inner in node.css("[style*=font i],[size],[class]"))
+            return all(
+                inner.mem_id == node.mem_id for inner in node.css("[style*=font i],[size],[class]")
+            )
     return False

@@ -78,7 +78,7 @@ class Learner:
     @cython.cfunc
     @cython.exceptval(check=False)
     def _target(self, spam: cython.bint) -> f64:
-        """The rarer class is less well known, so it gets the wider margin (Cao and others, 2019)."""
+        """The rarer class is less known, so it gets the wider margin (Cao and others, 2019)."""
         ratio: f64 = (self._margin.total(spam) + 5) / (self._margin.total(not spam) + 5)
         return 2 / (1 + sqrt(sqrt(ratio)))
 
