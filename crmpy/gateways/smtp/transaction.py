@@ -13,7 +13,8 @@ from crmpy.gateways.server.journal import Entry
 from crmpy.gateways.server.judge import Judge
 from crmpy.gateways.server.replies import OK, SPAM_REJECTED
 from crmpy.gateways.smtp.envelope import Path
-from crmpy.gateways.smtp.relay import Link, Relay
+from crmpy.gateways.smtp.link import Link
+from crmpy.gateways.smtp.relay import Relay
 from crmpy.verdict import Verdict
 
 MOST_RECIPIENTS = 10_000

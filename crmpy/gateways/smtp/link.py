@@ -1,0 +1,201 @@
+"""One connection to the next hop, which may speak SMTP or LMTP.
+
+smtplib and aiosmtplib will not do: they rewrite the envelope or the line ends, and neither reads
+LMTP's reply for each recipient.
+"""
+
+import asyncio
+import os
+import re
+import ssl
+import time
+from collections.abc import AsyncIterator, Iterable
+
+from crmpy.errors import UnavailableError
+from crmpy.gateways.server.addresses import Address
+from crmpy.gateways.smtp.wire import Stuffer
+
+LONGEST_REPLY = 32 << 10
+# LMTP sends the replies for all the recipients at once.
+MOST_UNREAD = 4 << 20
+_REPLY = re.compile(rb"(?=([2-5]\d\d))(?:\1-[^\r\n]*+\r?\n)*+\1(?: [^\r\n]*+)?(?=\r?\n)")
+_LAST_LINE = re.compile(rb"^(?!...-).*+\n", re.MULTILINE)
+
+
+class Link(asyncio.Protocol):
+    """Any failure closes it and raises UnavailableError."""
+
+    _wire: asyncio.Transport
+
+    def __init__(self, address: Address, timeout: float) -> None:
+        self._address = address
+        self._timeout = timeout
+        self._loop = asyncio.get_running_loop()
+        self._unread = b""
+        self._congested = False
+        self._waiter: asyncio.Future[None] | None = None
+        self._waiting_since = 0.0
+        # Why it is closed, if it is.
+        self.failure = ""
+        self.lmtp = False
+        # From each keyword of the greeting to its whole line.
+        self.extensions: dict[bytes, bytes] = {}
+
+    async def open(self, name: bytes, tls: ssl.SSLContext | None) -> None:
+        address, loop = self._address, self._loop
+        try:
+            async with asyncio.timeout(self._timeout):
+                if address.path:
+                    await loop.create_unix_connection(lambda: self, address.path)
+                else:
+                    await loop.create_connection(lambda: self, address.host, address.port)
+                self._require(await self._reply(), "a connection")
+                await self._greet(name)
+                if tls:
+                    await self._start_tls(tls)
+                    await self._greet(name)
+        except OSError as error:
+            raise self._fail(_cause(error)) from None
+        except asyncio.CancelledError:
+            self.abort()
+            raise
+
+    async def ask(self, command: bytes, success: bytes = b"2") -> bytes:
+        """The reply, without its last CRLF. It starts with `success`, 4 or 5."""
+        self._put(command + b"\r\n")
+        return await self._reply(success)
+
+    async def send(self, head: bytes, rest: AsyncIterator[bytes] | None, count: int) -> list[bytes]:
+        """Send a message, and give the reply for each of its `count` recipients."""
+        reply = await self.ask(b"DATA", b"3")
+        if not reply.startswith(b"3"):
+            self.quit()
+            return [reply] * count
+        stuffer = Stuffer()
+        if rest is not None:
+            await self._write(stuffer.feed(head))
+            async for text in rest:
+                await self._write(stuffer.feed(text))
+            head = b""
+        await self._write(stuffer.feed(head, last=True))
+        replies = [await self._reply()]
+        if not self.lmtp:
+            return replies * count
+        try:
+            while len(replies) < count:
+                replies.append(await self._reply())
+        except UnavailableError:
+            # Those who have their copy must not be sent another.
+            replies += [b"451 4.4.2 The next hop did not answer"] * (count - len(replies))
+        return replies
+
+    def quit(self) -> None:
+        """Close between commands."""
+        if not self.failure and not self._wire.is_closing():
+            self._wire.write(b"QUIT\r\n")
+            self._wire.close()
+            self.failure = "the connection was given up"
+
+    def abort(self, why: str = "the connection was given up") -> None:
+        """Close at any point. The next hop drops a message that has not had its final dot."""
+        if not self.failure and hasattr(self, "_wire"):
+            self._wire.abort()
+        self.failure = self.failure or why
+        self._wake()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._wire = transport  # type: ignore[assignment]
+        self._check_time()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.abort(_cause(exc) if exc else "it closed the connection")
+
+    def data_received(self, data: bytes) -> None:
+        self._unread += data
+        if len(self._unread) > MOST_UNREAD:
+            self.abort("it does not stop talking")
+        self._wake()
+
+    def pause_writing(self) -> None:
+        self._congested = True
+
+    def resume_writing(self) -> None:
+        self._congested = False
+        self._wake()
+
+    def _wait(self) -> asyncio.Future[None]:
+        if self.failure:
+            raise self._fail(self.failure)
+        self._waiter, self._waiting_since = self._loop.create_future(), time.monotonic()
+        return self._waiter
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+        self._waiter = None
+
+    def _check_time(self) -> None:
+        """One slow timer costs far less than one for each reply."""
+        if self._waiter and time.monotonic() - self._waiting_since > self._timeout:
+            self.abort(_cause(TimeoutError()))
+        if not self.failure:
+            self._loop.call_later(min(1, self._timeout / 4), self._check_time)
+
+    def _fail(self, why: str) -> UnavailableError:
+        self.abort(why)
+        return UnavailableError(f"the next hop {self._address}: {why}")
+
+    def _require(self, reply: bytes, what: str) -> None:
+        if not reply.startswith(b"2"):
+            raise self._fail(f"it refused {what} with {reply[:3].decode()}")
+
+    async def _greet(self, name: bytes) -> None:
+        # An LMTP server must refuse EHLO, so no setting is needed to say which kind this is.
+        for verb in (b"LHLO",) if self.lmtp else (b"EHLO", b"LHLO", b"HELO"):
+            reply = await self.ask(verb + b" " + name)
+            if not reply.startswith(b"5"):
+                break
+        self._require(reply, "our greeting")
+        self.lmtp = verb == b"LHLO"
+        lines = [line[4:].upper() for line in reply.splitlines()[1:]]
+        self.extensions = {line.partition(b" ")[0]: line for line in lines}
+
+    async def _start_tls(self, tls: ssl.SSLContext) -> None:
+        self._require(await self.ask(b"STARTTLS"), "STARTTLS")
+        # What came before the handshake could be anybody's.
+        self._unread = b""
+        host = self._address.host or "localhost"
+        secure = await self._loop.start_tls(self._wire, self, tls, server_hostname=host)
+        self._wire = secure or self._wire
+
+    def _put(self, data: bytes) -> None:
+        if self.failure or self._wire.is_closing():
+            raise self._fail(self.failure or "it closed the connection")
+        self._wire.write(data)
+
+    async def _write(self, blocks: Iterable[bytes]) -> None:
+        for block in blocks:
+            while self._congested:
+                await self._wait()
+            self._put(block)
+
+    async def _reply(self, success: bytes = b"2") -> bytes:
+        while not (end := _LAST_LINE.search(self._unread, 0, LONGEST_REPLY)):
+            if len(self._unread) >= LONGEST_REPLY:
+                raise self._fail("its reply is too long")
+            await self._wait()
+        if not (reply := _REPLY.match(self._unread)):
+            raise self._fail("its reply is not SMTP")
+        self._unread = self._unread[end.end() :]
+        # 421 ends its connection, not the client's, so it is not passed back.
+        if reply[1] == b"421" or reply[1][:1] not in (success, b"4", b"5"):
+            raise self._fail(f"it answered {reply[1].decode()}")
+        return reply[0]
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, TimeoutError):
+        return "it did not answer in time"
+    if isinstance(error, ConnectionError) and error.errno:
+        return os.strerror(error.errno)
+    return str(error) or type(error).__name__
