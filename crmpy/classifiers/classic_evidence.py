@@ -1,12 +1,17 @@
 """Which phrases of a text decided a CRM114 classifier's score."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from crmpy.classifiers.engine import Engine
 from crmpy.mail.splice import header_end
-from crmpy.stores.store import Store
 from crmpy.verdict import Evidence
+
+if TYPE_CHECKING:
+    from crmpy.stores.store import Store
 
 LONGEST_TOKEN = 60
 

@@ -1,7 +1,6 @@
 cimport cython
 
-from crmpy.features.batch cimport Features
-from crmpy.native cimport const_u32s, index, u32, u32s
+from crmpy.native cimport const_u32s, index, u32
 
 
 @cython.final
@@ -13,5 +12,4 @@ cdef class Table:
     cdef const_u32s _cells, _buckets
 
     cdef u32 _counter(self, index at, u32 mark)
-    cdef u32s _homes(self, Features features)
     cdef u32 _walk(self, index home, u32 h1, u32 h2) noexcept

@@ -10,7 +10,6 @@ from cython.cimports.crmpy.features.batch import Features
 from cython.cimports.crmpy.native import (
     const_u32s,
     f64,
-    i32,
     index,
     prefetch,
     u32,
@@ -80,20 +79,25 @@ class Table:
         count: index = features.count
         result = bytearray(4 * count)
         values: u32s = memoryview(result).cast("I")
-        homes: u32s = self._homes(features)
-        stragglers: u32s = memoryview(bytearray(4 * (count + AHEAD))).cast("I")
+        homes: u32s = memoryview(bytearray(4 * count + 4)).cast("I")
+        stragglers: u32s = memoryview(bytearray(4 * (count + 8))).cast("I")
         buckets: const_u32s = self._buckets
         h1: u64s = features.h1
         h2: u64s = features.h2
         stride: index = self.stride
+        size: u32 = self.size
+        first: u32 = self.first_slot
         near_the_end: index = (self.size - 2) * stride
         left: index = 0
         at: index
-        for at in range(min(count, AHEAD)):
-            prefetch(cython.address(buckets[homes[at]]))
-        for at in range(count):
-            prefetch(cython.address(buckets[homes[at + AHEAD]]))
-            prefetch(cython.address(buckets[homes[at + AHEAD]]) + 7)
+        for at in range(-AHEAD, count):
+            if at + AHEAD < count:
+                home: index = max(cython.cast(u32, h1[at + AHEAD]) % size, first) * stride
+                homes[at + AHEAD] = home
+                prefetch(cython.address(buckets[home]))
+                prefetch(cython.address(buckets[home]) + 7)
+            if at < 0:
+                continue
             stragglers[left] = at
             if homes[at] >= near_the_end:
                 left += 1
@@ -115,23 +119,6 @@ class Table:
             feature: index = stragglers[at]
             values[feature] = self._walk(homes[feature], h1[feature], h2[feature])
         return result
-
-    def _homes(self, features: Features) -> u32s:
-        """The first word of each feature's home, and then AHEAD zeros."""
-        homes: u32s = memoryview(bytearray(4 * (features.count + AHEAD))).cast("I")
-        h1: u64s = features.h1
-        size: u32 = self.size
-        stride: u32 = self.stride
-        first: i32 = self.first_slot
-        # Dividing is slow. This estimate of the quotient is at most 1 too small.
-        inverse: u32 = (cython.cast(u64, 1) << 32) // size
-        at: index
-        for at in range(features.count):
-            word: u32 = h1[at]
-            quotient: u32 = cython.cast(u64, word) * inverse >> 32
-            slot: i32 = word - quotient * size - size
-            homes[at] = max(cython.cast(i32, slot + (size & slot >> 31)), first) * stride
-        return homes
 
     def _walk(self, home: index, h1: u32, h2: u32) -> u32:
         stride: index = self.stride
