@@ -5,6 +5,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from tempfile import mkdtemp
 from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
@@ -53,7 +54,8 @@ def save(root: str, copy: str) -> None:
 def restore(root: str, copy: str) -> None:
     for gone in set(users(root)) - set(users(copy)):
         with write_lock(root):
-            shutil.rmtree(user_directory(root, gone))
+            # All at once: model files left without their ledger would be adopted.
+            os.rename(user_directory(root, gone), os.path.join(mkdtemp(dir=copy), "gone"))
     for user in layers(copy):
         Trainer(root, user).restore(ledger_path(copy, user))
 

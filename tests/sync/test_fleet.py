@@ -157,7 +157,7 @@ def test_a_server_that_restarts_from_an_old_save_is_sent_what_it_lost(hosts, red
     c.teach(real_mail[35:40])
     assert "checkpoint" in b.status()["fleet"]["problem"]
     b.sync()
-    assert b.model() == c.model()
+    assert (b.model(), users(b.db)) == (c.model(), [])
     settle(a, b, c)
     assert b.trained() == 33
     assert users(b.db) == ["ann"]

@@ -68,6 +68,21 @@ def test_it_outlasts_a_server_restart_and_stops_cleanly(background, tmp_path, mo
         assert watch.wait() == 0
 
 
+def test_it_may_be_killed_in_the_middle_of_a_large_move(maildir, background, tmp_path):
+    db = tmp_path / "db"
+    for number in range(2500):
+        maildir.deliver(mail(f"m{number}"))
+    crmpy(*command(maildir, db), "--once")
+    for file in maildir.root.glob("new/*"):
+        file.rename(maildir.path("Junk") / "cur" / file.name)
+    watch = background(*command(maildir, db))
+    eventually(lambda: trained(db) != (0, 0))
+    watch.kill()
+    watch.wait()
+    crmpy(*command(maildir, db), "--once")
+    assert trained(db) == (2500, 0)
+
+
 def test_a_change_in_the_inbox_ends_the_wait(imap, background, tmp_path):
     imap.deliver(mail("a"))
     watch = background(*command(imap, tmp_path / "db"), "--interval", 3000)
