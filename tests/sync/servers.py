@@ -3,28 +3,14 @@
 import grp
 import os
 import pwd
-import socket
 import subprocess
-import time
 
 from valkey import Valkey
 
+from tests.serve.support import free_port, wait_for_port, wait_until
 from tests.support import program
 
 PASSWORD = 'open "sesame"'
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return result
 
 
 def make_certificate(folder):
@@ -45,12 +31,7 @@ class Server:
     def start(self):
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(self.command, stdout=log, stderr=log)
-        eventually(self._listens)
-
-    def _listens(self):
-        assert self.process.poll() is None, self.log.read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        wait_for_port(self.port, self.process)
 
     def stop(self):
         self.process.terminate()
@@ -168,4 +149,4 @@ class Redis(Server):
     def restart(self):
         self.kill()
         self.start()
-        eventually(lambda: not self.ask("INFO")["loading"])
+        wait_until(lambda: not self.ask("INFO")["loading"])

@@ -9,9 +9,10 @@ import pytest
 
 from crmpy.errors import SettingsError, UnavailableError
 from crmpy.fleet.options import read_options
+from tests.serve.support import wait_until
 from tests.support import crmpy
 from tests.sync.hosts import Host, settle
-from tests.sync.servers import eventually, make_certificate
+from tests.sync.servers import make_certificate
 
 
 def test_three_hosts_score_alike_through_a_restart_and_a_failover(
@@ -20,7 +21,7 @@ def test_three_hosts_score_alike_through_a_restart_and_a_failover(
     locked = ("requirepass s3cret", "masterauth s3cret")
     primary = start_redis(*locked, "appendonly yes", "appendfsync always")
     replica = start_redis(*locked, f"replicaof 127.0.0.1 {primary.port}")
-    eventually(lambda: replica.ask("INFO")["master_link_status"] == "up")
+    wait_until(lambda: replica.ask("INFO")["master_link_status"] == "up")
     watch = [f"sentinel monitor mail 127.0.0.1 {primary.port} 2", "sentinel auth-pass mail s3cret"]
     watch += ["sentinel down-after-milliseconds mail 60000", "sentinel failover-timeout mail 4000"]
     sentinels = [start_redis("requirepass guard", *watch, sentinel=True) for _ in range(3)]
@@ -37,8 +38,8 @@ def test_three_hosts_score_alike_through_a_restart_and_a_failover(
             places = {host.status()["fleet"]["position"] for host in hosts}
             return len(places) == 1 and all(host.trained() == count for host in hosts)
 
-        eventually(lambda: all(host.trained() == count for host in hosts))
-        eventually(level)
+        wait_until(lambda: all(host.trained() == count for host in hosts))
+        wait_until(level)
         scores = a.scores(real_mail[200:240])
         assert scores == b.scores(real_mail[200:240]) == c.scores(real_mail[200:240])
         assert len(set(scores)) > 30
@@ -55,9 +56,9 @@ def test_three_hosts_score_alike_through_a_restart_and_a_failover(
         state = sentinel.ask("SENTINEL MASTER", "mail")
         return (state["num-other-sentinels"], state["num-slaves"]) == (2, 1)
 
-    eventually(lambda: all(map(known, sentinels)))
+    wait_until(lambda: all(map(known, sentinels)))
     last = primary.ask("HGET", "{crmpy}:fleet", "last")
-    eventually(lambda: replica.ask("HGET", "{crmpy}:fleet", "last") == last)
+    wait_until(lambda: replica.ask("HGET", "{crmpy}:fleet", "last") == last)
     # Every host applies an entry that never reaches the replica.
     replica.ask("CONFIG SET", "masterauth", "wrong")
     primary.ask("CLIENT KILL", "TYPE", "replica")

@@ -15,10 +15,11 @@ from crmpy.fleet.replica import ledger_head
 from crmpy.gateways.watch import imap as imap_module
 from crmpy.gateways.watch.options import read_options
 from crmpy.gateways.watch.roles import Listed, assign_roles
+from tests.serve.support import wait_until
 from tests.support import crmpy
 from tests.sync.conftest import running_dovecot, with_usual_folders
 from tests.sync.mailboxes import ImapReader, MaildirReader, mail
-from tests.sync.servers import PASSWORD, eventually
+from tests.sync.servers import PASSWORD
 from tests.sync.test_watch_moves import SPAMMY, Watch
 
 
@@ -51,18 +52,18 @@ def test_it_outlasts_a_server_restart_and_stops_cleanly(background, tmp_path, mo
         box.deliver(mail("a"))
         box.deliver(mail("b"), "Junk")
         watch = background(*command(box, db), "--interval", 0.3)
-        eventually(lambda: "recorded" in watch.log.read_text())
+        wait_until(lambda: "recorded" in watch.log.read_text())
         assert b"already at work" in crmpy(*command(box, db), "--once", code=69).stderr
         box.move("a", "INBOX", "Junk")
-        eventually(lambda: trained(db) == (1, 0))
+        wait_until(lambda: trained(db) == (1, 0))
         box.client.logout()
         dovecot.admin("kick", box.user)
         dovecot.stop()
-        eventually(lambda: "trying again" in watch.log.read_text())
+        wait_until(lambda: "trying again" in watch.log.read_text())
         dovecot.start()
         box.connect()
         box.move("b", "Junk", "INBOX")
-        eventually(lambda: trained(db) == (1, 1))
+        wait_until(lambda: trained(db) == (1, 1))
         box.client.logout()
         watch.send_signal(signal.SIGTERM)
         assert watch.wait() == 0
@@ -76,7 +77,7 @@ def test_it_may_be_killed_in_the_middle_of_a_large_move(maildir, background, tmp
     for file in maildir.root.glob("new/*"):
         file.rename(maildir.path("Junk") / "cur" / file.name)
     watch = background(*command(maildir, db))
-    eventually(lambda: trained(db) != (0, 0))
+    wait_until(lambda: trained(db) != (0, 0))
     watch.kill()
     watch.wait()
     crmpy(*command(maildir, db), "--once")
@@ -86,9 +87,9 @@ def test_it_may_be_killed_in_the_middle_of_a_large_move(maildir, background, tmp
 def test_a_change_in_the_inbox_ends_the_wait(imap, background, tmp_path):
     imap.deliver(mail("a"))
     watch = background(*command(imap, tmp_path / "db"), "--interval", 3000)
-    eventually(lambda: "recorded" in watch.log.read_text())
+    wait_until(lambda: "recorded" in watch.log.read_text())
     imap.move("a", "INBOX", "Junk")
-    eventually(lambda: trained(tmp_path / "db") == (1, 0))
+    wait_until(lambda: trained(tmp_path / "db") == (1, 0))
 
 
 def test_a_server_with_no_extensions(tmp_path, monkeypatch):

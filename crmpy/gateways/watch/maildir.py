@@ -42,7 +42,9 @@ class Maildir:
         for path, subfolders, _ in os.walk(self.name):
             if {"cur", "new"} <= set(subfolders):
                 subfolders[:] = set(subfolders) - {"cur", "new", "tmp"}
-                name = _from_modified_utf7(os.path.relpath(path, self.name))
+                # Not by the locale, which cron does not set.
+                relative = os.fsencode(os.path.relpath(path, self.name))
+                name = _from_modified_utf7(relative.decode(errors="surrogateescape"))
                 name = "INBOX" if name == "." else name
                 levels = tuple(filter(None, re.split("[./]", name))) or (name,)
                 yield os.fsencode(path), Listed(name, levels)
