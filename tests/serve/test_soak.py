@@ -98,6 +98,7 @@ def test_every_accepted_message_arrives_unchanged(serve, hop, real_mail):
 
     assert accepted >= set(range(MESSAGES))
     assert {b"451", b"550", b""} <= set(failures) <= {b"451", b"550", b"", b"421"}
+    assert not any("classifier failed" in server.log for server in servers)
     arrived = set()
     for mail in list(hop.mail):
         number = int(re.match(rb"RCPT TO:<(\d+)@", mail.commands[1])[1])

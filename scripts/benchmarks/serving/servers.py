@@ -134,6 +134,8 @@ def crmpy(folder: Path, db: Path, relay: int | None) -> Iterator[Server]:
     options += [f"--spamd={folder}/socket", *[f"--relay={relay}"] * bool(relay)]
     with started(["crmpy", "serve", "--db", db, *options], ports["milter"], folder) as pid:
         yield Server(ports, [pid])
+    if "classifier failed" in (folder / f"{ports['milter']}.log").read_text():
+        raise CrmpyError("the server passed some mail unjudged, so its times mean nothing")
 
 
 @contextmanager
