@@ -1,6 +1,6 @@
 """The least that classifying a message could cost: reading its bytes, plus the cache misses."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -14,15 +14,18 @@ from crmpy.settings import Settings
 
 _LINE = 64
 _SAMPLES = 8
-_READS = 1 << 20
+_FILES = 200
+_READS = 1 << 15
+_ROUNDS = 50
 
 
 @cache
 def _miss_seconds(size: int) -> float:
     """One read at a random line of a table, among others that the processor may overlap with it."""
-    table = np.ones(size // 8, np.uint64)
-    places = np.random.default_rng(0).integers(0, size // _LINE, _READS) * (_LINE // 8)
-    return time_call(lambda: table.take(places), count=_READS).seconds
+    table, values = np.ones(size, np.uint8), np.empty(_READS, np.uint8)
+    places = iter(np.random.default_rng(0).integers(0, size, (_ROUNDS, _READS)))
+    read = partial(table.take, out=values, mode="clip")
+    return time_call(lambda: read(next(places)), _ROUNDS, count=_READS).seconds
 
 
 class Floor:
@@ -45,8 +48,8 @@ class Floor:
                 with open(path, "rb", buffering=0) as file:
                     file.read(needed)
 
-        paths = [str(path) for path in self._mail.paths]
-        return time_call(read, count=len(paths)).seconds
+        paths = [str(path) for path in self._mail.paths[:_FILES]]
+        return time_call(read, 10, count=len(paths)).seconds
 
     def _lines(self, recipe: Recipe) -> float:
         """The cache lines that a message's features occupy: those that learning it changes."""
