@@ -86,3 +86,13 @@ def test_what_cannot_be_evaluated_is_refused_in_one_line(tmp_path):
     assert b"No such file" in crmpy("eval", tmp_path / "absent", code=os.EX_NOINPUT).stderr
     assert b"either a CORPUS" in crmpy("eval", code=os.EX_USAGE).stderr
     assert b"either a CORPUS" in crmpy("eval", folder, "--spam", folder, code=os.EX_USAGE).stderr
+
+
+def test_a_message_that_is_no_longer_kept_can_still_be_relabelled(real_mail):
+    keeping, forgetful = Settings(Recipe("osb")), Settings(Recipe("osb"))
+    forgetful.ledger_megabytes = 0
+    learners = Learner(keeping), Learner(forgetful)
+    for learner in learners:
+        for message, spam in [*real_mail[:5], (real_mail[0][0], not real_mail[0][1])]:
+            learner.train(message, spam)
+    assert learners[0].images == learners[1].images

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from crmpy.cli.options import Decorated
-from crmpy.errors import printable
+from crmpy.cli.reading import Skips
 
 if TYPE_CHECKING:
     from crmpy.lab.corpus import Corpus
@@ -27,8 +27,7 @@ def chosen_corpus(corpus: str | None, spam: tuple[str, ...], ham: tuple[str, ...
 
     if bool(corpus) == bool(spam or ham):
         raise click.UsageError("name either a CORPUS, or mailboxes with --spam and --ham")
-    return read_corpus(corpus, _warn) if corpus else read_mailboxes(spam, ham, _warn)
-
-
-def _warn(source: str, why: str) -> None:
-    click.echo(printable(f"crmpy: skipped {source}: {why}"), err=True)
+    skips = Skips()
+    mail = read_corpus(corpus, skips) if corpus else read_mailboxes(spam, ham, skips)
+    skips.finish(len(mail), (mail.name,))
+    return mail

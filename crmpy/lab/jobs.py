@@ -4,8 +4,10 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from typing import Any, Protocol, TypeVar
+
+from crmpy.errors import CrmpyError
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -44,6 +46,10 @@ def run_jobs(
         for future in track(as_completed(futures), description, len(futures)):
             future.result()
         return {key: future.result() for key, future in zip(jobs, futures, strict=True)}
+    except BrokenExecutor:
+        raise CrmpyError(
+            f"{description}: a worker was killed, perhaps for lack of memory"
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)
         _inherited.clear()

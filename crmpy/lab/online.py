@@ -1,5 +1,6 @@
 """The TREC spam track's online method: start empty, score each message, then learn its label."""
 
+from collections import OrderedDict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -20,8 +21,11 @@ class Learner:
     def __init__(self, settings: Settings) -> None:
         self.images = blank_images(settings.recipe)
         self.model = open_model(settings, self.images)
-        self._learned: dict[bytes, tuple[bytes, bool, int]] = {}
+        self._learned: dict[bytes, tuple[bool, int]] = {}
         self._counts = {True: 0, False: 0}
+        # As in the ledger, only the latest messages are kept whole.
+        self._kept: OrderedDict[bytes, bytes] = OrderedDict()
+        self._room = settings.ledger_megabytes << 20
 
     def classify(self, message: bytes) -> Verdict:
         pr = self.model.score(message)
@@ -30,16 +34,21 @@ class Learner:
         return Verdict(label_for(pr, self.model.good_threshold, self.model.spam_threshold), pr)
 
     def train(self, message: bytes, spam: bool) -> None:
-        key = identity(message)
-        if earlier := self._learned.get(key):
-            _, was_spam, _ = earlier
+        key, message = identity(message), abridge(message)
+        if key in self._learned:
+            was_spam, receipt = self._learned[key]
             if was_spam == spam:
                 return
-            self.model.unlearn(*earlier)
+            original = self._kept.pop(key, b"")
+            self._room += len(original)
+            self.model.unlearn(original or message, was_spam, receipt)
             self._counts[was_spam] -= 1
-        kept = abridge(message)
-        self._learned[key] = (kept, spam, self.model.learn(kept, spam))
+        self._learned[key] = (spam, self.model.learn(message, spam))
         self._counts[spam] += 1
+        self._kept[key] = message
+        self._room -= len(message)
+        while self._room < 0:
+            self._room += len(self._kept.popitem(last=False)[1])
 
 
 class Run(NamedTuple):
