@@ -107,6 +107,7 @@ def test_the_milters_other_actions(serve, db, open_folder):
     with programs.postfix(open_folder, main=text) as port:
         server = serve(*serve_arguments(text), "--reject-below", 0, "--max-size", "100K", db=db)
         assert [send(port, SPAM), send(port, made_up(False, size=200_000))] == [b"550", b"552"]
+        assert send(port, FORGED * 1001 + HAM) == b"552"
         shutil.rmtree(db)
         wait_until(lambda: send(port, SPAM) == b"451")
         server.stop()

@@ -23,6 +23,8 @@ from crmpy.verdict import SPAM, Verdict
 
 LARGEST_PACKET = 16 << 20
 LARGEST_HEADER = 64 << 20
+# Postfix reads the whole header again for each field that we have it delete.
+MOST_FORGED = 1000
 
 _PACKET_START = struct.Struct("!Ic")
 _ACTIONS = ActionFlags.ADD_HEADERS | ActionFlags.CHANGE_HEADERS
@@ -69,6 +71,7 @@ class Mail:
         self.fields: list[bytes] = []
         self.body: list[bytes] = []
         self.size = 0
+        self.forged = 0
         self.queue_id = ""
         self.received = b""
         # Whether a header's value comes and goes with the space after its colon.
@@ -186,6 +189,7 @@ class Conversation:
             colon = b":" if self._own_space else b": "
             mail.fields.append(field := payload[:-1].replace(b"\0", colon, 1) + b"\n")
             mail.size += len(field)
+            mail.forged += field[: len(VERDICT_PREFIX)].lower() == VERDICT_PREFIX
         elif kind == b"R":
             mail.recipients.append(_address(payload))
         else:

@@ -7,6 +7,7 @@ import time
 from crmpy.gateways.milter.protocol import (
     CONTINUE,
     DISCARD,
+    MOST_FORGED,
     Conversation,
     Mail,
     ProtocolError,
@@ -89,7 +90,7 @@ class MilterConnection(Connection):
     def _decide(self, mail: Mail, entry: Entry) -> bytes:
         options, judge = self.service.options, self.service.judge
         whole = mail.size <= options.max_size
-        if not whole and not options.after_queue:
+        if (not whole or mail.forged > MOST_FORGED) and not options.after_queue:
             entry.outcome, entry.detail = "refused", replies.TOO_LARGE.decode()
             return refusal(replies.TOO_LARGE)
         header = mail.header()
