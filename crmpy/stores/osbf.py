@@ -7,7 +7,7 @@ empty, whatever else it holds. docs/css.md has the details.
 
 import cython
 from cython.cimports.crmpy.features.batch import Features
-from cython.cimports.crmpy.native import const_u64s, f64, index, prefetch, u8s, u32s, u64, u64s
+from cython.cimports.crmpy.native import const_u64s, f64, index, prefetch, u8s, u16, u32s, u64, u64s
 
 from crmpy.errors import DatabaseError
 from crmpy.settings import Recipe
@@ -21,8 +21,8 @@ VALUE_BITS = cython.declare(index, 0xFFFF)
 LARGEST_COUNT = cython.declare(index, 65534)
 LONGEST_WALK = cython.declare(index, 29)
 MOST_DROPPED = cython.declare(index, 128)
-AHEAD = cython.declare(index, 8)
-LINES = cython.declare(index, 6)
+# How many features ahead of the one in hand their buckets are fetched from memory.
+AHEAD = cython.declare(index, 12)
 
 
 def bucket_bytes(recipe: Recipe) -> int:
@@ -73,17 +73,20 @@ class OsbfTable:
         count: index = features.count
         result = bytearray(4 * count)
         values: u32s = memoryview(result).cast("I")
-        homes: u64s = memoryview(bytearray(8 * (count + AHEAD))).cast("Q")
+        homes: u64s = memoryview(bytearray(8 * count)).cast("Q")
         h1: u64s = features.h1
         h2: u64s = features.h2
         at: index
         line: index
-        for at in range(count):
-            homes[at] = self._home(h1[at]) * self.stride
-        for at in range(count):
-            # These tables are crowded as a rule, so a walk crosses several cache lines.
-            for line in range(LINES):
-                prefetch(cython.address(self._buckets[homes[at + AHEAD]]) + 8 * line)
+        for at in range(-AHEAD, count):
+            if at + AHEAD < count:
+                home: index = self._home(h1[at + AHEAD]) * self.stride
+                homes[at + AHEAD] = home
+                # These tables are crowded as a rule, so a walk crosses several cache lines.
+                for line in range(4):
+                    prefetch(cython.address(self._buckets[home]) + 8 * line)
+            if at < 0:
+                continue
             word: index = self._walk(homes[at], h1[at], h2[at])
             values[at] = self._buckets[word + self.stride - 1] & VALUE_BITS if word >= 0 else 0
         return result
@@ -190,7 +193,7 @@ class OsbfTable:
         end: index = self.size * stride
         for _ in range(2):
             while word < end:
-                if not self._buckets[word + stride - 1] & VALUE_BITS or (
+                if not cython.cast(u16, self._buckets[word + stride - 1]) or (
                     self._buckets[word] == h1 and self._buckets[word + stride - 2] == h2
                 ):
                     return word
