@@ -76,16 +76,19 @@ def test_a_corrected_message_gets_its_verdict(classifier, real_mail):
         assert label(model, message) == (GOOD if spam else SPAM)
 
 
-@pytest.mark.parametrize("classifier", ["osb", "markovian", "osbf"])
-def test_unlearning_takes_back_every_step(classifier, real_mail):
-    model = trained(Recipe(classifier, flags="", buckets=2_000_003), real_mail[:30])
-    model.learn(NOTE, False)
-    before = model.score(NOTE)
-    receipt = model.learn(NOTE, True)
-    assert receipt >> 8, "one learn should not have been enough"
-    model.unlearn(NOTE, True, receipt)
-    # A count that was refuted at 0 comes back as 1.
-    assert model.score(NOTE) >= before - 0.01
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_unlearning_takes_back_every_step_and_teaches_nothing(classifier, real_mail):
+    model = trained(Recipe(classifier), real_mail[:30])
+    for _ in range(9):
+        model.engine.learn(NOTE, model.stores[0])
+    offer = b"Send ten crowns today for our famous hair tonic"
+    before = model.score(NOTE), model.score(offer)
+    receipt = model.learn(NOTE + offer, True)
+    assert receipt > 1, "one learn should not have been enough"
+    swing = before[0] - model.score(NOTE), before[1] - model.score(offer)
+    model.unlearn(NOTE + offer, True, receipt)
+    assert model.score(offer) == pytest.approx(before[1], abs=swing[1] / 4)
+    assert model.score(NOTE) > before[0] - swing[0] / 2
 
 
 def test_a_message_too_short_for_a_verdict_is_not_chased():

@@ -121,7 +121,7 @@ class ClassicModel:
         for _ in range(learns):
             self.engine.learn(text, self.stores[spam], refute=True)
         for _ in range(refutes % _REFUTES):
-            self.engine.learn(text, self.stores[not spam])
+            self.engine.restore(text, self.stores[not spam])
 
     def explain(self, message: bytes) -> list[Evidence]:
         from crmpy.classifiers.classic_evidence import evidence

@@ -83,13 +83,27 @@ class Engine:
 
     def learn(self, text: bytes, store: Store, refute: bool = False) -> None:
         """A full table raises DatabaseError, with part of the text learned."""
+        store.learn(self._to_learn(text), -1 if refute else 1)
+
+    def restore(self, text: bytes, store: Store) -> None:
+        """Undo a refute, as far as the store shows what it took.
+
+        Learning the text would also add all the features that the refute never found.
+        """
+        features = self._to_learn(text)
+        # Only OSB's table tells a count that fell to 0 from one that was never there.
+        least = 0 if (self.recipe.classifier, self.recipe.store) == ("osb", "css") else 1
+        repeats.keep_at_least(features, memoryview(store.look_up(features)).cast("i"), least)
+        store.learn(features, 1)
+
+    def _to_learn(self, text: bytes) -> Features:
         recipe = self.recipe
         features = self.extract(text)
         if recipe.classifier == "winnow" or (recipe.classifier == "osb" and recipe.has("unique")):
             repeats.sort_unique(features)
         elif recipe.store == "sdm" and recipe.has("unique"):
             repeats.drop_repeats(features)
-        store.learn(features, -1 if refute else 1)
+        return features
 
     def classify(
         self, text: bytes, stores: Sequence[Store], shares: list[float] | None = None

@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.crmpy.features.batch import Features
-from cython.cimports.crmpy.native import f64s, i32s, i64, index, u8s, u32s
+from cython.cimports.crmpy.native import f64s, i32s, i64, index, u8s
 
 from crmpy.classifiers import chain
 from crmpy.classifiers.scores import SMALLEST, Scores
@@ -61,7 +61,7 @@ def _thin_out(
     classes: index = len(hits)
     unique: cython.bint = recipe.has("unique")
     trusts_tokens: cython.bint = not recipe.has("microgroom")
-    first: u32s = first_occurrences(features) if unique else memoryview(bytearray(4)).cast("I")
+    first: i32s = first_occurrences(features) if unique else memoryview(bytearray(4)).cast("i")
     seen: u8s = bytearray(row)
     passing_over: cython.bint = False
     counted: index = 0

@@ -1,10 +1,10 @@
-"""Counting a feature once per text, in each of the ways that CRM114 does."""
+"""Thinning out a batch: mostly counting a feature once, in each of the ways that CRM114 does."""
 
 import os
 
 import cython
 from cython.cimports.crmpy.features.batch import Features
-from cython.cimports.crmpy.native import index, u8, u8s, u32, u32s, u64, u64s
+from cython.cimports.crmpy.native import i32s, index, u8, u8s, u32, u32s, u64, u64s
 
 # Secret, so that no text can be made to collide in `first_occurrences`. No result depends on it.
 _MIXER = cython.declare(u64, int.from_bytes(os.urandom(8)) | 1)
@@ -30,7 +30,7 @@ def drop_same_residue(features: Features) -> None:
     features.count = kept
 
 
-def first_occurrences(features: Features) -> u32s:
+def first_occurrences(features: Features) -> i32s:
     """For each feature, the place of the first one with its key."""
     h1: u64s = features.h1
     h2: u64s = features.h2
@@ -40,7 +40,7 @@ def first_occurrences(features: Features) -> u32s:
     last_slot: u64 = (cython.cast(u64, 1) << bits) - 1
     # A place plus one, or 0 while empty.
     table: u32s = memoryview(bytearray(4 * (last_slot + 1))).cast("I")
-    first: u32s = memoryview(bytearray(4 * features.count + 4)).cast("I")
+    first: i32s = memoryview(bytearray(4 * features.count + 4)).cast("i")
     at: index
     for at in range(features.count):
         mixed: u64 = (h1[at] * _MIXER + h2[at]) * _MIXER
@@ -55,7 +55,15 @@ def first_occurrences(features: Features) -> u32s:
 
 def drop_repeats(features: Features) -> None:
     """Keep the first feature of each key, in the order of the text."""
-    first: u32s = first_occurrences(features)
+    first: i32s = first_occurrences(features)
+    at: index
+    for at in range(features.count):
+        first[at] = first[at] == at
+    keep_at_least(features, first, 1)
+
+
+def keep_at_least(features: Features, values: i32s, least: index) -> None:
+    """Keep the features whose value is at least `least`, in their order."""
     h1: u64s = features.h1
     h2: u64s = features.h2
     kind: u8s = features.kind
@@ -65,7 +73,7 @@ def drop_repeats(features: Features) -> None:
         h1[kept] = h1[at]
         h2[kept] = h2[at]
         kind[kept] = kind[at]
-        kept += first[at] == at
+        kept += values[at] >= least
     features.count = kept
 
 
