@@ -2,15 +2,18 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 
 from crmpy import classifiers
 from crmpy.database import journal, recovery
 from crmpy.database.check import ledger_faults, thorough_survey
-from crmpy.database.files import make_subfolder, map_file, remove, replace_file
+from crmpy.database.files import make_subfolder, map_file, replace_file
 from crmpy.database.ledger import DamagedLedger, Entry, Ledger
 from crmpy.database.lesson import Lesson
 from crmpy.database.location import LEDGER
 from crmpy.database.model import map_images
+from crmpy.database.restore import move_in, scratch
 from crmpy.database.state import Head, read_state
 from crmpy.settings import Recipe
 from crmpy.stores.patch import digest
@@ -62,15 +65,9 @@ def _mend_files(directory: str, ledger: Ledger, attic: Attic) -> bool:
     return bool(damaged)
 
 
-def _salvage(directory: str) -> list[Entry]:
-    entries = []
-    try:
-        with Ledger(directory) as ledger:
-            for entry in ledger.kept_entries():
-                entries.append(entry)
-    except DamagedLedger:
-        pass
-    return entries
+def _salvage(directory: str) -> Iterator[Entry]:
+    with suppress(DamagedLedger), Ledger(directory) as ledger:
+        yield from ledger.kept_entries()
 
 
 def _mend_ledger(directory: str, recipe: Recipe, attic: Attic) -> bool:
@@ -84,19 +81,17 @@ def _mend_ledger(directory: str, recipe: Recipe, attic: Attic) -> bool:
         whole = all(digest(images[name]) == old.files[name][1] for name in names)
     for name in (LEDGER, *(() if whole else names)):
         attic.keep(name)
-    staging = os.path.join(directory, recovery.STAGING)
-    make_subfolder(staging)
-    remove(os.path.join(staging, LEDGER))
-    with Ledger(staging, create=True) as ledger:
-        ledger.start(Head(made_with=old.made_with, files={}, layer=old.layer))
-        for entry in _salvage(directory):
-            if entry.message is not None and not ledger.find(entry.identity):
-                ledger.add(Lesson(entry.message, entry.spam, entry.identity), entry.receipt)
-        head = ledger.head
-        head.spam, head.ham = max(head.spam, old.spam), max(head.ham, old.ham)
-        head.adopted = whole and (old.adopted or not state)
-        head.trained_at, head.position = old.trained_at, old.position
-        journal.checkpoint(ledger, images if whole else classifiers.blank_images(old.recipe))
-        ledger.commit()
-    recovery.restore(directory, ledger.path)
+    with scratch(directory) as staging:
+        with Ledger(staging, create=True) as ledger:
+            ledger.start(Head(made_with=old.made_with, files={}, layer=old.layer))
+            for entry in _salvage(directory):
+                if entry.message is not None and not ledger.find(entry.identity):
+                    ledger.add(Lesson(entry.message, entry.spam, entry.identity), entry.receipt)
+            head = ledger.head
+            head.spam, head.ham = max(head.spam, old.spam), max(head.ham, old.ham)
+            head.adopted = whole and (old.adopted or not state)
+            head.trained_at, head.position = old.trained_at, old.position
+            journal.checkpoint(ledger, images if whole else classifiers.blank_images(old.recipe))
+            ledger.commit()
+        move_in(staging, directory)
     return whole

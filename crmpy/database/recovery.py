@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 
 from crmpy.database import journal
-from crmpy.database.files import make_subfolder, map_file, remove, replace_file, sync
+from crmpy.database.files import map_file, replace_file, sync
 from crmpy.database.ledger import Ledger
-from crmpy.database.location import LEDGER
 from crmpy.database.model import open_model
 from crmpy.database.state import PUBLISHING, SYNCED, Head, State, read_state, write_state
 from crmpy.errors import DatabaseError
@@ -17,8 +16,6 @@ from crmpy.stores.patch import digest
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from crmpy.classifiers import Images
-
-STAGING = ".incoming"
 
 # What a mapped file can be, beside the ledger.
 CURRENT = "current"
@@ -110,30 +107,6 @@ def install(directory: str, ledger: Ledger, images: Images) -> None:
             name_recipe(directory, ledger.head)
         ledger.head.replacing = False
         ledger.commit()
-
-
-def restore(directory: str, snapshot: str) -> None:
-    """Replace the ledger with a copy of another, once that has proved whole."""
-    import shutil
-
-    staging = os.path.join(directory, STAGING)
-    make_subfolder(staging)
-    try:
-        replace_file(os.path.join(staging, LEDGER), map_file(snapshot))
-        with Ledger(staging) as incoming:
-            if incoming.blank or incoming.faults():
-                raise DatabaseError(f"{snapshot}: not a whole copy of a database")
-            images = {name: incoming.image(name) for name in incoming.head.files}
-            incoming.head.replacing = True
-            incoming.commit()
-        # A journal left by a crash must not be rolled back into the newcomer.
-        remove(os.path.join(directory, f"{LEDGER}-journal"))
-        os.replace(incoming.path, os.path.join(directory, LEDGER))
-    finally:
-        shutil.rmtree(staging)
-    with Ledger(directory) as ledger:
-        install(directory, ledger, images)
-        settle(directory, ledger.head)
 
 
 def settle(directory: str, head: Head) -> State:

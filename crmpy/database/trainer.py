@@ -107,9 +107,11 @@ class Trainer:
 
     def restore(self, path: str) -> None:
         """Become the database that `snapshot` saved, dropping all that was here."""
+        from crmpy.database.restore import restore
+
         creation.make_directory(self._root, self.directory if self._is_layer else None)
         with write_lock(self.directory):
-            recovery.restore(self.directory, path)
+            restore(self.directory, path)
 
     def close(self) -> None:
         """Flush the mapped files, which spares later readers from verifying them."""

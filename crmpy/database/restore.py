@@ -1,0 +1,49 @@
+"""Putting another ledger in a database's place."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from crmpy.database import recovery
+from crmpy.database.files import make_subfolder, map_file, remove, replace_file
+from crmpy.database.ledger import Ledger
+from crmpy.database.location import LEDGER
+from crmpy.errors import DatabaseError
+
+
+@contextmanager
+def scratch(folder: str) -> Iterator[str]:
+    """An empty subfolder under one fixed name, so that what crashes leave cannot pile up."""
+    path = os.path.join(folder, ".scratch")
+    shutil.rmtree(path, ignore_errors=True)
+    make_subfolder(path)
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def restore(directory: str, snapshot: str) -> None:
+    """Become the database that a ledger's copy holds. Hold the write lock."""
+    with scratch(directory) as staging:
+        replace_file(os.path.join(staging, LEDGER), map_file(snapshot))
+        move_in(staging, directory)
+
+
+def move_in(staging: str, directory: str) -> None:
+    """Replace the directory's ledger with the one in `staging`, once that has proved whole."""
+    with Ledger(staging) as incoming:
+        if incoming.blank or incoming.faults():
+            raise DatabaseError(f"{directory}: the copy to restore from is not whole")
+        images = {name: incoming.image(name) for name in incoming.head.files}
+        incoming.head.replacing = True
+        incoming.commit()
+    # A journal left by a crash must be rolled back into the old ledger, or not at all.
+    with suppress(OSError, DatabaseError), Ledger(directory):
+        pass
+    remove(os.path.join(directory, f"{LEDGER}-journal"))
+    os.replace(incoming.path, os.path.join(directory, LEDGER))
+    with Ledger(directory) as ledger:
+        recovery.install(directory, ledger, images)
+        recovery.settle(directory, ledger.head)
