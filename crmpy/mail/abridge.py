@@ -1,10 +1,13 @@
 """Cutting a large message down to what any classifier reads of it."""
 
+from crmpy.mail.fields import split_message
+
 LONGEST = 256 * 1024
 VERBATIM = 32 * 1024
 _TEXT_KEPT = 64 * 1024
 _BLOB_KEPT = 2048
 _MOST_PIECES = 2000
+_HYPHENS_IN_A_HEADER = 100
 
 
 def abridge(message: bytes) -> bytes:
@@ -17,19 +20,25 @@ def abridge(message: bytes) -> bytes:
         return message
     kept: list[bytes] = []
     room = LONGEST
-    start, end = 0, _header_end(message)
+    start, end = 0, split_message(message)[1]
     while start < len(message) and room > 1 and (start < VERBATIM or len(kept) < _MOST_PIECES):
         share = _BLOB_KEPT if start and _is_blob(message, start) else min(_TEXT_KEPT, room // 2)
         piece = _first_lines(message, start, end, min(share, room - 1))
         kept.append(piece)
         room -= len(piece)
-        start, end = end, message.find(b"\n--", end) + 1 or len(message)
+        start, end = end, _next_piece(message, end)
     return b"".join(kept)
 
 
-def _header_end(message: bytes) -> int:
-    end = message.find(b"\n\n") + 1 or len(message)
-    return message.find(b"\n\r\n", 0, end) + 1 or end
+def _next_piece(message: bytes, start: int) -> int:
+    """Base64 has no hyphens, and looking for one byte is far quicker than looking for three."""
+    for _ in range(_HYPHENS_IN_A_HEADER):
+        start = message.find(b"-", start + 1)
+        if start < 0:
+            return len(message)
+        if message.startswith(b"\n--", start - 1):
+            return start
+    return message.find(b"\n--", start) + 1 or len(message)
 
 
 def _is_blob(message: bytes, start: int) -> bool:

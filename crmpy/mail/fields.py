@@ -90,6 +90,15 @@ def _fields_resume(text: const_u8s, line: index) -> cython.bint:
     return False
 
 
+@cython.cfunc
+def _past_framing(message: bytes, text: const_u8s, line: index) -> index:
+    """Skip a byte-order mark and a mailbox's From lines."""
+    line += 3 * message.startswith(b"\xef\xbb\xbf", line)
+    while message.startswith((b"From ", b">From "), line) and not _colon(text, line):
+        line = _next_line(text, line)
+    return line
+
+
 def split_message(message: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
     """The fields as (lower-case name, folded value), and where the body starts.
 
@@ -97,11 +106,9 @@ def split_message(message: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
     """
     text: const_u8s = message
     fields: list[tuple[bytes, bytes]] = []
-    line: index = 3 if message.startswith(b"\xef\xbb\xbf") else 0
+    line: index = _past_framing(message, text, 0)
     while line < len(text) and _is_blank(text, line):
-        line = _next_line(text, line)
-    while message.startswith((b"From ", b">From "), line) and not _colon(text, line):
-        line = _next_line(text, line)
+        line = _past_framing(message, text, _next_line(text, line))
     while line < len(text):
         if _is_blank(text, line):
             return fields, _next_line(text, line)
@@ -117,7 +124,7 @@ def split_message(message: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
                 name = _kept_name(message[line:colon])
             if name:
                 fields.append((name, _trimmed(message, text, colon + 1 if colon else line, end)))
-        line = end
+        line = end if fields else _past_framing(message, text, end)
     return fields, line
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 MOST_PARTS = 40
 PLAIN, HTML = b"text/plain", b"text/html"
 _LONGEST_TYPE = 100
+_RETURN, _SLASH = b"\r/"
 _NOT_BASE64 = bytes(
     byte for byte in range(256) if not bytes([byte]).isalnum() and byte not in b"+/"
 )
@@ -49,19 +50,20 @@ class Body:
         kind = fields[b"content-type"]
         try:
             tree = parse_email_tree(b"Content-Type: %b\n\n%b" % (kind, content), mode="lazy")
-            if self._add_tree(tree):
+            self._add_tree(tree)
+            if not self.faults or any(part.text for part in self.parts):
                 return
         except ParseError:
             pass
-        self.faults.append(b"broken MIME")
+        # A mail reader may yet find text in it, so read on from each line like a boundary.
+        self.faults = [b"broken MIME"]
         self.parts = [Part(_media_type(kind))]
         for piece in (b"\n" + content).split(b"\n--", MOST_PARTS):
             piece = piece.partition(b"\n")[2]
             inner, start = split_message(piece)
             self._add_leaf(dict(inner), piece[start:])
 
-    def _add_tree(self, root: PyLazyMimePart) -> bool:
-        """False if some container has no parts, where a mail reader may yet find text."""
+    def _add_tree(self, root: PyLazyMimePart) -> None:
         waiting = [root]
         while waiting and len(self.parts) < MOST_PARTS:
             node = waiting.pop()
@@ -74,8 +76,7 @@ class Body:
                 kind = headers.get("content-type", "").encode()
                 part.text = _text(node.content or b"", kind)
             elif media_type.startswith(b"multipart/") and not node.children:
-                return False
-        return True
+                self.faults = [b"empty multipart"]
 
     def _add_leaf(self, fields: dict[bytes, bytes], content: bytes) -> None:
         kind = fields.get(b"content-type", b"")
@@ -83,7 +84,7 @@ class Body:
         name = name or _parameter(kind, b"name")
         part = Part(_media_type(kind), name and field_text(name))
         self.parts.append(part)
-        if not part.media_type.startswith((b"text/", b"multipart/")):
+        if not part.media_type.startswith((b"text/", b"multipart/", b"message/")):
             return
         encoding = fields.get(b"content-transfer-encoding", b"").lower().lstrip(b'"')
         if encoding.startswith(b"base64"):
@@ -102,12 +103,13 @@ class Body:
 
 
 def _text(content: bytes, kind: bytes) -> bytes:
-    return as_utf8(content, _parameter(kind, b"charset").lower()).replace(b"\r", b"").strip()
+    text = as_utf8(content, _parameter(kind, b"charset").lower())
+    return (text.replace(b"\r\n", b"\n") if _RETURN in text else text).strip()
 
 
 def _media_type(kind: bytes) -> bytes:
     words = kind.partition(b";")[0].lower().split(None, 1)
-    return words[0][:_LONGEST_TYPE] if words and ord("/") in words[0] else PLAIN
+    return words[0][:_LONGEST_TYPE] if words and _SLASH in words[0] else PLAIN
 
 
 def _parameter(value: bytes, name: bytes) -> bytes:

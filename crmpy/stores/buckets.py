@@ -13,6 +13,7 @@ from cython.cimports.crmpy.native import (
     f32,
     i16,
     i32,
+    i64,
     index,
     prefetch,
     u16,
@@ -125,13 +126,26 @@ class BucketTallies(TallyStore):
 
     @cython.ccall
     def read(self, tallies: Tallies) -> None:
+        """No branch depends on the content, so many cache misses can be under way at once."""
+        buckets = cython.address(self._buckets[0])
+        places = cython.address(tallies.place[0])
+        spam, ham = cython.address(tallies.spam[0]), cython.address(tallies.ham[0])
+        weights = cython.address(tallies.weight[0])
+        last: u32 = len(self._buckets) - 1
+        mask: u32 = self._number_mask
+        bits: u32 = self._number_bits
+        scale: f32 = 1 / WEIGHT_UNIT
         at: index
         for at in range(tallies.count):
-            number: index = self._number(tallies.place[at])
-            bucket: u64 = self._buckets[max(number, 0)] * (number >= 0)
-            tallies.spam[at] = bucket >> SPAM_BITS
-            tallies.ham[at] = bucket >> HAM_BITS
-            tallies.weight[at] = cython.cast(i16, bucket >> WEIGHT_BITS) / WEIGHT_UNIT
+            prefetch(buckets + min(places[at] & mask, last))
+        for at in range(tallies.count):
+            number: u32 = min(places[at] & mask, last)
+            bucket: u64 = buckets[number]
+            place: u32 = (bucket & WORD) << bits | number
+            bucket &= -cython.cast(i64, place == places[at])
+            spam[at] = bucket >> SPAM_BITS
+            ham[at] = bucket >> HAM_BITS
+            weights[at] = cython.cast(i16, bucket >> WEIGHT_BITS) * scale
 
     @cython.ccall
     def tally(self, tallies: Tallies, spam: cython.bint, step: index) -> None:

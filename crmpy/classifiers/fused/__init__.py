@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from crmpy.stores.tally import TallyStore
 
 FORMAT = 1
-DEFAULT_BUCKETS = 1 << 21
+DEFAULT_BUCKETS = 1 << 20
 STORE, MEMORY = "fused.store", "fused.memory"
 _LABEL_SIZE, _HEADER_SIZE = 48, 64
 

@@ -13,9 +13,11 @@ from cython.cimports.libc.math import fabs, sqrt
 
 from crmpy.errors import DatabaseError
 
-REHEARSALS = cython.declare(index, 6)
-EXTRA_WHILE_YOUNG = cython.declare(f64, 300)
-SOFTNESS = cython.declare(f64, 0.25)
+REHEARSALS = cython.declare(index, 2)
+EXTRA_AFTER_A_SURPRISE = cython.declare(index, 10)
+EXTRA_WHILE_YOUNG = cython.declare(f64, 150)
+ROUNDS_AFTER_UNLEARNING = cython.declare(index, 8)
+SOFTNESS = cython.declare(f64, 0.3)
 SMALLEST_MOVE = cython.declare(f64, 0.01)
 MOST_STRENGTH = cython.declare(f64, 1000)
 MOST_COUNTED = cython.declare(index, 30_000)
@@ -28,8 +30,14 @@ class Learner:
     _margin: Margin
     _memory: Memory
     _totals: u32s
+    _needed_by_ham: f64
+    _needed_by_spam: f64
 
-    def __init__(self, margin: Margin, totals: memoryview, memory: memoryview) -> None:
+    def __init__(
+        self, margin: Margin, totals: memoryview, memory: memoryview, needed: tuple[float, float]
+    ) -> None:
+        """`needed` is the margin at which ham, and spam, gets its verdict."""
+        self._needed_by_ham, self._needed_by_spam = needed
         self._margin = margin
         self._totals = totals
         try:
@@ -37,8 +45,8 @@ class Learner:
         except ValueError as error:
             raise DatabaseError("fused.memory has the wrong size: run crmpy rebuild") from error
 
-    def learn(self, keys: u64s, ends: u32s, spam: cython.bint, needed: f64) -> int:
-        """Learn a message, and leave its margin at least `needed` on its own side."""
+    def learn(self, keys: u64s, ends: u32s, spam: cython.bint) -> int:
+        """The receipt holds the message's serial number and its strength."""
         margin: Margin = self._margin
         memory: Memory = self._memory
         if self._totals[spam] >= MOST_COUNTED:
@@ -49,10 +57,9 @@ class Learner:
         self._totals[spam] += 1
         slot: index = memory.keep(margin, spam)
         self._step(slot, spam)
-        if memory.held(not spam):
-            self._rehearse()
-            memory.recall(slot, margin)
-        self._insist(slot, spam, needed)
+        self._rehearse(self._strength(slot) > 0)
+        memory.recall(slot, margin)
+        self._insist(slot, spam)
         serial: int = memory.serial[slot]
         return serial | int(self._strength(slot) * _STRENGTH_UNIT) << 32
 
@@ -68,6 +75,9 @@ class Learner:
         margin.push(-strength if spam else strength)
         margin.store.tally(margin.own, spam, -1)
         self._totals[spam] -= self._totals[spam] > 0
+        # Other messages were strengthened to withstand this one, and can now let go.
+        for _ in range(ROUNDS_AFTER_UNLEARNING if strength else 0):
+            self._rehearse(True)
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -80,17 +90,26 @@ class Learner:
     def _target(self, spam: cython.bint) -> f64:
         """The rarer class is less known, so it gets the wider margin (Cao and others, 2019)."""
         ratio: f64 = (self._margin.total(spam) + 5) / (self._margin.total(not spam) + 5)
-        return 2 / (1 + sqrt(sqrt(ratio)))
+        return max(2 / (1 + sqrt(sqrt(ratio))), self._needed(spam))
 
     @cython.cfunc
-    def _rehearse(self) -> None:
+    @cython.exceptval(check=False)
+    def _needed(self, spam: cython.bint) -> f64:
+        return self._needed_by_spam if spam else self._needed_by_ham
+
+    @cython.cfunc
+    def _rehearse(self, surprised: cython.bint) -> None:
+        """The classes take turns. Two visits in three go round all, and one to those in doubt."""
         memory: Memory = self._memory
+        if not (memory.held(True) and memory.held(False)):
+            return
         fewer: f64 = min(self._totals[0], self._totals[1])
+        extra: f64 = EXTRA_AFTER_A_SURPRISE * surprised + EXTRA_WHILE_YOUNG / (fewer + 20)
         turn: index
-        for turn in range(REHEARSALS + cython.cast(index, EXTRA_WHILE_YOUNG / (fewer + 20))):
+        for turn in range(REHEARSALS + cython.cast(index, extra)):
             count: index = turn + memory.clock[0]
             spam: cython.bint = count & 1 != 0
-            slot: index = memory.next_in_turn(spam) if count & 2 else memory.most_needed(spam)
+            slot: index = memory.next_in_turn(spam) if count % 3 else memory.most_needed(spam)
             memory.recall(slot, self._margin)
             self._step(slot, spam)
 
@@ -113,10 +132,10 @@ class Learner:
         self._memory.strength[slot] = min(self._strength(slot) + change, MOST_STRENGTH)
 
     @cython.cfunc
-    def _insist(self, slot: index, spam: cython.bint, needed: f64) -> None:
+    def _insist(self, slot: index, spam: cython.bint) -> None:
         """A correction must stick. One push nearly always does it, but weights are rounded."""
         for _ in range(8):
-            short: f64 = needed - (1 if spam else -1) * self._margin.measure(-1)
+            short: f64 = self._needed(spam) - (1 if spam else -1) * self._margin.measure(-1)
             if short <= 0 or not self._margin.length:
                 break
             self._strengthen(slot, spam, (short + 0.05) / self._margin.length)

@@ -32,26 +32,26 @@ NOBODY, HAM, SPAM = -1, 0, 1
 _VIEWS = {
     views.SENDER: (0.3, 0.6),
     views.STRUCTURE: (0.1, 0.6),
-    views.HEADER: (0.55, 1.3),
-    views.HEADER_GRAMS: (1.2, 2.0),
-    views.LINKS: (0.25, 0.4),
-    views.MARKUP: (0.5, 0.2),
-    views.NUMERIC: (0.4, 0.5),
-    views.SUBJECT: (0.6, 0.65),
-    views.GRAMS: (0.7, 0.65),
-    views.WORDS: (1.0, 1.2),
-    views.PAIRS: (1.6, 0.5),
+    views.HEADER: (0.5, 1.5),
+    views.HEADER_GRAMS: (1.0, 1.5),
+    views.LINKS: (0.2, 0.4),
+    views.MARKUP: (0.4, 0.25),
+    views.NUMERIC: (0.3, 0.5),
+    views.SUBJECT: (0.65, 0.8),
+    views.GRAMS: (0.6, 0.9),
+    views.WORDS: (1.0, 1.35),
+    views.PAIRS: (1.4, 0.5),
 }
 VIEWS = cython.declare(index, len(_VIEWS))
 
-SMOOTHING = cython.declare(f64, 0.045)
-VOTE_SCALE = cython.declare(f64, 1.4)
-SQUASH = cython.declare(f64, 0.16)
+SMOOTHING = cython.declare(f64, 0.05)
+VOTE_SCALE = cython.declare(f64, 1.5)
+SQUASH = cython.declare(f64, 0.2)
 # A feature never seen has no vote, and counts as this many abstentions.
 NOVELTY = cython.declare(f64, 3)
-ABSTENTIONS = cython.declare(f64, 10)
-CROWDING = cython.declare(f32, 1.6)
-SHORT_VIEW = cython.declare(f64, 70)
+ABSTENTIONS = cython.declare(f64, 16)
+CROWDING = cython.declare(f32, 2)
+SHORT_VIEW = cython.declare(f64, 64)
 COMMON = cython.declare(f64, 0.2)
 COMMON_FREEDOM = cython.declare(f64, 0.1)
 FEW = cython.declare(f64, 10)

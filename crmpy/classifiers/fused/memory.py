@@ -23,7 +23,7 @@ DRAWS = cython.declare(index, 4)
 CLOCK = cython.declare(index, 5)
 CANDIDATES = cython.declare(index, 8)
 STALENESS = cython.declare(f32, 1e-5)
-_BUCKETS_PER_SLOT = 1024
+_BUCKETS_PER_SLOT = 512
 _FEWEST_SLOTS, _MOST_SLOTS = 64, 16384
 
 

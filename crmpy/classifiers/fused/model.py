@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 # pR is the base-10 log of the odds that a message is good.
 PR_PER_MARGIN = -2.0
 GOOD_THRESHOLD, SPAM_THRESHOLD = 0.5, -1.3
+_HIGHEST_CHASED = 30
+
+
+def _margin_past(threshold: float) -> float:
+    """A threshold out of all reach means "never give this verdict", and is not chased."""
+    return (threshold + 0.02) / -PR_PER_MARGIN if threshold <= _HIGHEST_CHASED else 0.0
 
 
 class FusedModel:
@@ -38,11 +44,8 @@ class FusedModel:
         return self._score(message, labelled=False)
 
     def learn(self, message: bytes, spam: bool) -> int:
-        # Under the thresholds in force, and as the score is printed.
-        good = max(self.good_threshold, self.spam_threshold + 0.01)
-        needed = (self.spam_threshold if spam else -good) / PR_PER_MARGIN + 0.01
         self.views.extract(message, False)
-        return self._learning().learn(self.views.keys.keys, self.views.ends, spam, needed)
+        return self._learning().learn(self.views.keys.keys, self.views.ends, spam)
 
     def unlearn(self, message: bytes, spam: bool, receipt: int) -> None:
         self.views.extract(message, False)
@@ -72,5 +75,7 @@ class FusedModel:
         if self._learner is None:
             from crmpy.classifiers.fused.learner import Learner
 
-            self._learner = Learner(self._margin, *self._learned)
+            good = max(self.good_threshold, self.spam_threshold)
+            needed = _margin_past(good), _margin_past(-self.spam_threshold)
+            self._learner = Learner(self._margin, *self._learned, needed)
         return self._learner
