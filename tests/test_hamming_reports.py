@@ -53,9 +53,11 @@ def test_scatter_without_mail(publish):
 
 
 def test_scatter_on_mail(publish, real_mail):
-    errors = publish(scatter, real_mail[:150])["mail"]["errors"]
+    results = publish(scatter, real_mail[:150])["mail"]
+    errors, alone = results["errors"], [error for (error,) in results["alone"].values()]
     assert list(errors) == ["none", "bins", "thermometer", "bar", "scatter"]
-    assert len({error for (error,) in errors.values()}) > 1
+    assert len(set(alone)) == 4
+    assert errors["scatter"][0] < min(alone) < max(alone) < 30
 
 
 def test_each_code_gives_its_own_keys_and_the_scatter_code_comes_back():

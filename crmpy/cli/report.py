@@ -78,9 +78,9 @@ def _add_report(name: str, title: str, summary: str) -> None:
         _publish(name, title, mail, out)
 
 
-_add_report("scatter", "Scatter codes", "Measure scatter codes, which turn numbers into words.")
-_add_report("sdm", "Sparse distributed memory", "Measure sparse distributed memory.")
-_add_report("sequences", "Sequence memory", "Measure high-order sequence memory.")
+_add_report("scatter", "Scatter codes", "Measure scatter codes, and numeric features on CORPUS.")
+_add_report("sdm", "Sparse distributed memory", "Measure recall, and sdm against css on CORPUS.")
+_add_report("sequences", "Sequence memory", "Measure sequence recall, and header order on CORPUS.")
 
 
 def _publish(name: str, title: str, corpus: "Corpus | None", out: str, **options: int) -> None:

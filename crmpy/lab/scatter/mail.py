@@ -1,5 +1,7 @@
 """The default classifier with each code for its numeric features, and with none."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -7,11 +9,14 @@ from statistics import fmean
 
 import numpy as np
 
-from crmpy.features.numeric import BITS, CODE_WORDS, NAMES, POINTS
+from crmpy.features.batch import Features
+from crmpy.features.measure import measure_message
+from crmpy.features.numeric import BITS, CODE_WORDS, NAMES, POINTS, Measurements
 from crmpy.hamming import BarCode, ThermometerCode, random_words
 from crmpy.hamming.bits import Words, pack, random_orders
 from crmpy.lab.corpus import Corpus
 from crmpy.lab.jobs import Track, run_jobs
+from crmpy.lab.metrics import ranking_error
 from crmpy.lab.page import Page
 from crmpy.lab.trials import Trial, difference, in_words, order_name, run_trial
 from crmpy.settings import Recipe
@@ -50,6 +55,45 @@ def _trial(code: str, corpus: Corpus, seed: int | None) -> Trial:
         return run_trial(Recipe(numeric=code != "none"), corpus, seed)
 
 
+def _error_alone(code: str, corpus: Corpus, seed: int | None) -> float:
+    """The (1-ROCA)% of online naive Bayes that sees nothing but the numeric features."""
+    measurements, batch = Measurements(), Features()
+    counts: tuple[Counter[int], Counter[int]] = Counter(), Counter()
+    (in_ham, in_spam), totals = counts, [1, 1]
+    scores, labels = [], []
+    with numbers_coded_as(code):
+        for _, message, spam in corpus.in_order(seed):
+            measure_message(message, measurements)
+            batch.count = 0
+            measurements.append_to(batch, 0)
+            keys = list(batch.h1[: batch.count])
+            # One made-up message, shared between the classes by their sizes, makes no evidence.
+            ham_share, spam_share = (total / sum(totals) for total in totals)
+            ratios = ((in_ham[k] / ham_share + 1) / (in_spam[k] / spam_share + 1) for k in keys)
+            scores.append(sum(map(math.log, ratios)))
+            labels.append(spam)
+            counts[spam].update(keys)
+            totals[spam] += 1
+    return ranking_error(scores, labels)
+
+
+def _alone(page: Page, corpus: Corpus, track: Track) -> dict[str, list[float]]:
+    codes = CODES[1:]
+    jobs = {(c, seed): partial(_error_alone, c, corpus, seed) for c in codes for seed in ORDERS}
+    done = run_jobs(jobs, "Codes alone", track)
+    errors = {code: [done[code, seed] for seed in ORDERS] for code in codes}
+    page.heading("The measurements alone", 3)
+    page.paragraph(
+        "Words drown most differences between the codes. This is the (1-ROCA)% of naive Bayes on"
+        " the numeric features and nothing else; guessing gives 50."
+    )
+    page.table(
+        ("Code", *map(order_name, ORDERS), "Mean"),
+        [(code, *row, fmean(row)) for code, row in errors.items()],
+    )
+    return errors
+
+
 def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object]:
     jobs = {(code, seed): partial(_trial, code, corpus, seed) for code in CODES for seed in ORDERS}
     done = run_jobs(jobs, "Codes on mail", track)
@@ -82,4 +126,10 @@ def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object]:
         axes.plot(values, list(changes), "o")
         axes.axvline(0, color="grey")
         axes.set(xlabel="Change in (1-ROCA)%", ymargin=0.2)
-    return {"corpus": corpus.name, "orders": ORDERS, "errors": errors, "changes": changes}
+    return {
+        "corpus": corpus.name,
+        "orders": ORDERS,
+        "errors": errors,
+        "changes": changes,
+        "alone": _alone(page, corpus, track),
+    }
