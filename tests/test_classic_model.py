@@ -50,7 +50,8 @@ def share_right(model, mail):
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 @pytest.mark.parametrize("first", [None, True, False], ids=["mixed", "spam first", "ham first"])
 def test_it_sorts_mail_whatever_the_order_of_training(classifier, first, real_mail):
-    training = sorted(real_mail[:600], key=lambda item: item[1] != first)
+    tryout = [next(item for item in real_mail[900:] if item[1] == spam) for spam in (True, False)]
+    training = tryout + sorted(real_mail[:600], key=lambda item: item[1] != first)
     assert share_right(trained(Recipe(classifier), training), real_mail[600:900]) > 0.9
 
 
@@ -93,7 +94,7 @@ def test_unlearning_takes_back_every_step_and_teaches_nothing(classifier, real_m
 
 def test_a_message_too_short_for_a_verdict_is_not_chased():
     model, _ = new_model(Recipe("osb"))
-    assert model.learn(b"hi", True) & 0xFF <= 2
+    assert model.learn(b"hi", True).bit_length() <= 4
     assert model.score(b"hi") < 0
 
 

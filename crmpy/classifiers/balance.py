@@ -1,8 +1,9 @@
-"""Keeping a young model's two classes comparable.
+"""Keeping a young model usable when one class is trained wholly before the other.
 
 Training by thick threshold needs the classes to take turns. Given all the spam first, it learns a
 handful of messages, since everything then looks like spam, and the ham that follows swamps them.
-So up to a point, a class learns every message while the other has next to none, or far more.
+So a class that is far ahead learns every message, and the other then learns as many. Doing the
+same when the classes do take turns would cost accuracy.
 """
 
 from __future__ import annotations
@@ -18,40 +19,45 @@ if TYPE_CHECKING:
     from crmpy.settings import Recipe
     from crmpy.stores.store import Store
 
+FAR_AHEAD = 20
 # About as many messages as a table of the usual size holds.
 _ENOUGH = {"osb": 300, "markovian": 120, "osbf": 300, "winnow": 300}
-# Winnow's files have no count of texts, and Markovian's features overwrite theirs. So those two
-# learn this word once for each text, and its value is the count.
-_TALLY = b"crmpy:texts"
+# CRM114's files have no room for counters of ours, so these are words, learned once per count.
+_SHOWN, _FORCED = b"crmpy:shown", b"crmpy:forced"
 _PROMOTION = 1.23
 
 
 class Balance:
     def __init__(self, recipe: Recipe, stores: Sequence[Store]) -> None:
-        self._engine = Engine(recipe.but(token_pattern=""))
+        self._recipe = recipe
+        self._engine = Engine(recipe.but(token_pattern="", flags=recipe.flags + " unigram"))
         self._stores = stores
         self._enough = _ENOUGH[recipe.classifier]
-        self._tallied = recipe.classifier in ("markovian", "winnow")
 
-    def wants(self, spam: bool) -> bool:
-        """Whether this class should learn its next message, whatever the score."""
-        own, other = self._texts(spam), self._texts(not spam)
-        if own >= self._enough or (10 * other >= self._enough and 4 * own >= 3 * other):
-            return False
-        return self._engine.recipe.has("microgroom") or self._stores[spam].fullness() < 0.5
+    def forces(self, spam: bool) -> bool:
+        """Count a message of this class, and say whether to learn it whatever its score."""
+        own, other = self._stores[spam], self._stores[not spam]
+        shown, forced = self._tally(_SHOWN, own), self._tally(_FORCED, own)
+        # Files that `crm` trained have no tallies, but their counts of texts say as much.
+        rivals = max(self._tally(_SHOWN, other), other.documents() - 1)
+        force = (
+            forced < self._enough
+            and (shown >= FAR_AHEAD * rivals or forced < self._tally(_FORCED, other))
+            and (self._recipe.has("microgroom") or own.fullness() < 0.5)
+        )
+        if shown < self._enough:
+            self._count(_SHOWN, own)
+        if force:
+            self._count(_FORCED, own)
+        return force
 
-    def count(self, spam: bool) -> None:
-        """Note that this class has learned a message."""
-        if self._tallied and self._texts(spam) < self._enough:
-            self._engine.learn(_TALLY, self._stores[spam])
+    def _count(self, word: bytes, store: Store) -> None:
+        self._engine.learn(word, store)
+        self._engine.recount(store, -1)
 
-    def _texts(self, spam: bool) -> float:
-        store = self._stores[spam]
-        if not self._tallied:
-            return store.documents()
-        values = memoryview(store.look_up(self._engine.extract(_TALLY)))
-        if values.cast("i")[0] <= 0:
-            return 0
-        if self._engine.recipe.classifier == "winnow":
-            return log(values.cast("f")[0], _PROMOTION)
-        return values.cast("i")[0]
+    def _tally(self, word: bytes, store: Store) -> int:
+        values = memoryview(store.look_up(self._engine.extract(word)))
+        count = max(values.cast("i")[0], 0)
+        if count and self._recipe.classifier == "winnow":
+            return round(log(min(values.cast("f")[0], 1e38), _PROMOTION))
+        return count

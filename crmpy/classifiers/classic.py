@@ -6,7 +6,7 @@ from math import inf
 
 from crmpy.classifiers.balance import Balance
 from crmpy.classifiers.engine import Engine
-from crmpy.classifiers.thick import thick_step
+from crmpy.classifiers.thick import Step, thick_step
 from crmpy.mail.script_text import reaver_text, trainer_text
 from crmpy.mail.splice import without_verdict
 from crmpy.stores.store import blank_image
@@ -23,7 +23,7 @@ FILE_NAMES = ("nonspam.css", "spam.css")
 # The pR that makes a verdict, and the pR that training aims for.
 _THRESHOLDS = {"osb": (5, 5), "markovian": (5, 20), "osbf": (5, 20), "winnow": (0.1, 0.25)}
 _MOST_STEPS = 16
-_REFUTES = 1 << 8
+_LEARNED, _REFUTED = 1, 2
 
 
 def file_names(recipe: Recipe) -> tuple[str, ...]:
@@ -80,48 +80,52 @@ class ClassicModel:
         return self._pr(self.engine.classify(self._text(message), self.stores))
 
     def learn(self, message: bytes, spam: bool) -> int:
-        """The receipt counts the learns in its low byte, and the refutes in the next."""
+        """The receipt has two bits for each step, lowest first: _LEARNED and _REFUTED."""
         text = self._text(message, training=True)
         if self._scripted:
-            step = thick_step(self.engine, text, self.stores, spam, self._thick)
+            first = thick_step(self.engine, text, self.stores, spam, self._thick)
         else:
-            thick = inf if self._balance.wants(spam) else self._thick
+            thick = inf if self._balance.forces(spam) else self._thick
             # Refuting what is already on the right side costs accuracy.
-            step = thick_step(self.engine, text, self.stores, spam, thick, self._pr, 0)
-            if step.learned:
-                self._balance.count(spam)
-        receipt = step.learned + _REFUTES * step.refuted
-        if self._scripted or self._shortfall(step.after, spam) > 0:
-            receipt += self._insist(message, text, spam)
-        return receipt
+            first = thick_step(self.engine, text, self.stores, spam, thick, self._pr, 0)
+        steps = [first]
+        if self._scripted or self._shortfall(first.after, spam) > 0:
+            steps += self._insist(message, text, spam)
+        bits = [step.learned * _LEARNED | step.refuted * _REFUTED for step in steps]
+        return sum(pair << 2 * number for number, pair in enumerate(bits))
 
-    def _insist(self, message: bytes, text: bytes, spam: bool) -> int:
+    def _insist(self, message: bytes, text: bytes, spam: bool) -> list[Step]:
         """Take further steps until the message gets its verdict, or plainly never will."""
-        receipt = 0
-        pr = self.score(message)
-        for steps_left in reversed(range(self._most_steps - 1)):
-            if (shortfall := self._shortfall(pr, spam)) <= 0:
-                break
-            sure = -self.spam_threshold if spam else self.good_threshold
-            step = thick_step(self.engine, text, self.stores, spam, inf, self._pr, sure)
-            receipt += step.learned + _REFUTES * step.refuted
-            pr = self.score(message)
-            left = self._shortfall(pr, spam)
+        steps: list[Step] = []
+        sure = -self.spam_threshold if spam else self.good_threshold
+        shortfall = self._shortfall(self.score(message), spam)
+        while shortfall > 0 and (allowed := self._most_steps - 1 - len(steps)):
+            steps.append(thick_step(self.engine, text, self.stores, spam, inf, self._pr, sure))
+            # It is still one message. Counting it again would tilt every other score.
+            self.engine.recount(self.stores[spam], -1)
+            if steps[-1].refuted:
+                self.engine.recount(self.stores[not spam], 1)
+            before, shortfall = shortfall, self._shortfall(self.score(message), spam)
             # A very short message has too few features to reach the threshold.
-            if left < sure and (shortfall - left) * steps_left < left:
+            if shortfall < sure and (before - shortfall) * allowed < shortfall:
                 break
-        return receipt
+        return steps
 
     def _shortfall(self, pr: float, spam: bool) -> float:
         return round(pr, 2) - self.spam_threshold if spam else self.good_threshold - round(pr, 2)
 
     def unlearn(self, message: bytes, spam: bool, receipt: int) -> None:
         text = self._text(message, training=True)
-        refutes, learns = divmod(receipt, _REFUTES)
-        for _ in range(learns):
-            self.engine.learn(text, self.stores[spam], refute=True)
-        for _ in range(refutes % _REFUTES):
-            self.engine.restore(text, self.stores[not spam])
+        own, other = self.stores[spam], self.stores[not spam]
+        for number in range(_MOST_STEPS):
+            if receipt >> 2 * number & _LEARNED:
+                if number:
+                    self.engine.recount(own, 1)
+                self.engine.learn(text, own, refute=True)
+            if receipt >> 2 * number & _REFUTED:
+                self.engine.restore(text, other)
+                if number:
+                    self.engine.recount(other, -1)
 
     def explain(self, message: bytes) -> list[Evidence]:
         from crmpy.classifiers.classic_evidence import evidence

@@ -96,6 +96,11 @@ class Engine:
         repeats.keep_at_least(features, memoryview(store.look_up(features)).cast("i"), least)
         store.learn(features, 1)
 
+    def recount(self, store: Store, step: int) -> None:
+        """Count one text more or fewer, and change no feature."""
+        self.features.count = 0
+        store.learn(self.features, step)
+
     def _to_learn(self, text: bytes) -> Features:
         recipe = self.recipe
         features = self.extract(text)

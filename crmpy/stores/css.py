@@ -124,18 +124,16 @@ class Table:
         stride: index = self.stride
         word: index = home + stride - 2
         end: index = self.size * stride
-        value: u32 = UNKNOWN
         for _ in range(2):
             while word < end:
                 key: u32 = self._buckets[word]
                 if not key:
-                    return value
+                    return UNKNOWN
                 if key == h2 and self._buckets[word + 2 - stride] == h1:
-                    value = self._buckets[word + 1]
-                    return value
+                    return cython.cast(u32, self._buckets[word + 1])
                 word += stride
             word, end = self.first_slot * stride + stride - 2, home
-        return value
+        return UNKNOWN
 
     def learn(self, features: Features, step: int) -> None:
         from crmpy.stores import css_learning
