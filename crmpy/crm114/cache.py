@@ -17,7 +17,7 @@ _LONGEST_ID = 64
 def claimed_id(message: bytes) -> str:
     """The ID that the header names, which anyone may have written."""
     for name in (b"x-crm114-cacheid", b"message-id"):
-        for start, end in field_spans(message, name)[:1]:
+        for start, end in field_spans(message, name, 1):
             if claim := _id_in(message[start:end]):
                 return claim
     return ""

@@ -16,14 +16,16 @@ def with_action(message: bytes, action: bytes, status: bytes = b"") -> bytes:
     """Saying what training did, in place of the verdict that it corrects."""
     values = {b"X-CRM114-Action": action, STATUS_HEADER: status}
     fields = [b"%b: %b" % (name, value) for name, value in values.items() if value]
-    return with_headers(without_headers(message, *values), fields)
+    for name in values:
+        message = without_headers(message, name)
+    return with_headers(message, fields)
 
 
 def with_tag(message: bytes, tag: bytes, no_subject: bytes = NO_SUBJECT) -> bytes:
     """With `tag` before the subject, even if it is there already, as in CRM114."""
     if not tag:
         return message
-    spans = field_spans(message, b"subject")
+    spans = field_spans(message, b"subject", 1)
     if not spans:
         return with_headers(message, [b"Subject: %b %b" % (tag, no_subject)])
     value = message.index(b":", spans[0][0]) + 1
@@ -32,7 +34,7 @@ def with_tag(message: bytes, tag: bytes, no_subject: bytes = NO_SUBJECT) -> byte
 
 def with_id_comment(message: bytes, comment: bytes) -> bytes:
     """With `(comment)` at the end of the Message-Id field's first line."""
-    for start, end in field_spans(message, b"message-id")[:1]:
+    for start, end in field_spans(message, b"message-id", 1):
         line = message[start:end].partition(b"\n")[0].removesuffix(b"\r")
         if line.partition(b":")[2].startswith(b" "):
             at = start + len(line)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from crmpy.classifiers import Images, Model
 
-LAYER_BUCKETS = 1 << 18
+LAYER_BUCKETS = 1 << 17
 
 
 def map_images(directory: str, names: Iterable[str], access: int = mmap.ACCESS_READ) -> Images:

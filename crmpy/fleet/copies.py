@@ -3,32 +3,19 @@
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from tempfile import mkdtemp
 from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from crmpy.classifiers import file_names
 from crmpy.database.creation import make_directory
-from crmpy.database.files import make_subfolder, write_lock
+from crmpy.database.files import write_lock
 from crmpy.database.ledger import DamagedLedger, Ledger
 from crmpy.database.location import LEDGER, user_directory, users
 from crmpy.database.trainer import Trainer
 from crmpy.errors import InputError
 from crmpy.fleet.entries import Position, broken_stream
-
-
-@contextmanager
-def scratch(folder: str) -> Iterator[str]:
-    """An empty subfolder under one fixed name, so that what crashes leave cannot pile up."""
-    path = os.path.join(folder, ".scratch")
-    shutil.rmtree(path, ignore_errors=True)
-    make_subfolder(path)
-    try:
-        yield path
-    finally:
-        shutil.rmtree(path, ignore_errors=True)
 
 
 def layers(root: str) -> list[str | None]:

@@ -13,6 +13,7 @@ from crmpy.database.files import make_subfolder, sync, write_lock
 from crmpy.database.ledger import DamagedLedger
 from crmpy.database.lesson import Lesson
 from crmpy.database.model import layer_recipe
+from crmpy.database.restore import scratch
 from crmpy.database.trainer import lessons_in
 from crmpy.errors import DatabaseError, SettingsError, UnavailableError
 from crmpy.fleet import copies
@@ -202,7 +203,7 @@ class Member:
                 f"{self.options.server}: the checkpoint is gone; crmpy sync on a host that is up "
                 "to date makes a new one"
             )
-        with copies.scratch(self._folder) as copy, TemporaryFile(dir=self._folder) as archive:
+        with scratch(self._folder) as copy, TemporaryFile(dir=self._folder) as archive:
             if not self.stream.download(archive):
                 return None
             copies.unpack(archive, copy)
@@ -229,7 +230,7 @@ class Member:
                     f"{self._root}: its files hold CRM114's training, which cannot be merged; "
                     "crmpy sync --replace takes the fleet's model, and --publish imposes this one"
                 )
-        with copies.scratch(self._folder) as copy:
+        with scratch(self._folder) as copy:
             copies.save(self._root, copy)
             os.rename(copy, self._joining)
         sync(self._folder)
@@ -273,7 +274,7 @@ class Member:
     def _upload(
         self, position: Position, replaces: Head | None, parent: Position | None = None
     ) -> bool:
-        with copies.scratch(self._folder) as copy, TemporaryFile(dir=self._folder) as archive:
+        with scratch(self._folder) as copy, TemporaryFile(dir=self._folder) as archive:
             copies.save(self._root, copy)
             copies.pack(copy, position, archive)
             terms = terms_of(self._replica.settings())

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from crmpy.errors import SettingsError, missing_extra
 from crmpy.settings.secret import read_password
-from crmpy.settings.tables import check_table
+from crmpy.settings.toml import check_table
 
 try:
     from valkey import Valkey

@@ -15,6 +15,7 @@ OnSkip = Callable[[str, str], None]
 Mail = tuple[str, bytes]
 
 STANDARD_INPUT = "-"
+_FIRST_READ = 120_000
 _GZIP = b"\x1f\x8b"
 _MAILDIR_PARTS = ("cur", "new")
 
@@ -89,8 +90,8 @@ def _messages(path: str) -> Iterator[bytes]:
     descriptor = os.dup(sys.stdin.fileno()) if path == STANDARD_INPUT else os.open(path, 0)
     try:
         # Most files are one small message, and a file object would double the cost of reading.
-        data = os.read(descriptor, CHUNK)
-        more = os.read(descriptor, CHUNK)
+        data = os.read(descriptor, _FIRST_READ)
+        more = os.read(descriptor, 1)
         if not more and data[:1].isalpha() and starts_with_header(data) and not holds_several(data):
             yield data
             return

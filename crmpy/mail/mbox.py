@@ -24,7 +24,8 @@ def too_large() -> InputError:
 
 
 def holds_several(data: bytes) -> bool:
-    return data.startswith(b"From ") and _SEPARATOR.search(data) is not None
+    first = data.find(b"\nFrom ") if data.startswith(b"From ") else -1
+    return first >= 0 and _SEPARATOR.search(data, first) is not None
 
 
 class _Window:
@@ -64,7 +65,7 @@ class _Window:
 
 def _declared_end(message: bytes) -> int:
     """Where Content-Length says that the body ends, or 0."""
-    for start, end in field_spans(message, b"content-length"):
+    for start, end in field_spans(message, b"content-length", 1):
         digits = message[start:end].partition(b":")[2].strip()
         if digits.isdigit() and len(digits) < 10 and int(digits) < LARGEST_MESSAGE // 2:
             return message.find(b"\n", header_end(message)) + 1 + int(digits)

@@ -16,7 +16,7 @@ def _closeness(rule: str) -> tuple[int, int]:
 
 
 def _fields(message: bytes, name: str) -> list[bytes]:
-    spans = field_spans(message, name.encode())[:FIELDS_READ]
+    spans = field_spans(message, name.encode(), FIELDS_READ)
     return [message[start : min(end, start + LONGEST_FIELD)].rstrip() for start, end in spans]
 
 

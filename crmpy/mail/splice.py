@@ -19,6 +19,7 @@ TAB = cython.declare(u8, 9)
 LF = cython.declare(u8, 10)
 CR = cython.declare(u8, 13)
 SPACE = cython.declare(u8, 32)
+HYPHEN = cython.declare(u8, 45)
 COLON = cython.declare(u8, 58)
 
 
@@ -60,7 +61,7 @@ def _is_field(text: const_u8s, start: index) -> cython.bint:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _is_named(text: const_u8s, start: index, name: const_u8s, whole: cython.bint) -> cython.bint:
+def _is_named(text: const_u8s, start: index, name: const_u8s) -> cython.bint:
     """Whether the field's name is, or starts with, the lower-case `name`."""
     at: index
     if start + len(name) >= len(text):
@@ -70,7 +71,8 @@ def _is_named(text: const_u8s, start: index, name: const_u8s, whole: cython.bint
         if (letter | 32 if 65 <= letter <= 90 else letter) != name[at]:
             return False
     after: u8 = text[start + len(name)]
-    return not whole or after == COLON or (after <= SPACE and _is_field(text, start))
+    prefix: cython.bint = len(name) > 0 and name[len(name) - 1] == HYPHEN
+    return prefix or after == COLON or (after <= SPACE and _is_field(text, start))
 
 
 def header_end(message: bytes) -> int:
@@ -86,30 +88,45 @@ def starts_with_header(message: bytes) -> bool:
     return message.startswith(b"From ") or _is_field(message, 0)
 
 
-def field_spans(message: bytes, name: bytes) -> list[tuple[int, int]]:
-    """Where each field of that name starts and ends. A name that ends in `-` is a prefix."""
+@cython.cfunc
+@cython.exceptval(check=False)
+def _next_named(text: const_u8s, start: index, name: const_u8s) -> index:
+    """The first field of that name from `start` on, or -1."""
+    at: index = start
+    while not _ends_header(text, at):
+        if _is_named(text, at, name):
+            return at
+        at = _field_end(text, at)
+    return -1
+
+
+def field_spans(message: bytes, name: bytes, most: index = 2**31) -> list[tuple[int, int]]:
+    """Where the first `most` such fields start and end. A name that ends in `-` is a prefix."""
     text: const_u8s = message
     wanted: const_u8s = name.lower()
-    whole: cython.bint = not name.endswith(b"-")
-    spans = []
-    at: index = 0
-    while not _ends_header(text, at):
-        end: index = _field_end(text, at)
-        if _is_named(text, at, wanted, whole):
-            spans.append((at, end))
-        at = end
+    spans: list[tuple[int, int]] = []
+    end: index = 0
+    while len(spans) < most and (start := _next_named(text, end, wanted)) >= 0:
+        end = _field_end(text, start)
+        spans.append((start, end))
     return spans
 
 
-def without_headers(message: bytes, *names: bytes) -> bytes:
-    """The message less the fields that `field_spans` finds for these names."""
-    spans = sorted({span for name in names for span in field_spans(message, name)})
-    if not spans:
+def without_headers(message: bytes, name: bytes) -> bytes:
+    """The message less every field of that name. A name that ends in `-` is a prefix."""
+    text: const_u8s = message
+    wanted: const_u8s = name.lower()
+    start: index = _next_named(text, 0, wanted)
+    if start < 0:
         return message
-    whole = memoryview(message)
-    starts = [0, *(end for _, end in spans)]
-    ends = [*(start for start, _ in spans), len(message)]
-    return b"".join([whole[a:b] for a, b in zip(starts, ends, strict=True) if a < b])
+    header = bytearray()
+    end: index = 0
+    while start >= 0:
+        if start > end:
+            header += message[end:start]
+        end = _field_end(text, start)
+        start = _next_named(text, end, wanted)
+    return b"".join([header, memoryview(message)[end:]])
 
 
 def without_verdict(message: bytes) -> bytes:
@@ -142,7 +159,7 @@ def with_headers(message: bytes, lines: list[bytes]) -> bytes:
 
 def with_subject_tag(message: bytes, tag: bytes) -> bytes:
     """The message with `tag` in front of its subject, once."""
-    spans = field_spans(message, b"subject")
+    spans = field_spans(message, b"subject", 1)
     if not spans:
         return with_headers(message, [b"Subject: " + tag])
     start, end = spans[0]

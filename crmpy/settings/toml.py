@@ -74,6 +74,13 @@ def check_keys(table: Mapping[str, object], known: Collection[str], where: str) 
             raise SettingsError(f"{where}: {key!r} is not a setting; did you mean {nearest!r}?")
 
 
+def check_table(table: Mapping[str, object], kinds: Mapping[str, type], where: str) -> None:
+    check_keys(table, kinds, where)
+    if key := next((key for key in table if not _fits(table[key], kinds[key])), None):
+        # Without the value, which may hold a password.
+        raise SettingsError(f"{where}: {key} must be {_WANTED[kinds[key]]}")
+
+
 def parse(data: bytes, path: str) -> dict[str, Any]:
     """The file's keys, each checked for its kind."""
     import tomllib

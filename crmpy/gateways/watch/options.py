@@ -11,7 +11,7 @@ from crmpy.gateways.watch.account import Account
 from crmpy.gateways.watch.maildir import Maildir
 from crmpy.gateways.watch.roles import Role
 from crmpy.settings.secret import first_line, read_password
-from crmpy.settings.tables import check_table
+from crmpy.settings.toml import check_table
 
 PASSWORD_VARIABLE = "CRMPY_IMAP_PASSWORD"
 _PASSWORD_KEYS = ("password_file", "password_command")
