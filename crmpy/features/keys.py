@@ -5,7 +5,7 @@ from cython.cimports.crmpy.features.hashing import Scheme
 from cython.cimports.crmpy.native import const_u8p, index, u8, u8s, u32, u32s, u64, u64s
 from cython.cimports.libc.string import memset
 
-MOST_FEATURES = 2032
+MOST_FEATURES = 1524
 SEEN = cython.declare(u32, 8192)
 MOST_WORDS = cython.declare(index, 4096)
 LONGEST_WORD = cython.declare(index, 40)

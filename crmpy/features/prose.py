@@ -1,13 +1,13 @@
 """Text in one plain form: words parted by single spaces, with disguises and blobs taken out."""
 
 import cython
-from cython.cimports.crmpy.native import const_u8p, index, u8, u8s
+from cython.cimports.crmpy.native import const_u8p, index, trailing_zeros, u8, u8s, u64
 from cython.cimports.libc.string import memchr, memcpy
 
 CAPACITY = cython.declare(index, 16384)
 LONGEST_WORD = cython.declare(index, 40)
 LONGEST_LINK = cython.declare(index, 100)
-LONGEST_RUN = cython.declare(index, 3000)
+SPARE_BYTES = cython.declare(index, 200)
 SPACE = cython.declare(u8, 32)
 _MOST_KEPT = 20_000
 
@@ -25,6 +25,16 @@ def _is_blob(word: const_u8p, size: index) -> cython.bint:
         if word[at] == ord(".") and ord("a") <= word[at + 1] <= ord("z"):
             return False
     return not memchr(word, ord(":"), 8) or word[0] == ord("M")
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _plain_length(eight: u64) -> index:
+    """How many of eight little-endian bytes are printable ASCII: most words need no loop."""
+    ones: u64 = 0x0101010101010101
+    stops: u64 = (eight | eight - 33 * ones) & 128 * ones
+    return trailing_zeros(stops) >> 3 if stops else 8
 
 
 class Prose:
@@ -53,13 +63,25 @@ class Prose:
             # Mailboxes quote a "From" that starts a line.
             at += data[at] == ord(">") and source.startswith(b">From ", at)
             start: index = at
+            if at + 8 <= size and self.size + 8 < self._limit:
+                eight: u64 = 0
+                memcpy(cython.address(eight), data + at, 8)
+                length: index = _plain_length(eight)
+                if length < 8 and data[at + length] <= SPACE:
+                    memcpy(cython.address(self.text[self.size]), cython.address(eight), 8)
+                    self.text[self.size + length] = SPACE
+                    self.size += length + 1
+                    at += length + 1
+                    continue
             bits: u8 = 0
             # A bytes object ends in a zero, which stops this.
             while data[at] > SPACE:
                 bits |= data[at]
                 at += 1
             if bits >= 128:
-                self._put_unusual(source[start : min(at, start + LONGEST_RUN)])
+                self._put_unusual(
+                    source[start : min(at, start + SPARE_BYTES + self._limit - self.size)]
+                )
             elif _is_blob(cython.address(data[start]), at - start):
                 self.blobs += 1
             else:

@@ -4,7 +4,7 @@ A milter sees a message before the site's server adds its field, and the copy th
 later has that one and more. Both must score alike, so only fields that cannot be ours count.
 """
 
-_LOCAL_DELIVERY = frozenset((b"lmtp", b"lmtpa", b"lmtps", b"imap", b"pop3", b"(dovecot)"))
+_LOCAL_DELIVERY = (b"lmtp", b"imap", b"pop3")
 
 
 def senders_hops(received: list[bytes], on_top: int, recipients: bytes) -> list[bytes]:
@@ -16,11 +16,11 @@ def senders_hops(received: list[bytes], on_top: int, recipients: bytes) -> list[
 
 def _may_be_ours(hop: bytes, recipients: bytes) -> bool:
     """The earliest field is our own when the sender spoke to our server directly."""
-    words = hop.partition(b";")[0].lower().split()
-    host = words[words.index(b"by") + 1] if b"by" in words[:-1] else b""
-    labels = host.split(b".")[-2:]
+    hop = hop.lower().replace(b"\t", b" ")
+    host = (b" " + hop).partition(b" by ")[2].partition(b";")[0].split(None, 1)[:1]
+    labels = b"".join(host).rsplit(b".", 2)[-2:]
     return (
         len(labels) < 2
         or recipients.lower().find(b".".join(labels)) >= 0
-        or not _LOCAL_DELIVERY.isdisjoint(words)
+        or hop.partition(b" with ")[2].startswith(_LOCAL_DELIVERY)
     )

@@ -24,14 +24,18 @@ class Page:
         self.tags = markup.first_tags
         self.links = [_target(node) for node in tree.css("[href],[src]")[:MOST_LINKS]]
         tree.strip_tags(list(markup.unseen))
-        hidden: list[str] = []
+        hidden: list[bytes] = []
         if markup.hiders:
             for node in tree.css(",".join(sorted(markup.hiders))):
                 if len(hidden) < _MOST_HIDDEN and _is_hidden(node):
-                    hidden.append(node.text())
+                    hidden.append(_text(node))
                     node.decompose(recursive=False)
-        self.hidden = " ".join(hidden).strip().encode()
-        self.visible = tree.body.text().strip().encode() if tree.body else b""
+        self.hidden = b" ".join(hidden).strip()
+        self.visible = _text(tree.body) if tree.body else b""
+
+
+def _text(node: LexborNode) -> bytes:
+    return node.text().replace("\xa0", " ").strip().encode()
 
 
 def _target(node: LexborNode) -> bytes:

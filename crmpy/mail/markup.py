@@ -10,14 +10,14 @@ TAG_BYTES = cython.declare(index, 1000)
 SPACE = cython.declare(u8, 32)
 
 BLOCK = cython.declare(u8, 1)
-# A parser reopens each of these in every later paragraph, which can take quadratic memory.
-REOPENED = cython.declare(u8, 2)
+# A parser reopens most inline tags in every later paragraph, which can take quadratic memory.
+INLINE = cython.declare(u8, 2)
 UNSEEN = cython.declare(u8, 3)
 HIDER = cython.declare(u8, 4)
 _NAMES = {
     BLOCK: b"""address article aside blockquote body br button center dd div dl dt footer form h1 h2
         h3 h4 h5 h6 header hr img li main nav ol option p pre section table td th tr ul""",
-    REOPENED: b"a b big code em font i nobr s small strike strong tt u",
+    INLINE: b"a b big code em font i nobr s small span strike strong tt u",
     UNSEEN: b"script style title",
     HIDER: b"display:n visibility:h opacity:0 font-size:0 font-size:1p",
 }
@@ -59,11 +59,33 @@ def _find(data: const_u8p, byte: u8, start: index, end: index) -> index:
     return found - data if found else end
 
 
+@cython.cfunc
+@cython.exceptval(check=False)
+def _past_plain_tag(data: const_u8p, tag: index, limit: index) -> index:
+    """The end of a tag, or its start if it may hold a link or if only a parser can find its end."""
+    end: index = _find(data, ord(">"), tag, limit)
+    quotes: u8 = 0
+    apostrophes: u8 = 0
+    linked: u8 = 0
+    at: index
+    for at in range(tag + 1, end):
+        quotes ^= data[at] == ord('"')
+        apostrophes ^= data[at] == ord("'")
+        # The last letters of "href" and "src".
+        last: u8 = data[at - 1] | SPACE
+        linked |= (data[at] == ord("=")) & (
+            (last == ord("f")) | (last == ord("c")) | (last == SPACE)
+        )
+    ends_a_comment: cython.bint = data[end - 1] == ord("-")
+    return tag if end == limit or quotes or apostrophes or linked or ends_a_comment else end + 1
+
+
 @cython.final
 @cython.cclass
 class Markup:
-    """`prepared` is the start of the source, with a space before each tag that parts words. The
-    tags that a parser would reopen have a new first letter, which makes them plain inline ones.
+    """`prepared` is the start of the source, with a space before each tag that parts words. Inline
+    tags have a new first letter, so that the parser gives them no special treatment.
+    If nothing can be hidden, most tags are left out, since the parser takes its time over each.
 
     `unseen` names the elements in it that are never shown, and `hiders` has selectors for those
     that may be hidden.
@@ -76,14 +98,15 @@ class Markup:
 
     def __init__(self, source: bytes) -> None:
         self.unseen, self.hiders = set(), set()
-        self._prepare(source)
-        self._find_hiders(self.prepared, len(self.prepared))
-        self._keep_first_tags(source, min(len(source), LONGEST))
+        size: index = min(len(source), LONGEST)
+        self._find_hiders(source, size)
+        self._prepare(source, size)
+        self._keep_first_tags(source, size)
 
     @cython.cfunc
-    def _prepare(self, source: bytes) -> None:
+    def _prepare(self, source: bytes, size: index) -> None:
         data: const_u8p = source
-        size: index = min(len(source), LONGEST)
+        needs_structure: cython.bint = bool(self.hiders)
         buffer = bytearray(size + MOST_TAGS + 1)
         out: u8s = buffer
         used: index = _find(data, ord("<"), 0, size)
@@ -102,8 +125,10 @@ class Markup:
             kind: u8 = KINDS[_slot(name)]
             out[used] = SPACE
             used += kind == BLOCK
+            if kind in (BLOCK, INLINE) and not needs_structure:
+                tag = _past_plain_tag(data, tag, following)
             memcpy(cython.address(out[used]), data + tag, following - tag)
-            if kind == REOPENED:
+            if kind == INLINE and tag < start:
                 out[used + start - tag] = ord("q")
             elif kind == UNSEEN:
                 self.unseen.add(source[start:end].decode("latin-1").lower())

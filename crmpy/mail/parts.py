@@ -1,8 +1,10 @@
 """A message's body as a flat list of decoded parts. Broken structure is noted, never raised."""
 
-from __future__ import annotations
-
 from binascii import Error, a2b_base64, a2b_qp
+
+import cython
+from cython.cimports.crmpy.native import const_u8p, index, u8p
+from cython.cimports.libc.string import memchr, memcpy
 
 from crmpy.mail.charsets import as_utf8, field_text
 from crmpy.mail.fields import split_message
@@ -14,31 +16,37 @@ if TYPE_CHECKING:
 MOST_PARTS = 40
 PLAIN, HTML = b"text/plain", b"text/html"
 _LONGEST_TYPE = 100
-_RETURN, _SLASH = b"\r/"
 _NOT_BASE64 = bytes(
     byte for byte in range(256) if not bytes([byte]).isalnum() and byte not in b"+/"
 )
 
 
+@cython.final
+@cython.cclass
 class Part:
     """`text` is UTF-8, and empty for a container or a part that is not text."""
 
-    __slots__ = ("media_type", "name", "text")
+    media_type = cython.declare(bytes, visibility="readonly")
+    name = cython.declare(bytes, visibility="readonly")
+    text = cython.declare(bytes, visibility="readonly")
 
-    def __init__(self, media_type: bytes, name: bytes = b"", text: bytes = b"") -> None:
+    def __init__(self, media_type: bytes, name: bytes) -> None:
         self.media_type = media_type
         self.name = name
-        self.text = text
+        self.text = b""
 
 
+@cython.final
+@cython.cclass
 class Body:
     """The `parts` in order, containers too, and the `faults` that were met on the way."""
 
-    __slots__ = ("faults", "parts")
+    parts = cython.declare(list, visibility="readonly")
+    faults = cython.declare(list, visibility="readonly")
 
     def __init__(self, fields: dict[bytes, bytes], content: bytes) -> None:
-        self.parts: list[Part] = []
-        self.faults: list[bytes] = []
+        self.parts = []
+        self.faults = []
         if _media_type(fields.get(b"content-type", b"")).startswith((b"multipart/", b"message/")):
             self._add_container(fields, content)
         else:
@@ -57,13 +65,13 @@ class Body:
             pass
         # A mail reader may yet find text in it, so read on from each line like a boundary.
         self.faults = [b"broken MIME"]
-        self.parts = [Part(_media_type(kind))]
+        self.parts = [Part(_media_type(kind), b"")]
         for piece in (b"\n" + content).split(b"\n--", MOST_PARTS):
             piece = piece.partition(b"\n")[2]
             inner, start = split_message(piece)
             self._add_leaf(dict(inner), piece[start:])
 
-    def _add_tree(self, root: PyLazyMimePart) -> None:
+    def _add_tree(self, root: "PyLazyMimePart") -> None:
         waiting = [root]
         while waiting and len(self.parts) < MOST_PARTS:
             node = waiting.pop()
@@ -78,6 +86,7 @@ class Body:
             elif media_type.startswith(b"multipart/") and not node.children:
                 self.faults = [b"empty multipart"]
 
+    @cython.cfunc
     def _add_leaf(self, fields: dict[bytes, bytes], content: bytes) -> None:
         kind = fields.get(b"content-type", b"")
         name = _parameter(fields.get(b"content-disposition", b""), b"filename")
@@ -93,27 +102,54 @@ class Body:
             content = a2b_qp(content)
         part.text = _text(content, kind)
 
+    @cython.cfunc
     def _from_base64(self, content: bytes) -> bytes:
         try:
             return a2b_base64(content)
         except Error:
             self.faults.append(b"broken base64")
             letters = content.translate(None, _NOT_BASE64)
-            return a2b_base64(letters + b"A" * (-len(letters) % 4))
+            return a2b_base64(letters + b"A" * (-len(letters) & 3))
 
 
+@cython.cfunc
 def _text(content: bytes, kind: bytes) -> bytes:
     text = as_utf8(content, _parameter(kind, b"charset").lower())
-    return (text.replace(b"\r\n", b"\n") if _RETURN in text else text).strip()
+    return _with_bare_newlines(text).strip()
 
 
+@cython.cfunc
+def _with_bare_newlines(text: bytes) -> bytes:
+    """As text.replace(b"\\r\\n", b"\\n"), in a tenth of the time."""
+    data: const_u8p = text
+    size: index = len(text)
+    found = cython.cast(const_u8p, memchr(data, ord("\r"), size))
+    if not found:
+        return text
+    buffer = bytearray(size)
+    out: u8p = buffer
+    used: index = 0
+    start: index = 0
+    while found:
+        end: index = found - data
+        memcpy(out + used, data + start, end - start)
+        used += end - start
+        start = end + (data[end + 1] == ord("\n"))
+        found = cython.cast(const_u8p, memchr(found + 1, ord("\r"), size - end - 1))
+    memcpy(out + used, data + start, size - start)
+    joined: bytes = out[: used + size - start]
+    return joined
+
+
+@cython.cfunc
 def _media_type(kind: bytes) -> bytes:
     words = kind.partition(b";")[0].lower().split(None, 1)
-    return words[0][:_LONGEST_TYPE] if words and _SLASH in words[0] else PLAIN
+    return words[0][:_LONGEST_TYPE] if words and words[0].find(b"/") > 0 else PLAIN
 
 
+@cython.cfunc
 def _parameter(value: bytes, name: bytes) -> bytes:
-    at = value.lower().find(name + b"=")
+    at = value.lower().find(name + b"=") if len(value) > len(name) else -1
     if at < 0:
         return b""
     rest = value[at + len(name) + 1 :].lstrip()
