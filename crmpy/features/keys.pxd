@@ -31,3 +31,4 @@ cdef class Keys:
     cdef add_words(self)
     cdef add_pairs(self)
     cdef add_grams(self, const_u8p text, index size)
+    cdef _label_gram(self, const_u8p text, index size, index gram)

@@ -139,11 +139,18 @@ class Keys:
         self._words = 0
         for at in range(chosen):
             if self._add(self._hashes[at]) & (self.labels is not None):
-                start: index = self._starts[at] - 1
-                start -= text[start] <= SPACE
-                end: index = start + 1
-                while start and text[start - 1] > SPACE:
+                self._label_gram(text, size, self._starts[at] - 3)
+
+    def _label_gram(self, text: const_u8p, size: index, gram: index) -> None:
+        letters: const_u8p = self._letters
+        start: index
+        for start in gram + 1, gram + 2, gram, gram + 3:
+            if letters[text[start]]:
+                end: index = start
+                while start and letters[text[start - 1]]:
                     start -= 1
-                while end < size and text[end] > SPACE:
+                while end < size and letters[text[end]]:
                     end += 1
                 self._label(text, start, end)
+                return
+        self._label(text, gram, gram + 4)
