@@ -6,6 +6,7 @@ Its own would tidy the addresses, refuse DSN and long lines, and answer 500 to a
 import asyncio
 import logging
 import ssl
+import sys
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -66,7 +67,7 @@ class SmtpConnection(SMTP, Connection):
 
     def __dir__(self) -> list[str]:
         """aiosmtpd finds the commands here, for each connection. This leaves out AUTH."""
-        return [f"smtp_{command}" for command in (*self.greetings, *_COMMANDS)]
+        return [sys.intern(f"smtp_{command}") for command in (*self.greetings, *_COMMANDS)]
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         if self.admit(transport):
