@@ -17,7 +17,7 @@ from crmpy.hamming.bits import Words, pack, random_orders
 from crmpy.lab.corpus import Corpus
 from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.metrics import ranking_error
-from crmpy.lab.page import Page
+from crmpy.lab.page import COLOURS, Page
 from crmpy.lab.trials import Trial, difference, in_words, order_name, run_trial
 from crmpy.settings import Recipe
 
@@ -122,8 +122,10 @@ def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object]:
     with page.plot("The change from no numeric features. Left of 0 is a gain.", 2.2) as figure:
         axes = figure.subplots()
         values, lows, highs = np.array(list(changes.values())).T
-        axes.hlines(range(len(changes)), lows, highs)
-        axes.plot(values, list(changes), "o")
+        rows = range(len(changes))
+        axes.plot([lows, highs], [rows, rows], color=COLOURS[0])
+        axes.plot(values, rows, "o", color=COLOURS[0])
+        axes.set_yticks(rows, list(changes))
         axes.axvline(0, color="grey")
         axes.set(xlabel="Change in (1-ROCA)%", ymargin=0.2)
     return {

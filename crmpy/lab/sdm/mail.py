@@ -64,10 +64,10 @@ def _measure(classifier: str, corpus: Corpus, track: Track) -> list[Comparison]:
 
 
 def _conclude(page: Page, classifier: str, rows: list[Comparison]) -> None:
-    wins = [_size_name(row.size) for row in rows if row.change.high < 0]
+    wins = ", ".join(_size_name(row.size) for row in rows if row.change.high < 0)
     roomy = rows[-2]
     page.finding(
-        f"For {classifier}, sdm clearly beats css at {', '.join(wins) or 'no size'}",
+        f"For {classifier}, sdm ranks mail clearly better than css at {wins or 'no size tried'}",
         f"At {_size_name(roomy.size)} its (1-ROCA)% is {roomy.sdm.error:.4f} against"
         f" {roomy.css.error:.4f}, which is {in_words(roomy.change)}. It scores"
         f" {roomy.css.scoring_time / roomy.sdm.scoring_time:.2f} and learns"
@@ -102,8 +102,9 @@ def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object]:
     page.heading("The sdm store against css")
     page.paragraph(
         f"(1-ROCA)% online on the {len(corpus):,} messages of {corpus.name}, as the mean of"
-        f" {', '.join(map(order_name, ORDERS))}. A size is the bytes in all of a model's stores."
-        " Intervals are 95%, by paired bootstrap. Times are CPU time for a whole message."
+        f" {', '.join(map(order_name, ORDERS))}. A size is the bytes in all of a model's stores;"
+        " fused's rehearsal memory comes on top, and is the same on both sides. Intervals are 95%,"
+        " by paired bootstrap. Times are CPU time for a whole message."
     )
     results: dict[str, object] = {"corpus": corpus.name, "orders": ORDERS}
     for classifier in BUCKET_BYTES:

@@ -18,7 +18,7 @@ from crmpy.settings import Recipe, Settings
 Order = tuple[str, ...]
 
 # Scoring slows with every order learned, so these bound the time.
-MOST_MESSAGES = 6000
+MOST_MESSAGES = 3000
 MOST_HEADERS = 40
 BLOCKS = 40
 SEED = 1
@@ -33,16 +33,14 @@ def header_order(message: bytes) -> Order:
 
 def surprises(orders: list[Order], to_learn: Flags) -> Reals:
     """The mean bits of surprise in each order, from the orders to learn in the earlier blocks."""
-    # There are few header names, so a small memory will do. The cutoff halves its errors.
+    # There are few header names, so a small memory will do. The cutoff saves time.
     memory = SequenceMemory(columns=4096, active=16, gated=False, cutoff=0.5)
-    learned: set[Order] = set()
     bits = np.empty(len(orders))
     for block in np.array_split(np.arange(len(orders)), BLOCKS):
         costs = {order: np.mean(memory.surprise(order)) for order in {orders[at] for at in block}}
         for at in block:
             bits[at] = costs[orders[at]]
-            if to_learn[at] and orders[at] not in learned:
-                learned.add(orders[at])
+            if to_learn[at]:
                 memory.learn(orders[at])
     return bits
 
@@ -82,11 +80,11 @@ def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object] | Non
     )
     page.heading("On mail")
     page.paragraph(
-        f"One memory for each class, of 4,096 columns with a cutoff of 0.5, learns each new order of headers in {len(spam):,} messages of"
-        f" {corpus.name}, shuffled, in {BLOCKS} blocks that are scored before they are learned. A"
-        " message's score is its surprise to the spam memory less that to the ham memory. The"
-        f" first half of the mail chose its weight, {weight} of fused's spread; the figures are"
-        " for the second half."
+        "One memory for each class, of 4,096 columns with a cutoff of 0.5, learns the order of"
+        f" headers in {len(spam):,} shuffled messages of {corpus.name}, in {BLOCKS} blocks that are"
+        " scored before they are learned. A message's score is its surprise to the spam memory"
+        " less that to the ham memory. The first half of the mail chose its weight,"
+        f" {weight} of fused's spread; the figures are for the second half."
     )
     page.table(("Score", "(1-ROCA)%"), errors.items())
     with page.plot("Surprise, in mean bits a header, for the second half of the mail.") as figure:
