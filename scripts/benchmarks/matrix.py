@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.harness import KINDS, Bench, Command, Comparison, Timing, duration, race, time_call
@@ -12,21 +13,19 @@ from benchmarks.harness.workloads import Workload
 from crmpy import Filter, Recipe
 from crmpy.classifiers import file_names
 from crmpy.errors import SettingsError
-from crmpy.settings.recipe import CLASSIFIERS, HASHES, STORES
+from crmpy.settings.recipe import CLASSIFIERS, HASHES
 
-# Enough that starting a process is not most of the time, and few enough for 24 recipes.
+# Enough that starting a process is not most of the time, and few enough for every recipe.
 COUNTS = {"small": 4000, "typical": 2000, "modern": 1000, "unfamiliar": 2000, "huge": 100}
 TARGET = 2
 
 
 def recipes() -> Iterator[Recipe]:
+    """Each scheme on bucket files, and the usual one on sdm where that works."""
     for classifier in CLASSIFIERS:
-        for store in STORES:
-            for scheme in HASHES:
-                try:
-                    yield Recipe(classifier, scheme, store=store)
-                except SettingsError:
-                    continue
+        yield from (Recipe(classifier, scheme) for scheme in HASHES)
+        with suppress(SettingsError):
+            yield Recipe(classifier, store="sdm")
 
 
 def run(bench: Bench) -> None:
@@ -38,7 +37,8 @@ def run(bench: Bench) -> None:
             f"For each of {len(mail):,} messages, on one core. `crmpy classify` is the whole "
             "process, start-up included, against bogofilter for fused and against `crm` with the "
             "same classifier for the rest. The API is `Filter.classify` on mail in memory. The "
-            "floor is reading the bytes plus the cache misses.",
+            "floor is reading the bytes, plus one overlapped cache miss for each line of the "
+            "store that the message's features occupy.",
             ["API", "Floor", "Command over floor"],
         )
         floor = Floor(mail)
@@ -75,7 +75,7 @@ def _peer(
 
 
 def _classify_in_process(db: Path, mail: Workload) -> Timing:
-    messages = mail.messages[: len(mail) // 4 + 1]
+    messages = mail.messages[: len(mail) // 8 + 1]
     with Filter.open(db) as opened:
         return time_call(lambda: list(map(opened.classify, messages)), 2, count=len(messages))
 

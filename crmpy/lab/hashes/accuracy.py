@@ -165,12 +165,13 @@ def contrast_cells(found: Contrast | None) -> tuple[object, ...]:
 def _plot(page: Page, groups: dict[str, list[Accuracy]]) -> None:
     compared = [row for group in groups.values() for row in group if row.contrast]
     labels = sorted({str(row.arm) for row in compared}, reverse=True)
-    caption = "The change in (1-ROCA)% against h1h2, with its 95% interval. Right of zero is worse."
+    caption = "The change in (1-ROCA)% as a share of h1h2's, with its interval. Right is worse."
     with page.plot(caption, 3, "accuracy") as figure:
-        panels = figure.subplot_mosaic([list(groups)], sharey=True)
+        panels = figure.subplot_mosaic([list(groups)], sharex=True, sharey=True)
         for row in compared:
             assert row.contrast
-            value, low, high = row.contrast.difference
+            reference = row.error - row.contrast.difference.value
+            value, low, high = np.array(row.contrast.difference) / (reference or np.nan)
             place, axes = labels.index(str(row.arm)), panels[row.arm.classifier]
             axes.plot([low, high], [place, place], color=COLOURS[0])
             axes.plot(value, place, "o", color=COLOURS[0])
@@ -178,4 +179,5 @@ def _plot(page: Page, groups: dict[str, list[Accuracy]]) -> None:
             axes.axvline(0, color="black", linewidth=1)
             axes.set_yticks(range(len(labels)), labels)
             axes.locator_params("x", nbins=3)
+            axes.xaxis.set_major_formatter("{x:+.0%}")
             axes.set_title(classifier)

@@ -177,8 +177,8 @@ def _outlook(study: Study) -> str:
     if not (cut := widest_that_hurts(study.cuts)):
         return f"No key tried was short enough to hurt OSB. Projected: {projection}."
     return (
-        f"Keys begin to hurt OSB when cut to {cut.bits} bits. Projected: {projection}, and hurt "
-        f"from about {float(f'{cut.projected_features:.1g}'):,.0f} features."
+        f"Keys hurt OSB beyond noise at {cut.bits} bits. Projected: {projection}, and hurt "
+        f"as much at about {float(f'{cut.projected_features:.1g}'):,.0f} features."
     )
 
 

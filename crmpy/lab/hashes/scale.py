@@ -142,7 +142,8 @@ def show_cuts(page: Page, cuts: Sequence[Cut]) -> None:
     page.paragraph(
         "OSB learns with h1 cut to fewer bits, in a table too large to need grooming, and is held "
         "against h1h2. Each bit removed crowds the keys as twice the features would. The last "
-        "column projects that onto 32 bits; it assumes that a larger corpus is otherwise alike."
+        "column projects that onto 32 bits; it assumes that a larger corpus is otherwise alike, "
+        "and that OSB learns the same share of it."
     )
     *short, full = cuts
     caption = "(1-ROCA)% on shorter keys, as the corpus grows. The dashed lines are h1h2's."
