@@ -55,11 +55,15 @@ def command(
     skips = Skips()
     line = _json_line if as_json else _plain_line
     count = 0
-    with Filter.open(db, user) as spam_filter:
+    # A buffer of our own, whatever PYTHONUNBUFFERED says.
+    with (
+        open(sys.stdout.fileno(), "w", errors="backslashreplace", closefd=False) as out,
+        Filter.open(db, user) as spam_filter,
+    ):
         if too_young := spam_filter.totals()[2]:
             click.echo(f"Every verdict is unsure for now, from {too_young}.", err=True)
         results: Iterator[Judged] = classify_all(spam_filter, paths, jobs, skips)
-        for judged in results if sys.stdout.isatty() else track(results, "Classifying"):
-            sys.stdout.write(line(judged))
+        for judged in results if out.isatty() else track(results, "Classifying"):
+            out.write(line(judged))
             count += 1
     skips.finish(count, paths)

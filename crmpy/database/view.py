@@ -43,7 +43,7 @@ class View:
 
     def unchanged(self) -> bool:
         if self._descriptor < 0:
-            return not os.path.exists(self._state_path)
+            return not os.access(self._state_path, os.F_OK)
         return os.pread(self._descriptor, MARK_SIZE, 0) == self._mark
 
     def _read_state(self) -> State | None:
