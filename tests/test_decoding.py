@@ -135,6 +135,11 @@ def test_hidden_padding_is_evidence_and_not_text(style):
     assert {("structure", "hidden text"), ("hidden text", "agenda")} <= evidence(message)
 
 
+def test_hidden_letters_and_empty_tags_do_not_hide_a_word():
+    assert words(page("ch<span style='display:none'>x</span>eap " * 50)) == ["cheap"]
+    assert words(page("<b></b>" * 5000 + "cheap")) == ["cheap"]
+
+
 def test_text_that_restores_its_size_is_not_hidden():
     message = page('<td style="font-size:0px"><div style="font-size:14px">your receipt</div></td>')
     message = message.replace(b"<td", b"<table><td")

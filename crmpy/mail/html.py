@@ -5,9 +5,13 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crmpy.mail.markup import Markup
 
 MOST_LINKS = 40
-_MOST_HIDDEN = 20
+_HIDDEN_QUOTED = 5
 _HIDDEN_BY = {"display": ("none",), "visibility": ("hidden",), "opacity": ("0", "0.0")}
 _UNREADABLE_SIZES = ("0", "0px", "0pt", "0em", "0%", "1px")
+
+# Once glibc has freed a block this large it stops handing the parser's memory back to the system
+# after each page, only to fault it in again for the next.
+bytes(2 << 20)
 
 
 class Page:
@@ -24,13 +28,11 @@ class Page:
         self.tags = markup.first_tags
         self.links = [_target(node) for node in tree.css("[href],[src]")[:MOST_LINKS]]
         tree.strip_tags(list(markup.unseen))
-        hidden: list[bytes] = []
-        if markup.hiders:
-            for node in tree.css(",".join(sorted(markup.hiders))):
-                if len(hidden) < _MOST_HIDDEN and _is_hidden(node):
-                    hidden.append(_text(node))
-                    node.decompose(recursive=False)
-        self.hidden = b" ".join(hidden).strip()
+        selectors = ",".join(sorted(markup.hiders))
+        hidden = [node for node in tree.css(selectors) if _is_hidden(node)] if selectors else []
+        self.hidden = b" ".join([_text(node) for node in hidden[:_HIDDEN_QUOTED]]).strip()
+        for node in hidden:
+            node.decompose(recursive=False)
         self.visible = _text(tree.body) if tree.body else b""
 
 

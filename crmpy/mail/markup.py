@@ -112,9 +112,8 @@ class Markup:
         used: index = _find(data, ord("<"), 0, size)
         memcpy(cython.address(out[0]), data, used)
         tag: index = used
-        for _ in range(MOST_TAGS):
-            if tag == size:
-                break
+        kept: index = 0
+        while tag < size and kept < MOST_TAGS:
             following: index = _find(data, ord("<"), tag + 1, size)
             start: index = tag + 1 + (data[tag + 1] == ord("/"))
             end: index = start
@@ -128,6 +127,7 @@ class Markup:
             if kind in (BLOCK, INLINE) and not needs_structure:
                 tag = _past_plain_tag(data, tag, following)
             memcpy(cython.address(out[used]), data + tag, following - tag)
+            kept += tag < start
             if kind == INLINE and tag < start:
                 out[used + start - tag] = ord("q")
             elif kind == UNSEEN:

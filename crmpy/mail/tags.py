@@ -25,7 +25,8 @@ def _tag_length(subject: bytes) -> int:
     if closer is None:
         return 0
     inside, closed, rest = subject[:_LONGEST_TAG].lstrip(subject[:1]).partition(closer)
-    if not closed or not any(word.strip(b"?!:=.") in _VERDICTS for word in inside.lower().split()):
+    words = inside.lower().split()
+    if not closed or len(words) > 3 or not any(word.startswith(_VERDICTS) for word in words):
         return 0
     return min(len(subject), _LONGEST_TAG) - len(rest.lstrip(closer))
 

@@ -1,7 +1,8 @@
 """`fused`, the default classifier. docs/accuracy.md says how it works and how well.
 
 It has two images. Scoring reads only the store; learning also rehearses from the memory. Each
-starts with a 64-byte header: 48 bytes of text that name the format and the recipe, then numbers.
+starts with a 64-byte header: 48 bytes of text that name the format and the recipe, the image's
+size in 8 bytes, and in the store how many ham and spam it has counted, in 4 bytes each.
 """
 
 from __future__ import annotations

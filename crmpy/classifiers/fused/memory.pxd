@@ -1,7 +1,7 @@
 cimport cython
 
 from crmpy.classifiers.fused.margin cimport Margin
-from crmpy.native cimport f32s, index, u32s, u64
+from crmpy.native cimport f32, f32s, index, u32s, u64
 
 
 @cython.final
@@ -13,6 +13,7 @@ cdef class Memory:
 
     cdef u64 _random(self) noexcept
     cdef index held(self, bint spam) noexcept
+    cdef f32 _ease(self, index slot) noexcept
     cdef index keep(self, Margin margin, bint spam) except -1
     cdef recall(self, index slot, Margin margin)
     cdef index next_in_turn(self, bint spam) noexcept

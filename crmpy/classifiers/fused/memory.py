@@ -1,7 +1,8 @@
 """The rehearsal memory: the features of some earlier messages, as places in the store.
 
 It holds no text. Half of its slots are for ham and half for spam, and a full half gives up a
-message that the model finds easy. The image is counters, then four columns, then the records.
+message that the model finds easy. The image is 32-bit words: 16 counters (slots held and next
+turn for each class, random draws, clock), the four columns that `Memory` names, then the records.
 """
 
 import cython
@@ -22,6 +23,7 @@ TURN = cython.declare(index, 2)
 DRAWS = cython.declare(index, 4)
 CLOCK = cython.declare(index, 5)
 CANDIDATES = cython.declare(index, 8)
+AGEING = cython.declare(f32, 5e-5)
 STALENESS = cython.declare(f32, 1e-5)
 _BUCKETS_PER_SLOT = 512
 _FEWEST_SLOTS, _MOST_SLOTS = 64, 16384
@@ -62,6 +64,12 @@ class Memory:
     def held(self, spam: cython.bint) -> index:
         return min(cython.cast(index, self._counters[HELD + spam]), self._slots)
 
+    def _ease(self, slot: index) -> f32:
+        """Age counts too, or the hard cases of years ago would hold the memory for ever."""
+        age: u32 = self.clock[0] - self.serial[slot]
+        slack: f32 = self.slack[slot]
+        return slack + AGEING * age
+
     def keep(self, margin: Margin, spam: cython.bint) -> index:
         """Give a slot to the message that `margin` holds."""
         slot: index = spam * self._slots + self.held(spam)
@@ -71,7 +79,7 @@ class Memory:
             slot -= 1 + self._random() % self._slots
             for _ in range(CANDIDATES):
                 other: index = spam * self._slots + self._random() % self._slots
-                slot = other if self.slack[other] > self.slack[slot] else slot
+                slot = other if self._ease(other) > self._ease(slot) else slot
         self.clock[0] += 1
         self.serial[slot] = self.visit[slot] = self.clock[0]
         self.strength[slot] = self.slack[slot] = 0
@@ -108,9 +116,9 @@ class Memory:
         least: f32 = 1e30
         for _ in range(CANDIDATES):
             slot: index = spam * self._slots + self._random() % self.held(spam)
-            ease: f32 = max(self.slack[slot], 0) - STALENESS * (self.clock[0] - self.visit[slot])
-            if ease < least:
-                best, least = slot, ease
+            calm: f32 = max(self.slack[slot], 0) - STALENESS * (self.clock[0] - self.visit[slot])
+            if calm < least:
+                best, least = slot, calm
         return best
 
     def find(self, spam: cython.bint, serial: index) -> index:
