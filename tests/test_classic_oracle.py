@@ -65,7 +65,9 @@ def test_other_flags(flags, real_mail, tmp_path):
 
 @pytest.mark.parametrize(("flags", "buckets"), CROWDED)
 def test_tables_small_enough_to_groom(flags, buckets, real_mail, tmp_path):
-    lessons = lessons_from(real_mail[: 200 * SCALE], 1500)
+    # Some 430 learns make one of Winnow's weights infinite, and crm's scores meaningless.
+    count = 200 * (min(SCALE, 2) if "winnow" in flags else SCALE)
+    lessons = lessons_from(real_mail[:count], 1500)
     ours = Ours(flags, buckets=buckets)
     assert_alike(Crm(tmp_path, flags, buckets), ours, lessons, texts_from(real_mail[190:240]))
     roomy = Ours(flags, buckets=buckets * 100)

@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.crmpy.features.batch import Features
-from cython.cimports.crmpy.native import f32, f64, f64s, i32s, i64, index, u8s, u32
+from cython.cimports.crmpy.native import const_u8p, f32, f64, f64s, i32s, i64, index, u8s, u32
 
 from crmpy.classifiers import chain
 from crmpy.classifiers.scores import SMALLEST, Scores
@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from crmpy.stores.store import Store
 
 FLOOR = 1000 * SMALLEST
-# A byte for each distance from 1 to 4, lowest first: 24, 14, 7 and 4.
-WEIGHTS = cython.declare(u32, 0x04070E18)
+WEIGHT_BY_DISTANCE = cython.declare(bytes, bytes([0, 24, 14, 7, 4]))
 
 
 def score(
@@ -28,6 +27,7 @@ def score(
         drop_same_residue(features)
     count: index = features.count
     kind: u8s = features.kind
+    weights: const_u8p = WEIGHT_BY_DISTANCE
     evidence: f64s = memoryview(bytearray(8 * len(stores) * count + 8)).cast("d")
     documents = [store.documents() for store in stores]
     mean: f32 = max(sum(documents), 1)
@@ -42,7 +42,7 @@ def score(
         balance: f64 = mean / own
         found: i64 = 0
         for at in range(count):
-            weighted: u32 = max(values[at], 0) * (WEIGHTS >> 8 * (kind[at] - 1) & 255)
+            weighted: u32 = max(values[at], 0) * cython.cast(u32, weights[kind[at]])
             whole: i64 = cython.cast(i64, weighted * balance)
             evidence[k * count + at] = whole
             found += whole

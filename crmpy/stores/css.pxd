@@ -1,6 +1,6 @@
 cimport cython
 
-from crmpy.native cimport const_u32s, index, u32
+from crmpy.native cimport const_u32s, index, u32, u32s
 
 
 @cython.final
@@ -10,6 +10,8 @@ cdef class Table:
     cdef readonly bint microgroom, unique
     cdef readonly object cells, buckets
     cdef const_u32s _cells, _buckets
+    cdef u32s _homes, _stragglers
 
+    cdef _make_room(self, index count)
     cdef u32 _counter(self, index at, u32 mark)
     cdef u32 _walk(self, index home, u32 h1, u32 h2) noexcept

@@ -69,6 +69,7 @@ class Table:
         self._buckets: const_u32s = self.buckets
         self.documents_at = 0 if start else DOCUMENTS_MARK % size * 3
         self.total_at = 3 if start else TOTAL_MARK % size * 3
+        self._make_room(1)
 
     def look_up(self, features: Features) -> bytearray:
         """The value words of the features' buckets, and -1 for those that are not there.
@@ -79,8 +80,10 @@ class Table:
         count: index = features.count
         result = bytearray(4 * count)
         values: u32s = memoryview(result).cast("I")
-        homes: u32s = memoryview(bytearray(4 * count + 4)).cast("I")
-        stragglers: u32s = memoryview(bytearray(4 * (count + 8))).cast("I")
+        if count + 8 > len(self._homes):
+            self._make_room(2 * count + 8)
+        homes: u32s = self._homes
+        stragglers: u32s = self._stragglers
         buckets: const_u32s = self._buckets
         h1: u64s = features.h1
         h2: u64s = features.h2
@@ -119,6 +122,10 @@ class Table:
             feature: index = stragglers[at]
             values[feature] = self._walk(homes[feature], h1[feature], h2[feature])
         return result
+
+    def _make_room(self, count: index) -> None:
+        self._homes: u32s = memoryview(bytearray(4 * count)).cast("I")
+        self._stragglers: u32s = memoryview(bytearray(4 * count)).cast("I")
 
     def _walk(self, home: index, h1: u32, h2: u32) -> u32:
         stride: index = self.stride
