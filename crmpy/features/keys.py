@@ -2,12 +2,23 @@
 
 import cython
 from cython.cimports.crmpy.features.hashing import Scheme
-from cython.cimports.crmpy.native import const_u8p, index, u8, u8s, u32, u32s, u64, u64s
-from cython.cimports.libc.string import memset
+from cython.cimports.crmpy.native import (
+    const_u8p,
+    index,
+    trailing_zeros,
+    u8,
+    u8s,
+    u32,
+    u32s,
+    u64,
+    u64s,
+)
+from cython.cimports.libc.string import memcpy, memset
 
 MOST_FEATURES = 1524
 SEEN = cython.declare(u32, 8192)
 MOST_WORDS = cython.declare(index, 4096)
+LONGEST_TEXT = cython.declare(index, 8192)
 LONGEST_WORD = cython.declare(index, 40)
 LONGEST_PUNCTUATION = cython.declare(index, 3)
 SPACE = cython.declare(u8, 32)
@@ -17,6 +28,22 @@ GOLDEN = cython.declare(u64, 0x9E3779B97F4A7C15)
 _LETTERS = bytes(
     [byte if byte > 127 else ord(chr(byte).lower()) * chr(byte).isalnum() for byte in range(256)]
 )
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _length_to_zero(text: const_u8p) -> index:
+    """As strlen, but inline, and with no branch to mispredict for most words."""
+    ones: u64 = 0x0101010101010101
+    eight: u64 = 0
+    length: index = 0
+    while True:
+        memcpy(cython.address(eight), text + length, 8)
+        zeros: u64 = (eight - ones) & ~eight & 128 * ones
+        if zeros:
+            return length + (trailing_zeros(zeros) >> 3)
+        length += 8
 
 
 class Keys:
@@ -34,7 +61,7 @@ class Keys:
         self._starts: u32s = memoryview(bytearray(4 * MOST_WORDS)).cast("I")
         self._ends: u32s = memoryview(bytearray(4 * MOST_WORDS)).cast("I")
         self._letters = _LETTERS
-        self._lower: u8s = bytearray(LONGEST_WORD + 1)
+        self._lower: u8s = bytearray(LONGEST_TEXT + 8)
         self.clear(False)
 
     def clear(self, labelled: cython.bint) -> None:
@@ -80,21 +107,24 @@ class Keys:
     def split(self, text: const_u8p, size: index, punctuation: cython.bint) -> None:
         """Find and hash the words of `text`, which must outlive the calls that add them."""
         self._text: const_u8p = text
+        size = min(size, LONGEST_TEXT)
         letters: const_u8p = self._letters
         lower = cython.address(self._lower[0])
+        at: index
+        for at in range(size):
+            lower[at] = letters[text[at]]
+        lower[size] = 0
         words: index = 0
-        at: index = 0
+        at = 0
         while at < size and words < MOST_WORDS:
             start: index = at
             length: index = 0
-            if letters[text[at]]:
-                while at < size and letters[text[at]]:
-                    lower[min(at - start, LONGEST_WORD)] = letters[text[at]]
-                    at += 1
+            if lower[at]:
+                at += _length_to_zero(lower + at)
                 length = min(at - start, LONGEST_WORD)
-                self._hashes[words] = self.scheme.token(lower, length)
+                self._hashes[words] = self.scheme.token(lower + start, length)
             elif punctuation and text[at] > SPACE:
-                while at < size and text[at] > SPACE and not letters[text[at]]:
+                while at < size and text[at] > SPACE and not lower[at]:
                     at += 1
                 length = min(at - start, LONGEST_PUNCTUATION)
                 self._hashes[words] = self.scheme.token(cython.address(text[start]), length)

@@ -82,6 +82,15 @@ class BucketTallies(TallyStore):
         return number if check and (check << self._number_bits | number) & NOWHERE == place else -1
 
     @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _prefetch(self, key: u64) -> cython.void:
+        """Both ends, since a row spans two cache lines unless the image is a mapped file."""
+        row = cython.address(self._buckets[self._row(key)])
+        prefetch(row)
+        prefetch(row + ROW - 1)
+
+    @cython.cfunc
     def _need_write_access(self) -> None:
         if len(self._writable) != len(self._buckets):
             raise TypeError("the store is read-only")
@@ -92,10 +101,10 @@ class BucketTallies(TallyStore):
             self._need_write_access()
         at: index
         for at in range(min(AHEAD, tallies.count)):
-            prefetch(cython.address(self._buckets[self._row(keys[at])]))
+            self._prefetch(keys[at])
         for at in range(tallies.count):
             if at + AHEAD < tallies.count:
-                prefetch(cython.address(self._buckets[self._row(keys[at + AHEAD])]))
+                self._prefetch(keys[at + AHEAD])
             check: u32 = keys[at] & WORD or 1
             row: index = self._row(keys[at])
             found: index = -1
