@@ -220,7 +220,7 @@ def test_delivery_and_verdicts_change_no_feature(sent):
     stored = DELIVERY + sent.replace(b"\n\n", b"\n" + VERDICTS + b"\n") + b"\n"
     stored = stored.replace(b"Subject: ", b"Subject: [SPAM] ").replace(b"\nFrom n", b"\n>From n")
     stored = stored.replace(b"<1@sender.example>", b"<1@sender.example> (sfid-1_2)")
-    assert features(stored) == features(sent)
+    assert features(stored) == features(stored.replace(b"\n", b"\r")) == features(sent)
     assert features(b"\xef\xbb\xbf" + stored.replace(b"\n", b"\r\n")) == features(sent)
 
 

@@ -18,6 +18,7 @@ From noon I am free.
 
 COPIES = {
     "crlf": MESSAGE.replace(b"\n", b"\r\n"),
+    "cr": MESSAGE.replace(b"\n", b"\r"),
     "byte-order mark": b"\xef\xbb\xbf" + MESSAGE,
     "mbox": b"From ann Fri Jan  1 10:00:00 2021\n"
     + MESSAGE.replace(b"\nFrom ", b"\n>From ")

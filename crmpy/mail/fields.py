@@ -99,6 +99,11 @@ def _past_framing(message: bytes, text: const_u8s, line: index) -> index:
     return line
 
 
+def with_line_feeds(message: bytes) -> bytes:
+    """A message that was saved with bare carriage returns gets line feeds instead."""
+    return message if message.find(b"\n") >= 0 else message.replace(b"\r", b"\n")
+
+
 def split_message(message: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
     """The fields as (lower-case name, folded value), and where the body starts.
 

@@ -5,7 +5,7 @@ from cython.cimports.crmpy.native import const_u8p, index, u8p
 from cython.cimports.libc.string import memchr, memcpy
 from mmh3 import mmh3_x64_128
 
-from crmpy.mail.fields import split_message
+from crmpy.mail.fields import split_message, with_line_feeds
 from crmpy.mail.tags import without_cache_id, without_verdict_tags
 
 _AUTHOR_FIELDS = frozenset((b"from", b"to", b"cc", b"date", b"subject", b"message-id", b":"))
@@ -18,6 +18,7 @@ def identity(message: bytes) -> bytes:
     Line endings, mbox framing and quoting, blank lines, other fields and the marks that filters
     leave make no difference.
     """
+    message = with_line_feeds(message)
     fields, start = split_message(message)
     digest = mmh3_x64_128()
     for name, value in sorted([field for field in fields if field[0] in _AUTHOR_FIELDS]):

@@ -6,7 +6,7 @@ from cython.cimports.libc.string import memchr
 
 from crmpy.mail.abridge import abridge
 from crmpy.mail.charsets import field_text
-from crmpy.mail.fields import split_message
+from crmpy.mail.fields import split_message, with_line_feeds
 from crmpy.mail.hops import senders_hops
 from crmpy.mail.parts import HTML, Body
 from crmpy.mail.tags import without_cache_id, without_verdict_tags
@@ -43,7 +43,7 @@ class Reading:
     """
 
     def __init__(self, message: bytes) -> None:
-        message = abridge(message)
+        message = with_line_feeds(abridge(message))
         fields, start = split_message(message)
         self._sort_fields(fields)
         self._read_body(Body(self.fields, message[start:]))

@@ -50,6 +50,8 @@ SQUASH = cython.declare(f64, 0.2)
 # A feature never seen has no vote, and counts as this many abstentions.
 NOVELTY = cython.declare(f64, 3)
 ABSTENTIONS = cython.declare(f64, 16)
+# A message with next to nothing in it must not be judged firmly by that little.
+QUORUM = cython.declare(f64, 4)
 CROWDING = cython.declare(f32, 2)
 SHORT_VIEW = cython.declare(f64, 64)
 COMMON = cython.declare(f64, 0.2)
@@ -126,7 +128,7 @@ class Margin:
         itself: i32 = left_out >= 0
         weighed: f64 = 0
         voted: f64 = 0
-        shares: f64 = 1e-9
+        shares: f64 = 0
         self.length: f64 = 0
         view: index
         at: index
@@ -151,6 +153,7 @@ class Margin:
             if self.shared_store is not None:
                 size = self._set_values(view)
             self.length += size * self._weight_worth[view] * self._weight_worth[view]
+        shares = max(shares, QUORUM)
         for view in range(VIEWS):
             self._vote_worth[view] /= shares
         return weighed + voted / shares
