@@ -86,7 +86,8 @@ def mbox(data):
 
 def splicing(data):
     tagged = splice.with_verdict(data, Verdict("spam", -1.0))
-    ((start, end),) = splice.field_spans(tagged, b"x-crm114-")
+    ((start, _),) = splice.field_spans(tagged, b"x-crm114-")
+    end = tagged.index(b"\n", start) + 1
     assert tagged[:start] + tagged[end:] == splice.without_verdict(data)
     assert tagged.endswith(data[splice.header_end(data) :])
     assert b"[tag]" in splice.with_subject_tag(data, b"[tag]")
@@ -129,7 +130,10 @@ TARGETS = {
         b":decision_length: /160/\n:good_threshold: /5/\n\0f(r|e){1,2}>->x\n\0+^From: [a-z]+\n"
     ],
     mbox: [framed([b"Content-Length: 8\n\n>From x\n", letter(0, True)])],
-    splicing: [b"From x\nX-CRM114-Status: GOOD\n b\nSubject: c\r\n\r\nbody"],
+    splicing: [
+        b" indented, with no line end",
+        b"From x\nX-CRM114-Status: GOOD\n b\nSubject: c\r\n\r\nbody",
+    ],
     spamd: [b"TELL SPAMC/1.5\r\nContent-length: 2\r\nSet: local\r\nMessage-class: ham\r\n\r\nab"],
     milter: [b"\0\0\0\x0dO\0\0\0\6\0\0\1\xff\0\x1f\xff\xff\0\0\0\5La\0b\0\0\0\0\2Bx\0\0\0\1E"],
     patches: [(5 << 20 | 1).to_bytes(8, "little") + b"12345678"],
