@@ -66,6 +66,10 @@ class Bench:
         """What every database here has learned: SpamAssassin's first 3,000 under seed 1."""
         return self._shuffled[: self.scaled(3000)]
 
+    @property
+    def unseen(self) -> list[Labelled]:
+        return self._shuffled[3000:]
+
     @cached_property
     def training_mail(self) -> dict[bool, Workload]:
         """`training` as two folders, the spam under True."""
@@ -81,7 +85,7 @@ class Bench:
     def mail(self, kind: str, count: int | None = None) -> Workload:
         """Mail of one of the KINDS: all that there is, or `count` with repeats as needed."""
         if (kind, count) not in self._workloads:
-            distinct = distinct_messages(kind, self._shuffled[3000:], self.corpus)
+            distinct = distinct_messages(kind, self.unseen, self.corpus)
             size = self.scaled(count or len(distinct))
             self._workloads[kind, count] = Workload(self.folder(kind), distinct, size)
         return self._workloads[kind, count]
