@@ -92,12 +92,13 @@ def test_maildir_gives_only_cur_and_new(tmp_path):
 
 def test_a_folder_says_why_it_skips(tmp_path):
     files = {"a": MESSAGES[0], "b": b"", "c": b"\x89PNG\0\0", "d": "A: b".encode("utf-16")}
+    files["f"] = mbox(MESSAGES).replace(b"\n", b"\r")
     for name, data in (files | {"e": b"no header here\n"}).items():
         (tmp_path / name).write_bytes(data)
     (tmp_path / "sub").mkdir()
     found, skipped = read(tmp_path)
     assert found == [MESSAGES[0], b"no header here\n"]
-    assert [skipped[name].split()[-1] for name in "bcd"] == ["empty", "mail", "UTF-8"]
+    assert [skipped[name].split()[-1] for name in "bcdf"] == ["empty", "mail", "UTF-8", "CRLF"]
     assert "subfolder" in skipped["sub"]
 
 

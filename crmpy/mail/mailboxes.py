@@ -92,13 +92,18 @@ def _messages(path: str) -> Iterator[bytes]:
         # Most files are one small message, and a file object would double the cost of reading.
         data = os.read(descriptor, _FIRST_READ)
         more = os.read(descriptor, 1)
-        if not more and data[:1].isalpha() and starts_with_header(data) and not holds_several(data):
+        if not more and _is_plain_message(data):
             yield data
             return
         with open(descriptor, "rb", closefd=False) as rest:
             yield from _split(_Rewound(data + more, rest), path)
     finally:
         os.close(descriptor)
+
+
+def _is_plain_message(data: bytes) -> bool:
+    tidy = data[:1].isalpha() and starts_with_header(data) and b"\n" in data
+    return tidy and not holds_several(data)
 
 
 class _Rewound(BufferedIOBase):
@@ -130,6 +135,8 @@ def _split(stream: BufferedIOBase, path: str) -> Iterator[bytes]:
 
 def _split_plain(start: bytes, stream: BufferedIOBase, path: str) -> Iterator[bytes]:
     start = start.removeprefix(BOM_UTF8)
+    if b"\n" not in start and b"\r\r" in start and starts_with_header(start):
+        raise _NotMail("its lines end in CR alone; convert them to LF or CRLF")
     if starts_with_header(start.lstrip(b"\r\n")):
         start = start.lstrip(b"\r\n")
     elif start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
