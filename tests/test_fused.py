@@ -1,5 +1,6 @@
 """The fused model on images in memory."""
 
+import base64
 import random
 
 import pytest
@@ -103,6 +104,16 @@ def test_a_correction_outlasts_later_training(real_mail):
     for message, spam in odd_ones + real_mail[410:900]:
         model.learn(message, spam)
     assert [verdict(model, m) for m, _ in odd_ones] == [SPAM if s else GOOD for _, s in odd_ones]
+
+
+def test_spam_that_is_only_an_attachment_is_learned():
+    def attachment(name, size):
+        header = b"Content-Type: application/pdf; name=%b\nContent-Transfer-Encoding: base64\n\n"
+        return header % name + base64.encodebytes(random.Random(size).randbytes(size))
+
+    model = teach(opened())
+    model.learn(attachment(b"invoice-1.pdf", 180_000), True)
+    assert verdict(model, attachment(b"invoice-2.pdf", 3_000_000)) == SPAM
 
 
 def test_a_threshold_that_means_never_is_not_chased():

@@ -51,7 +51,7 @@ SQUASH = cython.declare(f64, 0.2)
 NOVELTY = cython.declare(f64, 3)
 ABSTENTIONS = cython.declare(f64, 16)
 # A message with next to nothing in it must not be judged firmly by that little.
-QUORUM = cython.declare(f64, 4)
+QUORUM = cython.declare(f64, 3)
 CROWDING = cython.declare(f32, 2)
 SHORT_VIEW = cython.declare(f64, 64)
 COMMON = cython.declare(f64, 0.2)
