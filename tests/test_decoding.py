@@ -140,6 +140,11 @@ def test_hidden_letters_and_empty_tags_do_not_hide_a_word():
     assert words(page("<b></b>" * 5000 + "cheap")) == ["cheap"]
 
 
+@pytest.mark.parametrize("tag", ["html", "body"])
+def test_a_page_that_hides_all_of_itself_is_still_read(tag):
+    assert words(page(f'<{tag} style="display:none">cheap pills')) == ["cheap", "pills"]
+
+
 def test_text_that_restores_its_size_is_not_hidden():
     message = page('<td style="font-size:0px"><div style="font-size:14px">your receipt</div></td>')
     message = message.replace(b"<td", b"<table><td")

@@ -47,6 +47,9 @@ def _target(node: LexborNode) -> bytes:
 
 
 def _is_hidden(node: LexborNode) -> bool:
+    if node.tag in ("html", "body"):
+        # A page that hides all of itself is shown by a style sheet, or by a reader that ignores it.
+        return False
     style = "".join((node.attrs.get("style") or "").lower().split()).replace("!important", "")
     for declaration in style.split(";"):
         name, _, value = declaration.partition(":")

@@ -12,10 +12,11 @@ from cython.cimports.crmpy.native import f32, f32s, index, u32, u32s, u64
 from cython.cimports.libc.string import memcpy, memset
 
 from crmpy.features.keys import MOST_FEATURES
+from crmpy.features.views import ROOMS
 
 # In 32-bit words. A record is the views' ends, then the places.
 COUNTERS = cython.declare(index, 16)
-ENDS = cython.declare(index, 12)
+ENDS = cython.declare(index, len(ROOMS) + 1)
 PLACES = cython.declare(index, MOST_FEATURES)
 COLUMNS = cython.declare(index, 4)
 HELD = cython.declare(index, 0)
