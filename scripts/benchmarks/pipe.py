@@ -15,8 +15,8 @@ def run(bench: Bench) -> None:
     table = Comparison(
         "The pipe",
         "One core. Python starting and doing nothing is our floor. crmpy-crm and mailreaver.crm "
-        "also log and cache the message, as CRM114's own settings ask. mailreaver.crm fails on 5 MB "
-        "mail as installed, so there it gets a larger window (`-w 40000000`).",
+        "also log and cache the message, as CRM114's own settings ask. mailreaver.crm fails on "
+        "5 MB mail as installed, so there it gets a larger window (`-w 40000000`).",
         ["Bare Python"],
     )
     theirs, ours, bogofilter = bench.mailreaver(), bench.mailreaver(), bench.bogofilter
