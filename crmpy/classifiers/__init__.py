@@ -51,10 +51,10 @@ if TYPE_CHECKING:
 def _family(recipe: Recipe) -> Family:
     # Imported late, so that a delivery loads only the classifier that it uses.
     if recipe.classifier == "fused":
-        from crmpy.classifiers import fused
+        import crmpy.classifiers.fused as fused
 
         return fused
-    from crmpy.classifiers import classic
+    import crmpy.classifiers.classic as classic
 
     return classic
 

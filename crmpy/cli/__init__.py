@@ -1,5 +1,6 @@
 """The commands: parse, call, print."""
 
+import gc
 import os
 import sys
 
@@ -19,6 +20,10 @@ def main() -> None:
         from crmpy.gateways import pipe
 
         os._exit(pipe.run(options))
+    # The collector would walk all that is imported, many times on the way in and once at exit.
+    gc.set_threshold(50_000)
     from crmpy.cli.group import run
 
-    run(sys.argv[1:])
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -56,7 +56,8 @@ def crmpy(db: str | None) -> None:
     """
 
 
-def run(arguments: list[str]) -> None:
+def run(arguments: list[str]) -> int | None:
+    code: int | None
     try:
         code = crmpy.main(arguments, "crmpy", standalone_mode=False)
         sys.stdout.flush()
@@ -70,7 +71,7 @@ def run(arguments: list[str]) -> None:
     except (CrmpyError, OSError) as error:
         click.echo(f"crmpy: {describe(error)}", err=True)
         code = _exit_code(error)
-    sys.exit(code)
+    return code
 
 
 def _exit_code(error: CrmpyError | OSError) -> int:

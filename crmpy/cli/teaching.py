@@ -35,6 +35,7 @@ def submit_and_report(
     spam_filter: Filter, lessons: Iterable[Lesson], skips: Skips, paths: tuple[str, ...]
 ) -> None:
     outcomes = spam_filter.submit(track(lessons, "Training"))
+    spam_filter.close()
     skips.finish(outcomes.total(), paths)
     counts = [f"{count:,} {outcome}" for outcome, count in outcomes.items()]
     if skips.count:

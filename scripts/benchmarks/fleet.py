@@ -44,7 +44,7 @@ def _measure(bench: Bench, socket: Path) -> None:
         start_afresh()
         train(first, mail.folder).seconds()
 
-    rows = []
+    rows: list[list[str | None]] = []
     for job, source in ("one message", mail.median()), (f"{len(mail):,} messages", mail.folder):
         commands = {str(db): train(db, source) for db in (alone, first)}
         for command in commands.values():

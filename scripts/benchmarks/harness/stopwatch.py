@@ -29,7 +29,7 @@ class Timing(NamedTuple):
 class Command:
     """`prepare` runs before each round, off the clock. Output is thrown away unless captured."""
 
-    arguments: Sequence[str | int | Path]
+    arguments: Sequence[object]
     stdin: Path | None = None
     cwd: Path | None = None
     exit_codes: Sequence[int] = (0,)
