@@ -15,7 +15,7 @@ SENDER, STRUCTURE, HEADER, HEADER_GRAMS, LINKS, MARKUP, NUMERIC, SUBJECT, GRAMS,
     range(11)
 )
 # The most features in each view. A long message's pairs get only what the other views leave.
-ROOMS = (60, 60, 250, 250, 100, 120, 88, 60, 400, 500, 800)
+ROOMS: tuple[int, ...] = (60, 60, 250, 250, 100, 120, 88, 60, 400, 500, 800)
 
 FIELD_BYTES = cython.declare(index, 200)
 HEADER_GRAM_BYTES = cython.declare(index, 1000)
