@@ -1,8 +1,8 @@
 """Turning stored numbers into a score.
 
 A model is a classifier at work on its images: named, fixed-size buffers, which may be mapped
-files or plain memory. It keeps all that it learns in them, because another process may change
-them between two calls, and it survives any content, because a reader may see a write in progress
+files or plain memory. It keeps all that it learns in them, because another process may learn
+between two calls, and it survives any content, because a reader may see a write in progress
 (that score is thrown away). One model serves one thread at a time.
 """
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from crmpy.errors import InputError
-from crmpy.mail.splice import field_spans, header_end
+from crmpy.mail.splice import field_spans, header_end, next_from_line
 
 LARGEST_MESSAGE = 256 << 20
 CHUNK = 1 << 18
@@ -23,9 +23,15 @@ def too_large() -> InputError:
     return InputError(f"it holds a message of over {LARGEST_MESSAGE >> 20} MiB")
 
 
+def _find_separator(data: bytes | bytearray, start: int) -> int:
+    """Where a message after the first starts, or 0."""
+    while (start := next_from_line(data, start) + 1) and not _SEPARATOR.match(data, start - 1):
+        pass
+    return start
+
+
 def holds_several(data: bytes) -> bool:
-    first = data.find(b"\nFrom ") if data.startswith(b"From ") else -1
-    return first >= 0 and _SEPARATOR.search(data, first) is not None
+    return data.startswith(b"From ") and _find_separator(data, 0) > 0
 
 
 class _Window:
@@ -45,11 +51,11 @@ class _Window:
     def next_separator(self) -> int:
         """Where the next message starts; the end of the stream if none does."""
         searched = 0
-        while not (found := _SEPARATOR.search(self.data, searched)):
+        while not (found := _find_separator(self.data, searched)):
             searched = max(0, len(self.data) - _LONGEST_SEPARATOR)
             if not self.grow():
                 return len(self.data)
-        return found.start() + 1
+        return found
 
     def separator_at(self, offset: int) -> int:
         """Where the next message starts if only line ends lie between `offset` and it, else 0."""

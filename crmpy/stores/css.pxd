@@ -1,6 +1,7 @@
 cimport cython
 
 from crmpy.native cimport const_u32s, index, u32, u32s
+from crmpy.stores.presence cimport Presence
 
 
 @cython.final
@@ -11,6 +12,7 @@ cdef class Table:
     cdef readonly object cells, buckets
     cdef const_u32s _cells, _buckets
     cdef u32s _homes, _stragglers
+    cdef Presence _presence
 
     cdef _make_room(self, index count)
     cdef u32 _counter(self, index at, u32 mark)

@@ -17,6 +17,8 @@ from cython.cimports.crmpy.native import (
     u64,
     u64s,
 )
+from cython.cimports.crmpy.stores.presence import Presence
+from cython.cimports.libc.string import memset
 
 from crmpy.errors import DatabaseError
 from crmpy.settings import Recipe
@@ -70,6 +72,7 @@ class Table:
         self.documents_at = 0 if start else DOCUMENTS_MARK % size * 3
         self.total_at = 3 if start else TOTAL_MARK % size * 3
         self._make_room(1)
+        self._presence = Presence(self.buckets, width)
 
     def look_up(self, features: Features) -> bytearray:
         """The value words of the features' buckets, and -1 for those that are not there.
@@ -77,9 +80,14 @@ class Table:
         Most walks end within a few slots, but which do cannot be predicted. So every feature gets
         a glance at three, with no branch to mispredict, and only the stragglers walk on.
         """
-        count: index = features.count
-        result = bytearray(4 * count)
+        result = bytearray(4 * features.count)
         values: u32s = memoryview(result).cast("I")
+        if features.count:
+            memset(cython.address(values[0]), 0xFF, 4 * features.count)
+        # Only OSB's counters move whenever anything is learned.
+        counters = self._cells[self.documents_at + 2], self._cells[self.total_at + 2]
+        count: index = self._presence.sift(features, counters if self.classifier == "osb" else None)
+        places: u32s = self._presence.places
         if count + 8 > len(self._homes):
             self._make_room(2 * count + 8)
         homes: u32s = self._homes
@@ -95,7 +103,7 @@ class Table:
         at: index
         for at in range(-AHEAD, count):
             if at + AHEAD < count:
-                home: index = max(cython.cast(u32, h1[at + AHEAD]) % size, first) * stride
+                home: index = max(cython.cast(u32, h1[places[at + AHEAD]]) % size, first) * stride
                 homes[at + AHEAD] = home
                 prefetch(cython.address(buckets[home]))
                 prefetch(cython.address(buckets[home]) + 7)
@@ -105,13 +113,14 @@ class Table:
             if homes[at] >= near_the_end:
                 left += 1
                 continue
-            wanted: u32 = h2[at]
+            feature: index = places[at]
+            wanted: u32 = h2[feature]
             word: index = homes[at] + stride - 2
             second_step: index = stride & _goes_on(buckets[word + stride], wanted)
             word += (stride + second_step) & _goes_on(buckets[word], wanted)
             key: u32 = buckets[word]
-            missed: u32 = (buckets[word + 2 - stride] ^ cython.cast(u32, h1[at])) | (key ^ wanted)
-            values[at] = buckets[word + 1] | -cython.cast(u32, missed != 0)
+            missed: u32 = buckets[word + 2 - stride] ^ cython.cast(u32, h1[feature]) | key ^ wanted
+            values[feature] = buckets[word + 1] | -cython.cast(u32, missed != 0)
             left += cython.cast(u64, key) * missed != 0
         # Many stragglers mean a crowded table, and so long walks.
         lines: index = 2 + 10 * left // (count + 1)
@@ -119,8 +128,8 @@ class Table:
         for at in range(left):
             for line in range(lines):
                 prefetch(cython.address(buckets[homes[stragglers[at + 8]]]) + 16 * line)
-            feature: index = stragglers[at]
-            values[feature] = self._walk(homes[feature], h1[feature], h2[feature])
+            feature = places[stragglers[at]]
+            values[feature] = self._walk(homes[stragglers[at]], h1[feature], h2[feature])
         return result
 
     def _make_room(self, count: index) -> None:
@@ -145,6 +154,7 @@ class Table:
     def learn(self, features: Features, step: int) -> None:
         from crmpy.stores import css_learning
 
+        self._presence.forget()
         css_learning.learn(self, features, step)
 
     def _counter(self, at: index, mark: u32) -> u32:

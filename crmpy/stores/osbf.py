@@ -8,6 +8,7 @@ empty, whatever else it holds. docs/css.md has the details.
 import cython
 from cython.cimports.crmpy.features.batch import Features
 from cython.cimports.crmpy.native import const_u64s, f64, index, prefetch, u8s, u16, u32s, u64, u64s
+from cython.cimports.crmpy.stores.presence import Presence
 
 from crmpy.errors import DatabaseError
 from crmpy.settings import Recipe
@@ -47,6 +48,7 @@ class OsbfTable:
     _header: const_u64s
     _buckets: const_u64s
     _microgroom: cython.bint
+    _presence: Presence
     # While learning: the buckets, writable, and which of them this text has already counted.
     _out: u64s
     _locked: u8s
@@ -68,11 +70,13 @@ class OsbfTable:
         self._header = self._cells
         self._buckets = self.buckets
         self._microgroom = recipe.has("microgroom")
+        self._presence = Presence(self.buckets, width)
 
     def look_up(self, features: Features) -> bytearray:
-        count: index = features.count
-        result = bytearray(4 * count)
+        result = bytearray(4 * features.count)
         values: u32s = memoryview(result).cast("I")
+        count: index = self._presence.sift(features, self.documents())
+        places: u32s = self._presence.places
         homes: u64s = memoryview(bytearray(8 * count)).cast("Q")
         h1: u64s = features.h1
         h2: u64s = features.h2
@@ -80,18 +84,21 @@ class OsbfTable:
         line: index
         for at in range(-AHEAD, count):
             if at + AHEAD < count:
-                home: index = self._home(h1[at + AHEAD]) * self.stride
+                home: index = self._home(h1[places[at + AHEAD]]) * self.stride
                 homes[at + AHEAD] = home
                 # These tables are crowded as a rule, so a walk crosses several cache lines.
                 for line in range(4):
                     prefetch(cython.address(self._buckets[home]) + 8 * line)
             if at < 0:
                 continue
-            word: index = self._walk(homes[at], h1[at], h2[at])
-            values[at] = self._buckets[word + self.stride - 1] & VALUE_BITS if word >= 0 else 0
+            word: index = self._walk(homes[at], h1[places[at]], h2[places[at]])
+            values[places[at]] = (
+                self._buckets[word + self.stride - 1] & VALUE_BITS if word >= 0 else 0
+            )
         return result
 
     def learn(self, features: Features, step: index) -> None:
+        self._presence.forget()
         self._out = self.buckets
         self._locked = bytearray(self.size)
         at: index

@@ -1,0 +1,1 @@
+from crmpy.stores.presence import Presence as Presence
