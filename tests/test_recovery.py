@@ -109,6 +109,15 @@ def test_our_own_files_heal_themselves(tmp_path, damage):
 
 
 @every_damage
+@pytest.mark.parametrize("name", ["state", ".settings-cache"])
+def test_a_damaged_cache_changes_nothing(tmp_path, damage, name):
+    expected = scores(trained(tmp_path))
+    damage(tmp_path / name)
+    assert (scores(tmp_path), check(str(tmp_path))) == (expected, [])
+    surprise(tmp_path)
+
+
+@every_damage
 def test_a_damaged_css_file_is_named_and_rebuild_mends_it(tmp_path, damage):
     expected = scores(trained(tmp_path, SMALL["osb"]))
     damage(tmp_path / "spam.css")

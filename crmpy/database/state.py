@@ -7,14 +7,13 @@ that the ledger cannot give again.
 
 from __future__ import annotations
 
-import marshal
 import os
 from types import SimpleNamespace
 
 from crmpy.database.files import Stamp, replace_file, stamp
 from crmpy.database.location import LEDGER
+from crmpy.sealed import CHECKSUM_SIZE, seal, unseal
 from crmpy.settings import Recipe
-from crmpy.stores.patch import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 
 STATE = "state"
 _MAGIC = b"crmpy state 1\n"
-MARK_SIZE = len(_MAGIC) + 8
+MARK_SIZE = len(_MAGIC) + CHECKSUM_SIZE
 _SIZE = 4096
 
 # The mapped files are being written; are written but maybe not on disk; are on disk.
@@ -70,13 +69,9 @@ def stamps_of(directory: str, head: Head) -> dict[str, Stamp]:
 
 def parse_state(data: bytes) -> State | None:
     """None if it is damaged, half written or another version's."""
-    body = data[MARK_SIZE:].rstrip(b"\0")
-    if data[:MARK_SIZE] != _MAGIC + digest(body).to_bytes(8, "little") or not body:
+    if not (parts := unseal(_MAGIC, data)):
         return None
-    try:
-        phase, head, stamps, _ = marshal.loads(body)
-    except (EOFError, ValueError, TypeError):
-        return None
+    phase, head, stamps, _ = parts
     return State(data[:MARK_SIZE], phase, Head(**head), stamps)
 
 
@@ -91,13 +86,12 @@ def read_state(directory: str) -> State | None:
 def write_state(directory: str, phase: int, head: Head) -> State:
     """In place, because readers keep the file open, and padded, so a full disk cannot stop it."""
     stamps = stamps_of(directory, head)
-    body = marshal.dumps((phase, vars(head), stamps, os.urandom(8) + b"."), 4)
-    mark = _MAGIC + digest(body).to_bytes(8, "little")
+    sealed = seal(_MAGIC, (phase, vars(head), stamps, os.urandom(8)))
     path = os.path.join(directory, STATE)
-    data = (mark + body).ljust(max(_SIZE, stamp(path)[1]), b"\0")
+    data = sealed.ljust(max(_SIZE, stamp(path)[1]), b"\0")
     try:
         with open(path, "r+b") as file:
             file.write(data)
     except FileNotFoundError:
         replace_file(path, data)
-    return State(mark, phase, head, stamps)
+    return State(sealed[:MARK_SIZE], phase, head, stamps)

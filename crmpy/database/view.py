@@ -10,7 +10,6 @@ from crmpy.database.location import LEDGER, has_ledger
 from crmpy.database.model import map_images
 from crmpy.database.state import MARK_SIZE, PUBLISHING, STATE, SYNCED, Head, State, parse_state
 from crmpy.errors import DatabaseError
-from crmpy.stores.patch import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +17,12 @@ if TYPE_CHECKING:
 
 # How long to wait for a writer before taking the model from the ledger instead.
 PATIENCE_SECONDS = 0.5
+
+
+def _match(images: Images, head: Head) -> bool:
+    from crmpy.stores.patch import digest
+
+    return head.files == {name: [len(image), digest(image)] for name, image in images.items()}
 
 
 class View:
@@ -89,9 +94,7 @@ class View:
             except FileNotFoundError:
                 return False
             # Unsynced files may have been torn by a power cut since.
-            if not (untouched and state.phase == SYNCED) and state.head.files != {
-                name: [len(image), digest(image)] for name, image in images.items()
-            }:
+            if not (untouched and state.phase == SYNCED) and not _match(images, state.head):
                 return False
         self.head, self.images, self._inodes = state.head, images, inodes
         return True

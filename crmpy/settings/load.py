@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import marshal
 import os
 
 from crmpy.errors import SettingsError
+from crmpy.sealed import seal, unseal
 from crmpy.settings import Recipe, Settings, toml
 
 TYPE_CHECKING = False
@@ -32,11 +32,10 @@ def read_or_empty(directory: str, name: str) -> bytes:
 
 def _cached_table(directory: str, text: bytes) -> dict[str, Any] | None:
     try:
-        cache = read_or_empty(directory, CACHE)
-        cached_text, table = marshal.loads(cache.removeprefix(_CACHE_MARK))
-    except (OSError, EOFError, ValueError, TypeError):
+        cached = unseal(_CACHE_MARK, read_or_empty(directory, CACHE))
+    except OSError:
         return None
-    return table if cached_text == text and type(table) is dict else None
+    return cached[1] if cached and cached[0] == text else None
 
 
 def read_table(directory: str) -> dict[str, Any]:
@@ -53,7 +52,7 @@ def fresh_cache(directory: str) -> bytes | None:
         return None
     table = toml.parse(text, os.path.join(directory, toml.FILE_NAME))
     try:
-        return _CACHE_MARK + marshal.dumps((text, table))
+        return seal(_CACHE_MARK, (text, table))
     except ValueError:  # A date in one of the tables.
         return None
 
