@@ -102,7 +102,7 @@ def _messages(path: str) -> Iterator[bytes]:
 
 
 def _is_plain_message(data: bytes) -> bool:
-    tidy = data[:1].isalpha() and starts_with_header(data) and b"\n" in data
+    tidy = data[:1].isalpha() and starts_with_header(data) and data.find(b"\n") > 0
     return tidy and not holds_several(data)
 
 

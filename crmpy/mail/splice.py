@@ -84,7 +84,7 @@ def header_end(message: bytes) -> int:
     return at
 
 
-def next_from_line(data: const_u8s, start: index) -> int:
+def next_from_line(data: const_u8s, start: index) -> index:
     """data.find(b"\\nFrom ", start), ten times as fast, since capital Fs are rare."""
     at: index = start + 1
     while at + 5 <= len(data):
@@ -92,7 +92,7 @@ def next_from_line(data: const_u8s, start: index) -> int:
         found = memchr(here, ord("F"), len(data) - 4 - at)
         if not found:
             break
-        at += cython.cast("const unsigned char *", found) - here
+        at += cython.cast(index, cython.cast("const unsigned char *", found) - here)
         if not memcmp(cython.address(data[at - 1]), b"\nFrom ", 6):
             return at - 1
         at += 1

@@ -2,9 +2,12 @@
 
 import shlex
 import shutil
+from itertools import islice
 
 from benchmarks.harness import KINDS, Bench, Command, Comparison, race
 from benchmarks.harness.tables import US
+from benchmarks.harness.workloads import Workload
+from crmpy.lab.corpus import read_corpus
 
 BOGOFILTER = "bogofilter -b"
 MESSAGES = 20_000
@@ -17,18 +20,34 @@ def run(bench: Bench) -> None:
         "Whole processes, for each message. bogofilter uses one core however many there are. "
         "Training is of a new database: all the spam, then all the ham.",
     )
-    for kind in "typical", "modern":
+    for kind, rounds in ("typical", 3), ("modern", 1):
         mail = bench.mail(kind, MESSAGES)
         for cores, target in TARGETS.items():
             ours = ["crmpy", "classify", "--jobs", cores, "--db", bench.database(), mail.folder]
             theirs = bench.bogofilter.bulk(mail) if bench.bogofilter else None
-            times = race({US: Command(ours), BOGOFILTER: theirs}, 1, cores, len(mail))
+            times = race({US: Command(ours), BOGOFILTER: theirs}, rounds, cores, len(mail))
             table.add(f"Classifying {KINDS[kind]}, cores: {cores}", times, target)
-    table.add("Training", race(_trainers(bench), count=len(bench.training)), 1)
+    for classes in bench.training_mail, _all_labelled_mail(bench):
+        count = sum(map(len, classes.values()))
+        table.add(
+            f"Training on {count:,} messages", race(_trainers(bench, classes), count=count), 1
+        )
     table.print()
 
 
-def _trainers(bench: Bench) -> dict[str, Command | None]:
+def _all_labelled_mail(bench: Bench) -> dict[bool, Workload]:
+    classes: dict[bool, list[bytes]] = {True: [], False: []}
+    for name in "spamassassin", "enron1", "enron2", "enron3":
+        corpus = read_corpus(bench.corpus(name))
+        for item in islice(corpus.in_order(1), bench.scaled(len(corpus))):
+            classes[item.spam].append(item.message)
+    return {
+        spam: Workload(bench.folder("labelled"), messages, len(messages))
+        for spam, messages in classes.items()
+    }
+
+
+def _trainers(bench: Bench, classes: dict[bool, Workload]) -> dict[str, Command | None]:
     db = bench.folder("trained") / "db"
 
     def empty() -> None:
@@ -40,7 +59,7 @@ def _trainers(bench: Bench) -> dict[str, Command | None]:
 
     where = shlex.quote(str(db))
     ours, theirs = [], []
-    for spam, mail in bench.training_mail.items():
+    for spam, mail in classes.items():
         label, flag = ("--spam", "-s") if spam else ("--ham", "-n")
         ours.append(f"crmpy train --db {where} {label} {shlex.quote(str(mail.folder))}")
         theirs.append(f"bogofilter -C -d {where} {flag} -b < {shlex.quote(str(mail.listing))}")

@@ -27,6 +27,6 @@ def run(bench: Bench) -> None:
         else:
             database = bench.database(Recipe(classifier))
         ours = Command(["crmpy", "classify", "--db", database, mail.folder])
-        times = race({US: ours, "crm": peer.bulk(mail) if peer else None}, 2, count=len(mail))
+        times = race({US: ours, "crm": peer.bulk(mail) if peer else None}, 3, count=len(mail))
         table.add(f"{classifier}, {len(mail):,} messages", times, target)
     table.print()
