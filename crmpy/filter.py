@@ -176,7 +176,7 @@ class Filter:
         """Whether it is working, as plain data: what `crmpy status --json` prints."""
         from crmpy.database.status import describe
 
-        report = self._consult(describe)
+        report = self._consult(lambda opened: describe(opened, bool(self.user)))
         report = {"database": self.directory, "user": self.user, **report}
         if (settings := self.settings).tables.get("fleet"):
             from crmpy import fleet

@@ -55,20 +55,36 @@ def fingerprint(directory):
         return found, ledger.head.files, [(e.identity, e.spam) for e in ledger.kept_entries()]
 
 
+def cut_power(directory, earlier, draw, piecemeal):
+    """Lose writes made since `earlier`. CRM114's files are synced at every commit, so of those
+    only a whole file can go back; ours can lose any page.
+    """
+    for name, old in earlier.items():
+        new = (directory / name).read_bytes()
+        size = 4096 if piecemeal else len(old)
+        pages = (draw.choice([old, new])[at : at + size] for at in range(0, len(old), size))
+        (directory / name).write_bytes(old if name == "state" else b"".join(pages))
+
+
 @pytest.mark.timeout(1800)
+@pytest.mark.parametrize("power_cut", [False, True], ids=["kill", "power cut"])
 @pytest.mark.parametrize("recipe", SMALL.values(), ids=SMALL)
-def test_sigkill_leaves_each_step_whole_or_absent(tmp_path, recipe):
+def test_sigkill_leaves_each_step_whole_or_absent(tmp_path, recipe, power_cut):
     db, twin = trained(tmp_path / "db", recipe, 5), trained(tmp_path / "twin", recipe, 5)
     acknowledged, draw, done = FORK.RawValue("q", 0), random.Random(1), 0
     with Filter.open(twin) as undisturbed:
-        for _ in range(125 if SOAK else 6):
+        for _ in range(125 if SOAK else 4):
             acknowledged.value = done
+            names = ("state", *classifiers.file_names(recipe))
+            earlier = {name: (db / name).read_bytes() for name in names}
             victim = FORK.Process(target=live, args=[db, done, acknowledged])
             victim.start()
             time.sleep(draw.uniform(0, 0.08))
             victim.kill()
             victim.join()
             assert victim.exitcode == -signal.SIGKILL
+            if power_cut:
+                cut_power(db, earlier, draw, piecemeal=not recipe.crm114_files)
             assert check(str(db)) == []
             for number in range(done, done := acknowledged.value):
                 take_step(undisturbed, number)

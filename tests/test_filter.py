@@ -150,6 +150,9 @@ def test_a_user_starts_from_the_shared_model_and_changes_only_their_own(tmp_path
         site.for_user("Ann+lists@Example.org").train(message, spam=False)
         assert site.for_user("ann@example.org").classify(message).label == "good"
         assert site.for_user("bob@example.org").classify(message).label == "spam"
+        for user, own in ("ann@example.org", 1), ("bob", 0):
+            status = site.for_user(user).status()
+            assert (status["ham"], status["shared"]["ham"]) == (own, 25)
     assert scores(tmp_path) == shared
     assert [path.name for path in tmp_path.glob("users/*")] == ["ann@example.org"]
 

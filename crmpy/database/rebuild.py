@@ -17,7 +17,7 @@ from crmpy.database.model import layer_recipe, map_images, open_model, with_reci
 from crmpy.database.reaver_cache import reaver_lessons
 from crmpy.database.state import read_state
 from crmpy.database.trainer import teach
-from crmpy.errors import DatabaseError
+from crmpy.errors import DatabaseError, InputError
 from crmpy.settings import Recipe, Settings, load, toml
 
 if TYPE_CHECKING:
@@ -49,6 +49,8 @@ def rebuild(
     """
     if not os.path.isdir(root):
         raise no_database(root)
+    if user and not has_ledger(user_directory(root, user)):
+        raise InputError(f"{user} has trained nothing in {root}")
     with write_lock(root):
         results = [] if user else [_rebuild_shared(root, choices, progress)]
         with Ledger(root) as ledger:

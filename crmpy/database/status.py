@@ -6,11 +6,13 @@ from typing import Any
 from crmpy.database.reader import Opened
 
 
-def describe(opened: Opened) -> dict[str, Any]:
-    head, model = opened.view.head, opened.model
+def describe(opened: Opened, for_user: bool) -> dict[str, Any]:
+    """For a user, the totals are their own, which are none until they have a layer."""
+    model, shared = opened.model, opened.below or opened
+    head = None if for_user and not opened.below else opened.view.head
     trained_at = datetime.fromtimestamp(head.trained_at, UTC) if head and head.trained_at else None
     report = {
-        **vars((opened.below or opened).settings.recipe),
+        **vars(shared.settings.recipe),
         "ready": not opened.too_young,
         "why_not_ready": opened.too_young or None,
         "spam": head.spam if head else 0,
@@ -22,6 +24,6 @@ def describe(opened: Opened) -> dict[str, Any]:
         "good_threshold": model.good_threshold,
         "spam_threshold": model.spam_threshold,
     }
-    if opened.below:
-        report["shared"] = {"spam": opened.below.spam, "ham": opened.below.ham}
+    if for_user:
+        report["shared"] = {"spam": shared.spam, "ham": shared.ham}
     return report

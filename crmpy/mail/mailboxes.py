@@ -78,6 +78,8 @@ def read_file(path: str, on_skip: OnSkip) -> Iterator[Mail]:
         on_skip(path, str(error))
     except FileNotFoundError:
         on_skip(path, "moved or deleted meanwhile")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
