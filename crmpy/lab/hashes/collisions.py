@@ -72,7 +72,7 @@ def _pairs(keys: Words) -> Places:
     """Rows of two places that hold the same key, the earliest to meet first."""
     order = np.argsort(keys, kind="stable")
     at = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
-    pairs = np.column_stack([order[at], order[at + 1]])
+    pairs: Places = np.column_stack([order[at], order[at + 1]])
     return pairs[np.argsort(pairs[:, 1])]
 
 
