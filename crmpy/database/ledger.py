@@ -81,7 +81,7 @@ class Ledger:
 
     def __enter__(self) -> Ledger:
         os.close(os.open(self.path, os.O_RDONLY))  # SQLite would not say why it cannot.
-        self._sql = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None)
+        self._sql = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
         try:
             self._sql.executescript(
                 """PRAGMA page_size = 16384; PRAGMA journal_mode = TRUNCATE;
