@@ -70,6 +70,12 @@ def test_mboxrd_round_trip_at_any_chunk_size(bodies, chunk):
     assert [m.removeprefix(SEPARATOR) for m in found] == messages
 
 
+@pytest.mark.parametrize("start", [b"", SEPARATOR, b"\xef\xbb\xbf"])
+def test_a_large_message_is_read_whole(tmp_path, start):
+    message = MESSAGES[0] + b"filler\n" * 100_000
+    assert read_bytes(tmp_path, start + message) == [message]
+
+
 def test_an_mbox_is_streamed(tmp_path):
     (tmp_path / "box").write_bytes(mbox([MESSAGES[0] + b"filler\n" * 1000] * 4000))
     tracemalloc.start()

@@ -94,9 +94,14 @@ def _messages(path: str) -> Iterator[bytes]:
         # Most files are one small message, and a file object would double the cost of reading.
         data = os.read(descriptor, _FIRST_READ)
         more = os.read(descriptor, 1)
-        if not more and _is_plain_message(data):
-            yield data
-            return
+        if _is_plain_message(data):
+            if not more:
+                yield data
+                return
+            size = 0 if path == STANDARD_INPUT else os.fstat(descriptor).st_size
+            if len(data) < size <= LARGEST_MESSAGE and not data.startswith(b"From "):
+                yield os.pread(descriptor, size, 0)
+                return
         with open(descriptor, "rb", closefd=False) as rest:
             yield from _split(_Rewound(data + more, rest), path)
     finally:
