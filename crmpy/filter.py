@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
     Answer = TypeVar("Answer")
 
+_JUDGED_AT_ONCE = 64
+
 
 def _judge(opened: Opened, message: bytes) -> Verdict:
     settings, model = opened.settings, opened.model
@@ -97,6 +99,22 @@ class Filter:
         message = _as_bytes(message)
         return self._consult(lambda opened: _judge(opened, message))
 
+    def classify_many(self, messages: Iterable[bytes]) -> list[Verdict]:
+        """The verdicts in order, somewhat faster than one by one."""
+        waiting = list(map(_as_bytes, messages))
+        verdicts: list[Verdict] = []
+
+        def judge_next(opened: Opened) -> list[Verdict]:
+            # Asked again if a commit came between, and then fewer will fit before the next.
+            nonlocal count
+            group, count = waiting[len(verdicts) : len(verdicts) + count], count // 2 or 1
+            return [_judge(opened, message) for message in group]
+
+        while len(verdicts) < len(waiting):
+            count = _JUDGED_AT_ONCE
+            verdicts += self._consult(judge_next)
+        return verdicts
+
     def explain(self, message: bytes) -> list[Evidence]:
         """The words and properties behind the score, heaviest first."""
         message = _as_bytes(message)
@@ -123,10 +141,10 @@ class Filter:
         from collections import Counter
 
         from crmpy.database.lesson import UNKNOWN
-        from crmpy.database.trainer import batches
+        from crmpy.database.trainer import in_batches
 
         outcomes: Counter[str] = Counter()
-        for batch in batches(lessons):
+        for batch in in_batches(lessons):
             with self._training:
                 if load.read_table(self.directory).get("fleet"):
                     from crmpy import fleet

@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from crmpy.batches import batches
 from crmpy.database import creation, journal, recovery
 from crmpy.database.files import map_file, replace_file, write_lock
 from crmpy.database.ledger import Ledger
@@ -33,16 +34,8 @@ BATCH_LESSONS = 8192
 BATCH_BYTES = 32 << 20
 
 
-def batches(lessons: Iterable[Lesson]) -> Iterator[list[Lesson]]:
-    batch, size = [], 0
-    for lesson in lessons:
-        batch.append(lesson)
-        size += len(lesson.message)
-        if len(batch) >= BATCH_LESSONS or size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def in_batches(lessons: Iterable[Lesson]) -> Iterator[list[Lesson]]:
+    return batches(lessons, lambda lesson: len(lesson.message), BATCH_LESSONS, BATCH_BYTES)
 
 
 def lessons_in(snapshot: str) -> Iterator[Lesson]:

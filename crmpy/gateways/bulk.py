@@ -5,7 +5,9 @@ import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from operator import itemgetter
 
+from crmpy.batches import batches
 from crmpy.filter import Filter
 from crmpy.mail.mailboxes import STANDARD_INPUT, Mail, OnSkip, list_files, read_file
 
@@ -32,10 +34,16 @@ def classify_all(
 
 
 def _judge(spam_filter: Filter, items: Iterable[str | Mail], on_skip: OnSkip) -> Iterator[Judged]:
-    for item in items:
-        for source, message in read_file(item, on_skip) if isinstance(item, str) else [item]:
-            verdict = spam_filter.classify(message)
-            yield source, verdict.label, verdict.pr, verdict.reason
+    """Reading, judging and printing take turns by the batch, so each keeps the caches warm."""
+    mail = chain.from_iterable(
+        read_file(item, on_skip) if isinstance(item, str) else [item] for item in items
+    )
+    for batch in batches(mail, lambda one: len(one[1]), TASK_ITEMS, TASK_BYTES):
+        verdicts = spam_filter.classify_many([message for _, message in batch])
+        yield from [
+            (source, verdict.label, verdict.pr, verdict.reason)
+            for (source, _), verdict in zip(batch, verdicts, strict=True)
+        ]
 
 
 def _sized_items(files: Iterable[str], on_skip: OnSkip) -> Iterator[tuple[str | Mail, int]]:
@@ -54,16 +62,8 @@ def _size(path: str) -> int:
 
 
 def _tasks(files: Iterable[str], on_skip: OnSkip) -> Iterator[Task]:
-    task: Task = []
-    total = 0
-    for item, size in _sized_items(files, on_skip):
-        task.append(item)
-        total += size
-        if len(task) >= TASK_ITEMS or total >= TASK_BYTES:
-            yield task
-            task, total = [], 0
-    if task:
-        yield task
+    for batch in batches(_sized_items(files, on_skip), itemgetter(1), TASK_ITEMS, TASK_BYTES):
+        yield [item for item, _ in batch]
 
 
 _worker_filter: list[Filter] = []

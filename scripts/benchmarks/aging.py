@@ -1,5 +1,6 @@
 """A database after 500,000 trained messages, against a young one."""
 
+import os
 import random
 import shutil
 from collections.abc import Iterator
@@ -30,6 +31,7 @@ def _row(bench: Bench, database: Path) -> list[object]:
         shutil.rmtree(copy, ignore_errors=True)
         shutil.copytree(database, copy)
         Command(["crmpy", "status", "--db", copy]).output()
+        os.sync()  # Or the first commit would wait for the whole copy to reach the disk.
 
     train = ["crmpy", "train", "--db", copy, "--ham"]
     jobs = [
