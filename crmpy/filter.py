@@ -103,6 +103,7 @@ class Filter:
         """The verdicts in order, somewhat faster than one by one."""
         waiting = list(map(_as_bytes, messages))
         verdicts: list[Verdict] = []
+        count = _JUDGED_AT_ONCE
 
         def judge_next(opened: Opened) -> list[Verdict]:
             # Asked again if a commit came between, and then fewer will fit before the next.
@@ -111,8 +112,8 @@ class Filter:
             return [_judge(opened, message) for message in group]
 
         while len(verdicts) < len(waiting):
-            count = _JUDGED_AT_ONCE
             verdicts += self._consult(judge_next)
+            count = _JUDGED_AT_ONCE
         return verdicts
 
     def explain(self, message: bytes) -> list[Evidence]:

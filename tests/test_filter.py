@@ -1,11 +1,15 @@
 """The public API: the ledger's promises, for every classifier and store."""
 
+import itertools
+import random
 import threading
 import time
+from collections import Counter
 
 import pytest
 
 from crmpy import CrmpyError, Filter, Lesson, Recipe
+from crmpy.classifiers.fused.model import FusedModel
 from crmpy.database.check import check
 from tests.letters import SMALL, configure, lessons, letter, scores, trained
 
@@ -193,3 +197,34 @@ def test_allow_and_deny_rules(tmp_path, header, pr):
 def test_text_is_refused_with_a_hint(tmp_path):
     with pytest.raises(TypeError, match="bytes"):
         Filter.open(tmp_path).classify("Subject: text")
+
+
+@every_recipe
+def test_one_batch_teaches_what_its_lessons_teach_one_by_one(tmp_path, recipe):
+    draw = random.Random(5)
+    mail = [lesson.message for lesson in lessons(8)]
+    taught = [Lesson(draw.choice(mail), draw.choice([True, False, None])) for _ in range(60)]
+    with Filter.create(tmp_path / "a", recipe) as a, Filter.create(tmp_path / "b", recipe) as b:
+        outcomes = a.submit(taught)
+        assert outcomes == sum((b.submit([lesson]) for lesson in taught), Counter())
+        assert len(outcomes) == 5
+        assert a.totals() == b.totals()
+    assert model_files(tmp_path / "a") == model_files(tmp_path / "b")
+
+
+def test_many_verdicts_at_once_take_no_lock_while_commits_keep_coming(tmp_path, monkeypatch):
+    mail = [lesson.message for lesson in lessons(40, 500)]
+    with Filter.open(trained(tmp_path)) as reader, Filter.open(tmp_path) as trainer:
+        verdicts = reader.classify_many(iter(mail))
+        assert verdicts == list(map(reader.classify, mail))
+        judged, score = itertools.count(1), FusedModel.score
+
+        def interrupted(model, message):
+            if not (number := next(judged)) % 20:
+                trainer.train(letter(1000 + number, True), spam=True)
+            return score(model, message)
+
+        monkeypatch.setattr(FusedModel, "score", interrupted)
+        monkeypatch.delattr("crmpy.database.reader.write_lock")
+        assert [it.pr < 0 for it in reader.classify_many(mail)] == [it.pr < 0 for it in verdicts]
+        assert next(judged) > len(mail) + 20

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import TracebackType
 
 from crmpy.database.files import replace_file
@@ -138,6 +138,9 @@ class Ledger:
 
     # Messages
 
+    def has(self, identity: bytes) -> bool:
+        return bool(self._one("SELECT 1 FROM messages WHERE identity = ?", identity))
+
     def find(self, identity: bytes) -> Entry | None:
         query = _ENTRIES + "LEFT JOIN contents USING (id) WHERE identity = ?"
         row = self._sql.execute(query, [identity]).fetchone()
@@ -148,15 +151,19 @@ class Ledger:
         for row in self._sql.execute(_ENTRIES + "JOIN contents USING (id) ORDER BY id"):
             yield Entry(*row)
 
-    def add(self, lesson: Lesson, receipt: int) -> None:
-        spam, message = bool(lesson.spam), lesson.message
-        row = self._sql.execute(
-            "INSERT INTO messages VALUES (NULL, ?, ?, ?)", [lesson.identity, spam, receipt]
-        ).lastrowid
-        self._sql.execute(
-            "INSERT INTO contents VALUES (?, ?, ?, ?)", [row, spam, _digest(message), message]
-        )
-        self._count(spam, 1, len(message))
+    def add(self, learned: Sequence[tuple[Lesson, int]]) -> None:
+        """Keep these new lessons, each with its receipt."""
+        if not learned:
+            return
+        (last,) = self._sql.execute("SELECT ifnull(max(id), 0) FROM messages").fetchone()
+        messages, contents = [], []
+        for row, (lesson, receipt) in enumerate(learned, last + 1):
+            spam, message = bool(lesson.spam), lesson.message
+            messages.append((row, lesson.identity, spam, receipt))
+            contents.append((row, spam, _digest(message), message))
+            self._count(spam, 1, len(message))
+        self._sql.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", messages)
+        self._sql.executemany("INSERT INTO contents VALUES (?, ?, ?, ?)", contents)
 
     def drop(self, entry: Entry) -> None:
         self._drop_content(entry.id, entry.spam)

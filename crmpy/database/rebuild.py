@@ -127,8 +127,8 @@ class _Job:
         result.lost, result.lost_outside_training = trained - len(receipts), head.adopted
         if head.adopted:
             for lesson in self.progress(reaver_lessons(self.directory)):
-                if not ledger.find(lesson.identity):
-                    teach(model, ledger, lesson)
+                if not ledger.has(lesson.identity):
+                    teach(model, ledger, [lesson])
             if not head.spam + head.ham:
                 raise DatabaseError(
                     f"{self.directory}: a rebuild would lose all training, as no trained mail is "

@@ -10,7 +10,7 @@ import mmap
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from crmpy.batches import batches
@@ -47,17 +47,30 @@ def lessons_in(snapshot: str) -> Iterator[Lesson]:
                 yield Lesson(entry.message, entry.spam, entry.identity)
 
 
-def teach(model: Model, ledger: Ledger, lesson: Lesson) -> str:
-    entry = ledger.find(lesson.identity)
-    if entry and entry.spam == lesson.spam:
-        return KNOWN
-    if entry:
-        model.unlearn(entry.message or lesson.message, entry.spam, entry.receipt)
-        ledger.drop(entry)
-    if lesson.spam is None:
-        return FORGOTTEN if entry else UNKNOWN
-    ledger.add(lesson, model.learn(lesson.message, lesson.spam))
-    return RELABELLED if entry else LEARNED
+def teach(model: Model, ledger: Ledger, lessons: Sequence[Lesson]) -> Counter[str]:
+    """The model and the ledger each work through long runs, which is faster than taking turns."""
+    outcomes: Counter[str] = Counter()
+    met = {lesson.identity for lesson in lessons if ledger.has(lesson.identity)}
+    learned: list[tuple[Lesson, int]] = []
+    for lesson in lessons:
+        entry = None
+        if lesson.identity in met:
+            ledger.add(learned)
+            learned, entry = [], ledger.find(lesson.identity)
+        met.add(lesson.identity)
+        if entry and entry.spam == lesson.spam:
+            outcomes[KNOWN] += 1
+            continue
+        if entry:
+            model.unlearn(entry.message or lesson.message, entry.spam, entry.receipt)
+            ledger.drop(entry)
+        if lesson.spam is None:
+            outcomes[FORGOTTEN if entry else UNKNOWN] += 1
+        else:
+            learned.append((lesson, model.learn(lesson.message, lesson.spam)))
+            outcomes[RELABELLED if entry else LEARNED] += 1
+    ledger.add(learned)
+    return outcomes
 
 
 class Trainer:
@@ -72,7 +85,7 @@ class Trainer:
         self._published: Images = {}
         self._private: Images = {}
 
-    def apply(self, lessons: Iterable[Lesson], position: str | None = None) -> Counter[str]:
+    def apply(self, lessons: Sequence[Lesson], position: str | None = None) -> Counter[str]:
         """Apply all the lessons, durably, or none. `position` is recorded with them."""
         with self._transaction() as (ledger, shared):
             head = ledger.head
@@ -82,7 +95,7 @@ class Trainer:
             below = map_images(self._root, shared.files) if shared else None
             before, self._state = self._state, None
             model = open_model(self.directory, settings, self._private, below)
-            outcomes = Counter(teach(model, ledger, lesson) for lesson in lessons)
+            outcomes = teach(model, ledger, lessons)
             changed = outcomes.keys() - {KNOWN, UNKNOWN}
             if not changed and position in (None, head.position):
                 self._state = before
