@@ -61,7 +61,8 @@ class Prose:
                 at += 1
                 continue
             # Mailboxes quote a "From" that starts a line.
-            at += data[at] == ord(">") and source.startswith(b">From ", at)
+            if data[at] == ord(">") and source.startswith(b">From ", at):
+                at += 1
             start: index = at
             if at + 8 <= size and self.size + 8 < self._limit:
                 eight: u64 = 0

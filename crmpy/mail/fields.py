@@ -1,7 +1,7 @@
 """The header fields that a message was sent with, without those that it gathered on arrival."""
 
 import cython
-from cython.cimports.crmpy.native import const_u8s, index, u8
+from cython.cimports.crmpy.native import const_u8p, const_u8s, index, u8
 from cython.cimports.libc.string import memchr
 
 MOST_FIELDS = cython.declare(index, 400)
@@ -93,7 +93,8 @@ def _fields_resume(text: const_u8s, line: index) -> cython.bint:
 @cython.cfunc
 def _past_framing(message: bytes, text: const_u8s, line: index) -> index:
     """Skip a byte-order mark and a mailbox's From lines."""
-    line += 3 * message.startswith(b"\xef\xbb\xbf", line)
+    if message.startswith(b"\xef\xbb\xbf", line):
+        line += 3
     while message.startswith((b"From ", b">From "), line) and not _colon(text, line):
         line = _next_line(text, line)
     return line
@@ -101,7 +102,7 @@ def _past_framing(message: bytes, text: const_u8s, line: index) -> index:
 
 def with_line_feeds(message: bytes) -> bytes:
     """A message that was saved with bare carriage returns gets line feeds instead."""
-    return message if message.find(b"\n") >= 0 else message.replace(b"\r", b"\n")
+    return message if NEWLINE in message else message.replace(b"\r", b"\n")
 
 
 def split_message(message: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
@@ -110,6 +111,7 @@ def split_message(message: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
     A stray line among the fields has the name ":". Text with no header is all body.
     """
     text: const_u8s = message
+    data: const_u8p = message
     fields: list[tuple[bytes, bytes]] = []
     line: index = _past_framing(message, text, 0)
     while line < len(text) and _is_blank(text, line):
@@ -124,19 +126,20 @@ def split_message(message: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
         while end < len(text) and (text[end] == SPACE or text[end] == 9):
             end = _next_line(text, end)
         if len(fields) < MOST_FIELDS:
-            name = _names.get(message[line:colon]) if colon else b":"
+            name = _names.get(data[line:colon]) if colon else b":"
             if name is None:
                 name = _kept_name(message[line:colon])
             if name:
-                fields.append((name, _trimmed(message, text, colon + 1 if colon else line, end)))
+                fields.append((name, _trimmed(data, colon + 1 if colon else line, end)))
         line = end if fields else _past_framing(message, text, end)
     return fields, line
 
 
 @cython.cfunc
-def _trimmed(message: bytes, text: const_u8s, start: index, end: index) -> bytes:
+def _trimmed(text: const_u8p, start: index, end: index) -> bytes:
     while start < end and text[start] <= SPACE and text[start] != 27:
         start += 1
     while start < end and text[end - 1] <= SPACE:
         end -= 1
-    return message[start:end]
+    value: bytes = text[start:end]
+    return value

@@ -45,7 +45,8 @@ def size_for(buckets: int) -> int:
 def _worth(bucket: u64) -> u64:
     """Sightings, and one more for each 1/32 of weight. A free bucket is worth nothing."""
     weight: i32 = cython.cast(i16, bucket >> WEIGHT_BITS)
-    return (bucket >> SPAM_BITS & WORD) + (bucket >> HAM_BITS & WORD) + (abs(weight) >> 8)
+    size: i32 = max(weight, -weight)  # Cython's `abs` would go through a Python object.
+    return (bucket >> SPAM_BITS & WORD) + (bucket >> HAM_BITS & WORD) + (size >> 8)
 
 
 @cython.final
