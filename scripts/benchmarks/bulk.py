@@ -1,5 +1,6 @@
 """The default classifier on 20,000 messages, and in bulk training, against bogofilter."""
 
+import os
 import shlex
 import shutil
 from itertools import islice
@@ -53,6 +54,7 @@ def _trainers(bench: Bench, classes: dict[bool, Workload]) -> dict[str, Command 
     def empty() -> None:
         shutil.rmtree(db, ignore_errors=True)
         db.mkdir()
+        os.sync()  # Or the first commit would wait for the mail that was just written out.
 
     def in_turn(*lines: str) -> Command:
         return Command(["sh", "-c", " && ".join(lines)], prepare=empty)
