@@ -107,7 +107,7 @@ def _throughput(
         if port not in rivals[US].ports:
             continue
         for size, messages in mail.items():
-            count = bench.scaled(300 if size == SMALL else 4)
+            count = bench.scaled(300 if size == SMALL else 2 * CLIENTS)
             seconds: dict[str, list[float]] = {name: [] for name in rivals}
             cpu: dict[str, list[float]] = {name: [] for name in rivals}
             waits: dict[str, list[float]] = {name: [] for name in rivals}
