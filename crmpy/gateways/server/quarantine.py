@@ -3,6 +3,7 @@
 import mailbox
 import os
 
+from crmpy.database.files import sync
 from crmpy.errors import UnavailableError, describe, printable
 from crmpy.mail.splice import with_headers
 
@@ -10,8 +11,8 @@ from crmpy.mail.splice import with_headers
 def prepare(maildir: str) -> None:
     for folder in ("", "tmp", "new", "cur"):
         os.makedirs(os.path.join(maildir, folder), 0o700, exist_ok=True)
-    _sync(maildir)
-    _sync(os.path.dirname(os.path.abspath(maildir)))
+    sync(maildir)
+    sync(os.path.dirname(os.path.abspath(maildir)))
 
 
 def keep(maildir: str, message: bytes, sender: str, recipients: list[str]) -> str:
@@ -22,15 +23,7 @@ def keep(maildir: str, message: bytes, sender: str, recipients: list[str]) -> st
     try:
         # This syncs the file, but not the folder that it is then linked into.
         name = mailbox.Maildir(maildir, create=False).add(message)
-        _sync(os.path.join(maildir, "new"))
+        sync(os.path.join(maildir, "new"))
     except (OSError, mailbox.Error) as error:
         raise UnavailableError(f"cannot quarantine: {describe(error)}") from None
     return name
-
-
-def _sync(folder: str) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from hashlib import blake2b
 from typing import NoReturn
 
+from crmpy.batches import batches
 from crmpy.database.creation import make_directory
 from crmpy.database.files import write_lock
 from crmpy.database.lesson import Lesson
@@ -138,23 +139,13 @@ class Watcher:
         """Train, and give the moves whose training is now durable."""
         learned = []
         # Gathered first, so that the database is never locked while a server is slow.
-        lessons: list[Lesson] = []
-        size = 0
-        for move, message in self._read(list(labels)):
-            learned.append(move)
-            if message.strip():
-                lessons.append(Lesson(message, labels[move]))
-                size += len(message)
-            if size > _BATCH_BYTES:
-                self._submit(lessons)
-                lessons, size = [], 0
-        if lessons:
-            self._submit(lessons)
+        mail = self._read(list(labels))
+        for batch in batches(mail, lambda read: len(read[1]), len(labels), _BATCH_BYTES):
+            lessons = [Lesson(message, labels[move]) for move, message in batch if message.strip()]
+            self._filter.submit(lessons)
+            self._done.update(f"trained as {'spam' if each.spam else 'ham'}" for each in lessons)
+            learned += [move for move, _ in batch]
         return learned
-
-    def _submit(self, lessons: list[Lesson]) -> None:
-        self._filter.submit(lessons)
-        self._done.update(f"trained as {'spam' if each.spam else 'ham'}" for each in lessons)
 
     def _judge(self, newcomers: list[Settled]) -> Iterator[Settled]:
         for move, message in self._read(newcomers):
