@@ -72,7 +72,7 @@ class Keys:
     def open_view(self, view: index, room: index) -> None:
         """Start a view of at most `room` features, whose keys no other view shares."""
         self._salt: u64 = (view + 1) * GOLDEN
-        self._limit: index = min(self.count + room, len(self.keys) - 1)
+        self._limit: index = min(self.count + room, MOST_FEATURES)
 
     def _add(self, key: u64) -> cython.bint:
         """Whether the key is new, and there was room for it."""
