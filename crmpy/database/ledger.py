@@ -138,8 +138,10 @@ class Ledger:
 
     # Messages
 
-    def has(self, identity: bytes) -> bool:
-        return bool(self._one("SELECT 1 FROM messages WHERE identity = ?", identity))
+    def label(self, identity: bytes) -> bool | None:
+        """Whether a message was trained as spam, or None if it was not trained."""
+        spam = self._one("SELECT spam FROM messages WHERE identity = ?", identity)
+        return None if spam is None else bool(spam)
 
     def find(self, identity: bytes) -> Entry | None:
         query = _ENTRIES + "LEFT JOIN contents USING (id) WHERE identity = ?"

@@ -85,7 +85,7 @@ def _mend_ledger(directory: str, recipe: Recipe, attic: Attic) -> bool:
         with Ledger(staging, create=True) as ledger:
             ledger.start(Head(made_with=old.made_with, files={}, layer=old.layer))
             for entry in _salvage(directory):
-                if entry.message is not None and not ledger.has(entry.identity):
+                if entry.message is not None and ledger.label(entry.identity) is None:
                     ledger.add([(Lesson(entry.message, entry.spam, entry.identity), entry.receipt)])
             head = ledger.head
             head.spam, head.ham = max(head.spam, old.spam), max(head.ham, old.ham)

@@ -127,7 +127,7 @@ class _Job:
         result.lost, result.lost_outside_training = trained - len(receipts), head.adopted
         if head.adopted:
             for lesson in self.progress(reaver_lessons(self.directory)):
-                if not ledger.has(lesson.identity):
+                if ledger.label(lesson.identity) is None:
                     teach(model, ledger, [lesson])
             if not head.spam + head.ham:
                 raise DatabaseError(

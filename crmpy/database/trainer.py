@@ -16,7 +16,7 @@ from contextlib import ExitStack, contextmanager
 from crmpy.batches import batches
 from crmpy.database import creation, journal, recovery
 from crmpy.database.files import map_file, replace_file, write_lock
-from crmpy.database.ledger import Ledger
+from crmpy.database.ledger import DamagedLedger, Ledger
 from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory
 from crmpy.database.model import layer_recipe, map_images, open_model, with_recipe
@@ -50,25 +50,26 @@ def lessons_in(snapshot: str) -> Iterator[Lesson]:
 def teach(model: Model, ledger: Ledger, lessons: Sequence[Lesson]) -> Counter[str]:
     """The model and the ledger each work through long runs, which is faster than taking turns."""
     outcomes: Counter[str] = Counter()
-    met = {lesson.identity for lesson in lessons if ledger.has(lesson.identity)}
+    labels = {lesson.identity: ledger.label(lesson.identity) for lesson in lessons}
     learned: list[tuple[Lesson, int]] = []
     for lesson in lessons:
-        entry = None
-        if lesson.identity in met:
+        label, labels[lesson.identity] = labels[lesson.identity], lesson.spam
+        if label == lesson.spam:
+            outcomes[UNKNOWN if label is None else KNOWN] += 1
+            continue
+        if label is not None:
+            # The entry to undo may be among those still waiting.
             ledger.add(learned)
             learned, entry = [], ledger.find(lesson.identity)
-        met.add(lesson.identity)
-        if entry and entry.spam == lesson.spam:
-            outcomes[KNOWN] += 1
-            continue
-        if entry:
+            if not entry:
+                raise DamagedLedger(ledger.path, "it lists a message that it does not hold")
             model.unlearn(entry.message or lesson.message, entry.spam, entry.receipt)
             ledger.drop(entry)
         if lesson.spam is None:
-            outcomes[FORGOTTEN if entry else UNKNOWN] += 1
+            outcomes[FORGOTTEN] += 1
         else:
             learned.append((lesson, model.learn(lesson.message, lesson.spam)))
-            outcomes[RELABELLED if entry else LEARNED] += 1
+            outcomes[LEARNED if label is None else RELABELLED] += 1
     ledger.add(learned)
     return outcomes
 

@@ -97,5 +97,4 @@ class Replica:
         if not ledger_head(directory):
             return {}
         with Ledger(directory) as ledger:
-            found = ((identity, ledger.find(identity)) for identity in identities)
-            return {identity: entry.spam for identity, entry in found if entry}
+            return {identity: ledger.label(identity) for identity in identities}
