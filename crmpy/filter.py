@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from _thread import allocate_lock
 
+from crmpy.database import configuration
 from crmpy.database.location import has_ledger, locate, user_directory, user_name
-from crmpy.database.reader import Opened, Reader
+from crmpy.database.reader import OpenModel, Reader
 from crmpy.errors import InputError
-from crmpy.settings import Recipe, Settings, load
+from crmpy.settings import Recipe, Settings
 from crmpy.verdict import GOOD, SPAM, UNSURE, Evidence, Verdict, label_for
 
 TYPE_CHECKING = False
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _JUDGED_AT_ONCE = 64
 
 
-def _judge(opened: Opened, message: bytes) -> Verdict:
+def _judge(opened: OpenModel, message: bytes) -> Verdict:
     settings, model = opened.settings, opened.model
     if settings.allow or settings.deny:
         from crmpy.mail.rules import ruling
@@ -34,7 +35,7 @@ def _judge(opened: Opened, message: bytes) -> Verdict:
         if verdict := ruling(message, settings.allow, settings.deny):
             return verdict
     if settings.priority_list:
-        from crmpy.mail.priority import priority_pr
+        from crmpy.crm114.config.priority import priority_pr
 
         if (listed := priority_pr(message, settings.priority_list)) is not None:
             return Verdict(GOOD if listed > 0 else SPAM, listed, "on the priority list")
@@ -85,7 +86,7 @@ class Filter:
         vars(theirs).update(vars(self), user=user_name(user))
         return theirs
 
-    def _consult(self, ask: Callable[[Opened], Answer]) -> Answer:
+    def _consult(self, ask: Callable[[OpenModel], Answer]) -> Answer:
         try:
             reader = self._idle_readers.pop()
         except IndexError:
@@ -105,7 +106,7 @@ class Filter:
         verdicts: list[Verdict] = []
         count = _JUDGED_AT_ONCE
 
-        def judge_next(opened: Opened) -> list[Verdict]:
+        def judge_next(opened: OpenModel) -> list[Verdict]:
             # Asked again if a commit came between, and then fewer will fit before the next.
             nonlocal count
             group, count = waiting[len(verdicts) : len(verdicts) + count], count // 2 or 1
@@ -147,10 +148,10 @@ class Filter:
         outcomes: Counter[str] = Counter()
         for batch in in_batches(lessons):
             with self._training:
-                if load.read_table(self.directory).get("fleet"):
+                if configuration.read_table(self.directory).get("fleet"):
                     from crmpy import fleet
 
-                    settings = load.load_settings(self.directory)
+                    settings = configuration.load_settings(self.directory)
                     outcomes += fleet.submit(self.directory, settings, self.user, batch)
                 elif any(lesson.spam is not None for lesson in batch) or has_ledger(
                     user_directory(self.directory, self.user)
@@ -176,7 +177,7 @@ class Filter:
     def settings(self) -> Settings:
         """Those in force; before the first training, those that it will use."""
         if not has_ledger(self.directory):
-            return load.load_settings(self.directory)
+            return configuration.load_settings(self.directory)
         return self._consult(lambda opened: (opened.below or opened).settings)
 
     @property

@@ -1,5 +1,6 @@
 import os
 import random
+import subprocess
 import sys
 import tarfile
 import tempfile
@@ -66,3 +67,23 @@ def open_folder():
     with tempfile.TemporaryDirectory() as name:
         os.chown(name, -1, NOBODY)
         yield Path(name)
+
+
+@pytest.fixture
+def background(tmp_path):
+    """Starts a crmpy command, whose output gathers in its `log`."""
+    started = []
+
+    def start(*arguments):
+        log = tmp_path / f"background{len(started)}.log"
+        with log.open("wb") as file:
+            process = subprocess.Popen(["crmpy", *map(str, arguments)], stdout=file, stderr=file)
+        process.log = log
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+        assert "Traceback" not in process.log.read_text(), process.log.read_text()

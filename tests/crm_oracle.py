@@ -2,9 +2,9 @@
 
 import subprocess
 
-from crmpy.classifiers.engine import Engine
+from crmpy.engines.classic.classifier import TextClassifier
+from crmpy.engines.classic.stores.store import blank_image
 from crmpy.settings import Recipe
-from crmpy.stores.store import blank_image
 from tests.support import program
 
 
@@ -69,7 +69,7 @@ class Ours:
     """The same calls, on images in memory."""
 
     def __init__(self, flags, **options):
-        self.engine = Engine(recipe_of(flags, **options))
+        self.engine = TextClassifier(recipe_of(flags, **options))
         self.images = {}
 
     def learn(self, lessons):

@@ -9,28 +9,28 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from crmpy import CrmpyError, Verdict, classifiers
+from crmpy import CrmpyError, Verdict, engines
+from crmpy.crm114.config.mailfilter_cf import read_crm114_settings
+from crmpy.crm114.config.priority import priority_pr
+from crmpy.crm114.config.script_text import reaver_text
+from crmpy.database import patch
 from crmpy.gateways.milter.protocol import Conversation, ProtocolError
 from crmpy.gateways.spamd.protocol import Parser, Refusal
 from crmpy.mail import splice
 from crmpy.mail.abridge import abridge
 from crmpy.mail.identity import identity
 from crmpy.mail.mbox import split_mbox
-from crmpy.mail.priority import priority_pr
-from crmpy.mail.script_text import reaver_text
 from crmpy.settings import Settings
-from crmpy.settings.mailfilter_cf import read_crm114_settings
-from crmpy.stores import patch
 from tests.letters import SMALL, lessons, letter
 from tests.letters import mbox as framed
 
-RECIPES = [recipe.but(buckets=613) for recipe in SMALL.values()]
+RECIPES = [recipe.replace(buckets=613) for recipe in SMALL.values()]
 
 
 @functools.cache
 def _trained_images(number):
-    images = classifiers.blank_images(RECIPES[number])
-    model = classifiers.open_model(Settings(RECIPES[number]), images)
+    images = engines.blank_images(RECIPES[number])
+    model = engines.open_model(Settings(RECIPES[number]), images)
     for lesson in lessons(2):
         model.learn(lesson.message[:150], lesson.spam)
     return images
@@ -47,7 +47,7 @@ def model_files(data):
         run = data[at + 3 : at + 7] * (1 + (data[at] >> 4) ** 3)
         image[start : start + len(run)] = run[: len(image) - start]
     with suppress(CrmpyError):
-        model = classifiers.open_model(Settings(RECIPES[number]), images)
+        model = engines.open_model(Settings(RECIPES[number]), images)
         text = letter(0, True)
         model.score(text)
         model.explain(text)
@@ -57,7 +57,7 @@ def model_files(data):
 
 @functools.cache
 def _fused():
-    return classifiers.open_model(Settings(RECIPES[0]), _trained_images(0))
+    return engines.open_model(Settings(RECIPES[0]), _trained_images(0))
 
 
 def message(data):

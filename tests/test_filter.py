@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 
 from crmpy import CrmpyError, Filter, Lesson, Recipe
-from crmpy.classifiers.fused.model import FusedModel
 from crmpy.database.check import check
+from crmpy.engines.fused.model import FusedModel
 from tests.letters import SMALL, configure, lessons, letter, scores, trained
 
 every_recipe = pytest.mark.parametrize("recipe", SMALL.values(), ids=SMALL)

@@ -65,7 +65,7 @@ def learn(file: str, flags: str, **choices: Any) -> None:
       crmpy css learn --flags "osb unique microgroom" spam.css < text
       crmpy css learn --flags "osb unique microgroom refute" spam.css < text
     """
-    from crmpy.crm114 import css_text
+    from crmpy.crm114.programs import css_text
 
     css_text.learn(sys.stdin.buffer, file, flags, given(choices))
 
@@ -83,7 +83,7 @@ def classify(files: tuple[str, ...], against: tuple[str, ...], flags: str, **cho
     Example:
       crmpy css classify --flags osbf good.cfc --against spam.cfc < text
     """
-    from crmpy.crm114 import css_text
+    from crmpy.crm114.programs import css_text
 
     _print(css_text.classify(sys.stdin.buffer, files, against, flags, given(choices)))
 
@@ -98,7 +98,7 @@ def info(file: str, brief: bool) -> None:
     Example:
       crmpy css info --brief spam.css
     """
-    from crmpy.crm114.css_report import report
+    from crmpy.crm114.programs.css_report import report
 
     _print(report(file, histogram=not brief))
 
@@ -112,7 +112,7 @@ def dump(file: str) -> None:
     Example:
       crmpy css dump spam.css > spam.csv
     """
-    from crmpy.crm114 import css_dump
+    from crmpy.crm114.programs import css_dump
 
     sys.stdout.buffer.writelines(css_dump.dump(file))
 
@@ -127,7 +127,7 @@ def restore(file: str, source: BinaryIO) -> None:
     Example:
       crmpy css restore copy.css spam.csv
     """
-    from crmpy.crm114 import css_dump
+    from crmpy.crm114.programs import css_dump
 
     css_dump.restore(file, source, "standard input" if source.name == "-" else source.name)
 
@@ -142,7 +142,7 @@ def diff(first: str, second: str) -> None:
     Example:
       crmpy css diff nonspam.css spam.css
     """
-    from crmpy.crm114.css_tables import differences
+    from crmpy.crm114.programs.css_tables import differences
 
     _print(differences(first, second))
 
@@ -159,6 +159,6 @@ def merge(target: str, source: str, buckets: int | None) -> None:
       crmpy css merge spam.css other/spam.css
       crmpy css merge --buckets 2097153 larger.css spam.css
     """
-    from crmpy.crm114 import css_tables
+    from crmpy.crm114.programs import css_tables
 
     css_tables.merge(target, source, buckets or 0)

@@ -11,7 +11,8 @@ from crmpy import __version__
 from crmpy.errors import CrmpyError, describe
 
 # Each is a module of this package that defines `command`.
-COMMANDS = (
+_NAMES = (
+    "setup",
     "init",
     "train",
     "forget",
@@ -19,6 +20,9 @@ COMMANDS = (
     "explain",
     "filter",
     "status",
+    "log",
+    "quarantine",
+    "users",
     "check",
     "rebuild",
     "backup",
@@ -29,6 +33,7 @@ COMMANDS = (
     "report",
     "css",
 )
+COMMANDS = [name for name in _NAMES if os.path.exists(f"{os.path.dirname(__file__)}/{name}.py")]
 
 
 class LazyGroup(click.Group):

@@ -3,10 +3,10 @@ from typing import Any
 import click
 
 from crmpy.cli.options import db_option, given, recipe_options
+from crmpy.database.configuration import load_settings
 from crmpy.database.location import locate
 from crmpy.errors import printable
 from crmpy.filter import Filter
-from crmpy.settings.load import load_settings
 
 
 @click.command("init")

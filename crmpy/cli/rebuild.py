@@ -5,9 +5,9 @@ import click
 
 from crmpy.cli.options import db_option, given, recipe_options, user_option
 from crmpy.cli.progress import track
+from crmpy.database.configuration import read_table
 from crmpy.database.location import locate
 from crmpy.errors import printable
-from crmpy.settings.load import read_table
 
 
 @click.command("rebuild")

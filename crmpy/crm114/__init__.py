@@ -1,16 +1,1 @@
-"""The command lines of CRM114's mail scripts and utilities."""
-
-import os
-import sys
-
-
-def main() -> None:
-    """`crmpy-crm`."""
-    from crmpy.startup import start_quickly
-
-    start_quickly()
-    from crmpy.crm114.dispatch import run
-
-    code = run(sys.argv)
-    # Everything is written and closed by now, and a tidy shutdown costs a tenth of a delivery.
-    os._exit(code)
+"""What only CRM114's users need: `config` reads their files, `programs` stands in for theirs."""

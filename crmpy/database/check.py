@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from crmpy import engines
 from crmpy.database import recovery
 from crmpy.database.files import map_file, write_lock
 from crmpy.database.ledger import Ledger
@@ -14,7 +15,7 @@ from crmpy.errors import DatabaseError, describe
 from crmpy.settings import Recipe
 
 if TYPE_CHECKING:
-    from crmpy.classifiers import Images
+    from crmpy.engines.interface import Images
 
 
 def check(root: str, user: str | None = None) -> list[str]:
@@ -33,12 +34,8 @@ def check(root: str, user: str | None = None) -> list[str]:
 
 
 def css_faults(recipe: Recipe, images: Images) -> list[str]:
-    """No digest covers what other programs may write, so CRM114's files get a scan as well."""
-    if not recipe.crm114_files:
-        return []
-    from crmpy.classifiers.classic import faults
-
-    return faults(recipe, images)
+    """No digest covers what other programs may write, so such files get a scan as well."""
+    return engines.engine_for(recipe).faults(recipe, images)
 
 
 def _problems(directory: str) -> list[str]:

@@ -2,15 +2,15 @@
 
 import os
 
-from crmpy import classifiers
-from crmpy.database import journal, recovery
+from crmpy import engines
+from crmpy.database import configuration, journal, recovery
 from crmpy.database.files import make_subfolder, replace_file, sync, write_lock
 from crmpy.database.ledger import Ledger
 from crmpy.database.location import has_ledger
 from crmpy.database.model import map_images, open_model
 from crmpy.database.state import Head
 from crmpy.errors import DatabaseError, SettingsError
-from crmpy.settings import Recipe, Settings, load
+from crmpy.settings import Recipe, Settings
 
 
 def make_directory(root: str, layer: str | None = None) -> None:
@@ -32,10 +32,10 @@ def create(directory: str, recipe: Recipe) -> None:
                     raise DatabaseError(
                         f"{directory}: a database is here already; crmpy rebuild changes its kind"
                     )
-        crm114_settings = os.path.join(directory, load.CRM114_SETTINGS)
-        if load.named_recipe(directory) or os.path.exists(crm114_settings):
-            named = load.load_settings(directory).recipe
-            if named.but(buckets=0) != recipe.but(buckets=0):
+        crm114_settings = os.path.join(directory, configuration.CRM114_SETTINGS)
+        if configuration.named_recipe(directory) or os.path.exists(crm114_settings):
+            named = configuration.load_settings(directory).recipe
+            if named.replace(buckets=0) != recipe.replace(buckets=0):
                 raise SettingsError(f"{directory}: its settings name {named}, not {recipe}")
         with Ledger(directory, create=True) as ledger:
             begin(directory, ledger, recipe)
@@ -44,7 +44,7 @@ def create(directory: str, recipe: Recipe) -> None:
 
 def begin(directory: str, ledger: Ledger, recipe: Recipe, layer: bool = False) -> None:
     """The first commit of a blank ledger."""
-    names = classifiers.file_names(recipe)
+    names = engines.file_names(recipe)
     ledger.start(Head(made_with=vars(recipe), files={}, layer=layer))
     if any(os.path.exists(os.path.join(directory, name)) for name in names):
         images = map_images(directory, names)
@@ -53,7 +53,7 @@ def begin(directory: str, ledger: Ledger, recipe: Recipe, layer: bool = False) -
             recovery.name_recipe(directory, ledger.head)
         recovery.adopt(ledger, images)
     else:
-        images = classifiers.blank_images(recipe)
+        images = engines.blank_images(recipe)
         journal.checkpoint(ledger, images)
         ledger.head.replacing = True
         ledger.commit()
@@ -62,5 +62,5 @@ def begin(directory: str, ledger: Ledger, recipe: Recipe, layer: bool = False) -
 
 
 def cache_settings(directory: str) -> None:
-    if cache := load.fresh_cache(directory):
-        replace_file(os.path.join(directory, load.CACHE), cache)
+    if cache := configuration.fresh_cache(directory):
+        replace_file(os.path.join(directory, configuration.CACHE), cache)

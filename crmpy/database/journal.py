@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from crmpy.database import patch
 from crmpy.database.ledger import Ledger
-from crmpy.stores import patch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-    from crmpy.classifiers import Images
+    from crmpy.engines.interface import Images
 
 Spans = list[tuple[int, int]]
 

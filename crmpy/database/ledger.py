@@ -12,12 +12,12 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from types import TracebackType
 
+from crmpy.database import patch
 from crmpy.database.files import replace_file
 from crmpy.database.lesson import Lesson
 from crmpy.database.location import LEDGER
 from crmpy.database.state import Head
 from crmpy.errors import DatabaseError
-from crmpy.stores import patch
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"crmp", "big")
@@ -45,7 +45,7 @@ class DamagedLedger(DatabaseError):
         super().__init__(f"{path}: {cause}; restore a backup, or run crmpy rebuild")
 
 
-class Entry:
+class TrainedMessage:
     """A trained message. `message` is None once it has been evicted, or if it is damaged."""
 
     __slots__ = ("id", "identity", "message", "receipt", "spam")
@@ -143,15 +143,15 @@ class Ledger:
         spam = self._one("SELECT spam FROM messages WHERE identity = ?", identity)
         return None if spam is None else bool(spam)
 
-    def find(self, identity: bytes) -> Entry | None:
+    def find(self, identity: bytes) -> TrainedMessage | None:
         query = _ENTRIES + "LEFT JOIN contents USING (id) WHERE identity = ?"
         row = self._sql.execute(query, [identity]).fetchone()
-        return Entry(*row) if row else None
+        return TrainedMessage(*row) if row else None
 
-    def kept_entries(self) -> Iterator[Entry]:
+    def kept_entries(self) -> Iterator[TrainedMessage]:
         """The messages whose content is kept, in the order of training."""
         for row in self._sql.execute(_ENTRIES + "JOIN contents USING (id) ORDER BY id"):
-            yield Entry(*row)
+            yield TrainedMessage(*row)
 
     def add(self, learned: Sequence[tuple[Lesson, int]]) -> None:
         """Keep these new lessons, each with its receipt."""
@@ -167,7 +167,7 @@ class Ledger:
         self._sql.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", messages)
         self._sql.executemany("INSERT INTO contents VALUES (?, ?, ?, ?)", contents)
 
-    def drop(self, entry: Entry) -> None:
+    def drop(self, entry: TrainedMessage) -> None:
         self._drop_content(entry.id, entry.spam)
         self._sql.execute("DELETE FROM messages WHERE id = ?", [entry.id])
         self._count(entry.spam, -1, 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import mmap
 import os
 
-from crmpy import classifiers
+from crmpy import engines
 from crmpy.database.files import map_file
 from crmpy.errors import DatabaseError, SettingsError
 from crmpy.settings import Recipe, Settings
@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from crmpy.classifiers import Images, Model
+    from crmpy.engines.interface import Images, Model
 
 LAYER_BUCKETS = 1 << 17
 
@@ -27,7 +27,7 @@ def open_model(
     directory: str, settings: Settings, images: Images, shared: Images | None = None
 ) -> Model:
     try:
-        model = classifiers.open_model(settings, images, shared)
+        model = engines.open_model(settings, images, shared)
     except DatabaseError as error:
         raise DatabaseError(os.path.join(directory, str(error))) from None
     if model.good_threshold < model.spam_threshold:
@@ -40,9 +40,9 @@ def open_model(
 
 def layer_recipe(shared: Recipe) -> Recipe:
     """That of a user's layer: the same keys, in a smaller store."""
-    if shared.classifier != "fused":
+    if not engines.has_layers(shared):
         raise SettingsError(f"users' own training needs fused, not {shared.classifier}")
-    return shared.but(buckets=min(shared.buckets or LAYER_BUCKETS, LAYER_BUCKETS))
+    return shared.replace(buckets=min(shared.buckets or LAYER_BUCKETS, LAYER_BUCKETS))
 
 
 def with_recipe(settings: Settings, recipe: Recipe) -> Settings:

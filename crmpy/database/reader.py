@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import time
 
-from crmpy import classifiers
+from crmpy import engines
+from crmpy.database import configuration
+from crmpy.database.committed import CommittedFiles
 from crmpy.database.files import Stamp, stamp, write_lock
 from crmpy.database.location import has_ledger, no_database, user_directory
 from crmpy.database.model import layer_recipe, map_images, open_model, with_recipe
 from crmpy.database.state import STATE
-from crmpy.database.view import View
 from crmpy.errors import CrmpyError
-from crmpy.settings import Settings, load
+from crmpy.settings import Settings
 from crmpy.verdict import WARM_UP
 
 TYPE_CHECKING = False
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypeVar
 
-    from crmpy.classifiers import Images
+    from crmpy.engines.interface import Images
 
     Answer = TypeVar("Answer")
 
@@ -30,10 +31,12 @@ TRIES_WITHOUT_LOCK = 8
 LAYERS_KEPT_OPEN = 64
 
 
-class Opened:
+class OpenModel:
     """A model, with the settings and the state that it was opened on."""
 
-    def __init__(self, view: View, settings: Settings, images: Images, below: Opened | None):
+    def __init__(
+        self, view: CommittedFiles, settings: Settings, images: Images, below: OpenModel | None
+    ):
         self.view = view
         self.settings = settings
         self.images = images
@@ -78,13 +81,13 @@ class Reader:
 
     def __init__(self, root: str) -> None:
         self._root = root
-        self._shared: Opened | None = None
-        self._layers: dict[str, Opened] = {}
+        self._shared: OpenModel | None = None
+        self._layers: dict[str, OpenModel] = {}
 
-    def consult(self, user: str | None, ask: Callable[[Opened], Answer]) -> Answer:
+    def consult(self, user: str | None, ask: Callable[[OpenModel], Answer]) -> Answer:
         """What `ask` makes of one committed state; it is asked again if a write came between."""
         for attempt in range(TRIES_WITHOUT_LOCK):
-            views: list[View] = []
+            views: list[CommittedFiles] = []
             try:
                 answer = ask(self._open(user, views, stale=attempt > 0))
             except (CrmpyError, OSError):
@@ -97,26 +100,26 @@ class Reader:
         with write_lock(self._root):
             return ask(self._open(user, [], stale=True))
 
-    def _open(self, user: str | None, views: list[View], stale: bool) -> Opened:
+    def _open(self, user: str | None, views: list[CommittedFiles], stale: bool) -> OpenModel:
         shared = self._shared
         if not shared or shared.touched() or (stale and not shared.view.unchanged()):
-            views.append(View(self._root, shared.view if shared else None))
+            views.append(CommittedFiles(self._root, shared.view if shared else None))
             shared = self._shared = self._open_shared(views[0])
         else:
             views.append(shared.view)
-        if not user or shared.settings.recipe.classifier != "fused":
+        if not user or not engines.has_layers(shared.settings.recipe):
             return shared
         layer = self._layers.pop(user, None)
         if not layer or layer.below is not shared or layer.touched() or not layer.view.unchanged():
             directory = user_directory(self._root, user)
             if not has_ledger(directory):
                 return shared
-            view = View(directory, layer.view if layer else None)
+            view = CommittedFiles(directory, layer.view if layer else None)
             # While a rebuild is under way, a layer made for the old model is left out.
             if not view.head or view.head.recipe != layer_recipe(shared.settings.recipe):
                 return shared
             views.append(view)
-            layer = Opened(
+            layer = OpenModel(
                 view, with_recipe(shared.settings, view.head.recipe), view.images, shared
             )
             layer.watch({})
@@ -127,18 +130,20 @@ class Reader:
             del self._layers[next(iter(self._layers))]
         return layer
 
-    def _open_shared(self, view: View) -> Opened:
-        stamps = _stamps(self._root, load.FILES)
+    def _open_shared(self, view: CommittedFiles) -> OpenModel:
+        stamps = _stamps(self._root, configuration.FILES)
         if view.head:
-            settings = load.load_settings(self._root, view.head.recipe, view.head.replacing)
+            settings = configuration.load_settings(
+                self._root, view.head.recipe, view.head.replacing
+            )
             images = view.images
         else:
-            settings = load.load_settings(self._root)
-            names = classifiers.file_names(settings.recipe)
+            settings = configuration.load_settings(self._root)
+            names = engines.file_names(settings.recipe)
             found = any(os.path.exists(os.path.join(self._root, name)) for name in names)
             if not found and not settings.script_text:
                 raise no_database(self._root)
             images = map_images(self._root, names)
-        opened = Opened(view, settings, images, None)
+        opened = OpenModel(view, settings, images, None)
         opened.watch(stamps)
         return opened

@@ -5,23 +5,25 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
-from crmpy import classifiers
-from crmpy.database import creation, journal, recovery
+from crmpy import engines
+from crmpy.crm114.config.reaver_cache import trained_mail
+from crmpy.database import configuration, creation, journal, recovery
 from crmpy.database.files import remove, write_lock
 from crmpy.database.ledger import Ledger
+from crmpy.database.lesson import Lesson
 from crmpy.database.location import has_ledger, no_database, user_directory, users
-from crmpy.database.mend import Attic, mend
 from crmpy.database.model import layer_recipe, map_images, open_model, with_recipe
-from crmpy.database.reaver_cache import reaver_lessons
+from crmpy.database.repair import OldFiles, repair
 from crmpy.database.state import read_state
 from crmpy.database.trainer import teach
 from crmpy.errors import DatabaseError, InputError
-from crmpy.settings import Recipe, Settings, load, toml
+from crmpy.settings import Recipe, Settings, toml
 
 if TYPE_CHECKING:
-    from crmpy.classifiers import Images, Model
+    from crmpy.engines.interface import Images, Model
 
 Progress = Callable[[Iterable[Any]], Iterable[Any]]
 
@@ -56,36 +58,38 @@ def rebuild(
         with Ledger(root) as ledger:
             recovery.recover(root, ledger)
             head = ledger.head
-        settings = load.load_settings(root, head.recipe)
-        for name in [user] if user else users(root) if head.recipe.classifier == "fused" else []:
+        settings = configuration.load_settings(root, head.recipe)
+        for name in [user] if user else users(root) if engines.has_layers(head.recipe) else []:
             directory = user_directory(root, name)
             theirs = with_recipe(settings, layer_recipe(head.recipe))
             with write_lock(directory):
-                attic = Attic(directory)
-                mended = mend(directory, theirs.recipe, attic)
-                job = _Job(directory, theirs, attic, progress)
+                old_files = OldFiles(directory)
+                mended = repair(directory, theirs.recipe, old_files)
+                job = _Job(directory, theirs, old_files, progress)
                 results.append(job.run(mended, map_images(root, head.files)))
     return results
 
 
 def _rebuild_shared(root: str, choices: dict[str, Any], progress: Progress) -> Rebuilt:
-    attic = Attic(root)
+    old_files = OldFiles(root)
     if not has_ledger(root):
-        recipe = load.load_settings(root).recipe
-        if not any(os.path.exists(os.path.join(root, n)) for n in classifiers.file_names(recipe)):
+        recipe = configuration.load_settings(root).recipe
+        if not any(os.path.exists(os.path.join(root, n)) for n in engines.file_names(recipe)):
             raise no_database(root)
         with Ledger(root, create=True) as ledger:
             creation.begin(root, ledger, recipe)
     state = read_state(root)
-    mended = mend(root, state.head.recipe if state else load.load_settings(root).recipe, attic)
+    mended = repair(
+        root, state.head.recipe if state else configuration.load_settings(root).recipe, old_files
+    )
     with Ledger(root) as ledger:
         if ledger.blank:
-            creation.begin(root, ledger, load.load_settings(root).recipe)
+            creation.begin(root, ledger, configuration.load_settings(root).recipe)
         old = ledger.head.recipe
-        edited = {} if ledger.head.replacing else load.named_recipe(root)
-    new = old.but(**{key: edited[key] for key in edited if edited[key] != getattr(old, key)})
-    settings = load.load_settings(root, new.but(**choices), insist=True)
-    result = _Job(root, settings, attic, progress).run(mended, None)
+        edited = {} if ledger.head.replacing else configuration.named_recipe(root)
+    new = old.replace(**{key: edited[key] for key in edited if edited[key] != getattr(old, key)})
+    settings = configuration.load_settings(root, new.replace(**choices), insist=True)
+    result = _Job(root, settings, old_files, progress).run(mended, None)
     creation.cache_settings(root)
     return result
 
@@ -94,7 +98,7 @@ def _rebuild_shared(root: str, choices: dict[str, Any], progress: Progress) -> R
 class _Job:
     directory: str
     settings: Settings
-    attic: Attic
+    old_files: OldFiles
     progress: Progress
 
     def run(self, mended: bool, shared: Images | None) -> Rebuilt:
@@ -106,13 +110,13 @@ class _Job:
             head = ledger.head
             result = Rebuilt(self.directory, recipe, only_mended=mended and head.recipe == recipe)
             if not result.only_mended:
-                images = classifiers.blank_images(recipe)
+                images = engines.blank_images(recipe)
                 self._relearn(
                     ledger, open_model(self.directory, self.settings, images, shared), result
                 )
                 self._swap(ledger, images, result)
         result.spam, result.ham = head.spam, head.ham
-        result.old_files = result.old_files or self.attic.path
+        result.old_files = result.old_files or self.old_files.path
         return result
 
     def _relearn(self, ledger: Ledger, model: Model, result: Rebuilt) -> None:
@@ -126,7 +130,7 @@ class _Job:
         ledger.renew(receipts)
         result.lost, result.lost_outside_training = trained - len(receipts), head.adopted
         if head.adopted:
-            for lesson in self.progress(reaver_lessons(self.directory)):
+            for lesson in self.progress(starmap(Lesson, trained_mail(self.directory))):
                 if ledger.label(lesson.identity) is None:
                     teach(model, ledger, [lesson])
             if not head.spam + head.ham:
@@ -139,14 +143,14 @@ class _Job:
     def _swap(self, ledger: Ledger, images: Images, result: Rebuilt) -> None:
         head = ledger.head
         retired = head.files.keys() - images.keys()
-        if retired and head.adopted and head.recipe.crm114_files:
+        if retired and head.adopted and engines.has_outside_writers(head.recipe):
             # Left where CRM114 looks for them, so that going back takes no work.
             result.old_files, retired = self.directory, set()
         elif result.lost or head.adopted:
             for name in (*head.files, toml.FILE_NAME):
-                self.attic.keep(name)
+                self.old_files.keep(name)
         for name in images.keys() - head.files.keys():
-            self.attic.keep(name)
+            self.old_files.keep(name)
         journal.checkpoint(ledger, images)
         head.made_with, head.adopted, head.replacing = vars(self.settings.recipe), False, True
         ledger.commit()

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 
-from crmpy.database import journal
+from crmpy import engines
+from crmpy.database import configuration, journal
 from crmpy.database.files import map_file, replace_file, sync
 from crmpy.database.ledger import Ledger
 from crmpy.database.model import open_model
+from crmpy.database.patch import digest
 from crmpy.database.state import PUBLISHING, SYNCED, Head, State, read_state, write_state
 from crmpy.errors import DatabaseError
-from crmpy.settings import Settings, load, toml
-from crmpy.stores.patch import digest
+from crmpy.settings import Settings, toml
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from crmpy.classifiers import Images
+    from crmpy.engines.interface import Images
 
 # What a mapped file can be, beside the ledger.
 CURRENT = "current"
@@ -54,7 +55,7 @@ def _condition(directory: str, ledger: Ledger, name: str, settled: bool) -> str:
         return CURRENT
     if ledger.head.replacing or (len(image) == size and ledger.once_had(name, found)):
         return STALE
-    if not ledger.head.recipe.crm114_files:
+    if not engines.has_outside_writers(ledger.head.recipe):
         return DAMAGED if settled else STALE
     if not settled and len(image) == size:
         # CRM114's files are synced at every commit, so a crash can tear only the last one.
@@ -71,7 +72,7 @@ def committed_images(directory: str, ledger: Ledger, conditions: dict[str, str])
     images = {}
     for name, condition in conditions.items():
         path = os.path.join(directory, name)
-        if condition == DAMAGED and ledger.head.recipe.crm114_files:
+        if condition == DAMAGED and engines.has_outside_writers(ledger.head.recipe):
             # The ledger's copy may lack what CRM114 taught the file since.
             cause = "is cut short or overwritten" if os.path.exists(path) else "is missing"
             raise DatabaseError(f"{path} {cause}; crmpy rebuild brings back the last known copy")
@@ -116,8 +117,8 @@ def settle(directory: str, head: Head) -> State:
 
 
 def name_recipe(directory: str, head: Head) -> None:
-    if load.names_recipe(directory, head.recipe):
+    if configuration.names_recipe(directory, head.recipe):
         return
-    text = load.read_or_empty(directory, toml.FILE_NAME).decode("utf-8-sig")
+    text = configuration.read_or_empty(directory, toml.FILE_NAME).decode("utf-8-sig")
     text = toml.with_recipe(text, head.recipe)
     replace_file(os.path.join(directory, toml.FILE_NAME), text.encode())

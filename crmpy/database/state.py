@@ -10,9 +10,9 @@ from __future__ import annotations
 import os
 from types import SimpleNamespace
 
+from crmpy.checksummed import CHECKSUM_SIZE, pack, unpack
 from crmpy.database.files import Stamp, replace_file, stamp
 from crmpy.database.location import LEDGER
-from crmpy.sealed import CHECKSUM_SIZE, seal, unseal
 from crmpy.settings import Recipe
 
 TYPE_CHECKING = False
@@ -69,7 +69,7 @@ def stamps_of(directory: str, head: Head) -> dict[str, Stamp]:
 
 def parse_state(data: bytes) -> State | None:
     """None if it is damaged, half written or another version's."""
-    if not (parts := unseal(_MAGIC, data)):
+    if not (parts := unpack(_MAGIC, data)):
         return None
     phase, head, stamps, _ = parts
     return State(data[:MARK_SIZE], phase, Head(**head), stamps)
@@ -86,12 +86,12 @@ def read_state(directory: str) -> State | None:
 def write_state(directory: str, phase: int, head: Head) -> State:
     """In place, because readers keep the file open, and padded, so a full disk cannot stop it."""
     stamps = stamps_of(directory, head)
-    sealed = seal(_MAGIC, (phase, vars(head), stamps, os.urandom(8)))
+    packed = pack(_MAGIC, (phase, vars(head), stamps, os.urandom(8)))
     path = os.path.join(directory, STATE)
-    data = sealed.ljust(max(_SIZE, stamp(path)[1]), b"\0")
+    data = packed.ljust(max(_SIZE, stamp(path)[1]), b"\0")
     try:
         with open(path, "r+b") as file:
             file.write(data)
     except FileNotFoundError:
         replace_file(path, data)
-    return State(sealed[:MARK_SIZE], phase, head, stamps)
+    return State(packed[:MARK_SIZE], phase, head, stamps)

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from crmpy.database.reader import Opened
+from crmpy.database.reader import OpenModel
 
 
-def describe(opened: Opened, for_user: bool) -> dict[str, Any]:
+def describe(opened: OpenModel, for_user: bool) -> dict[str, Any]:
     """For a user, the totals are their own, which are none until they have a layer."""
     model, shared = opened.model, opened.below or opened
     head = None if for_user and not opened.below else opened.view.head

@@ -13,8 +13,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+from crmpy import engines
 from crmpy.batches import batches
 from crmpy.database import creation, journal, recovery
+from crmpy.database.configuration import load_settings
 from crmpy.database.files import map_file, replace_file, write_lock
 from crmpy.database.ledger import DamagedLedger, Ledger
 from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, UNKNOWN, Lesson
@@ -23,11 +25,10 @@ from crmpy.database.model import layer_recipe, map_images, open_model, with_reci
 from crmpy.database.state import PUBLISHING, UNSYNCED, Head, State, read_state, write_state
 from crmpy.errors import DatabaseError
 from crmpy.settings import Recipe
-from crmpy.settings.load import load_settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from crmpy.classifiers import Images, Model
+    from crmpy.engines.interface import Images, Model
 
 # A bulk run lets other trainers in between batches.
 BATCH_LESSONS = 8192
@@ -170,7 +171,7 @@ class Trainer:
         head = ledger.head
         unbroken = self._state and self._state.head.sequence == head.sequence
         # `crm` writes through a mapping, which need not move a file's time stamp.
-        if unbroken and self._still_stands() and not head.recipe.crm114_files:
+        if unbroken and self._still_stands() and not engines.has_outside_writers(head.recipe):
             return
         self._state = recovery.recover(self.directory, ledger)
         self._published = map_images(self.directory, head.files)
@@ -196,4 +197,8 @@ class Trainer:
                         start += os.pwrite(files[name].fileno(), image[start:end], start)
         state = write_state(self.directory, UNSYNCED, head)
         # Left unsynced, a power cut in CRM114's files would pass for a write by CRM114.
-        return recovery.settle(self.directory, head) if head.recipe.crm114_files else state
+        return (
+            recovery.settle(self.directory, head)
+            if engines.has_outside_writers(head.recipe)
+            else state
+        )

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NoReturn
 
+from crmpy.database.configuration import read_table
 from crmpy.database.lesson import Lesson
 from crmpy.errors import CrmpyError, UnavailableError, describe
 from crmpy.fleet.member import Member, Result
@@ -18,7 +19,6 @@ from crmpy.fleet.stream import Stream
 from crmpy.fleet.terms import check_terms
 from crmpy.retry import repeat
 from crmpy.settings import Settings
-from crmpy.settings.load import read_table
 
 __all__ = ["follow", "lag", "publish", "submit", "sync"]
 

@@ -8,12 +8,12 @@ from tempfile import mkdtemp
 from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from crmpy.classifiers import file_names
 from crmpy.database.creation import make_directory
 from crmpy.database.files import write_lock
 from crmpy.database.ledger import DamagedLedger, Ledger
 from crmpy.database.location import LEDGER, user_directory, users
 from crmpy.database.trainer import Trainer
+from crmpy.engines import file_names
 from crmpy.errors import InputError
 from crmpy.fleet.entries import Position, broken_stream
 

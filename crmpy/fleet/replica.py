@@ -4,15 +4,15 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 
-from crmpy import classifiers
+from crmpy import engines
 from crmpy.database import state
+from crmpy.database.configuration import load_settings
 from crmpy.database.ledger import Ledger
 from crmpy.database.lesson import KNOWN, UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
 from crmpy.database.trainer import Trainer
 from crmpy.fleet.entries import Position
 from crmpy.settings import Settings
-from crmpy.settings.load import load_settings
 
 
 def ledger_head(directory: str) -> state.Head | None:
@@ -49,7 +49,7 @@ class Replica:
 
     def own_head(self) -> state.Head | None:
         """The shared ledger's head if anything here is trained, CRM114's bare files included."""
-        names = () if has_ledger(self.root) else classifiers.file_names(self.settings().recipe)
+        names = () if has_ledger(self.root) else engines.file_names(self.settings().recipe)
         if any(os.path.exists(os.path.join(self.root, name)) for name in names):
             self._trainer(None).apply([])
         head = ledger_head(self.root)
@@ -74,7 +74,7 @@ class Replica:
         return self._trainer(user).apply(lessons, str(position))
 
     def has_layers(self) -> bool:
-        return self.settings().recipe.classifier == "fused"
+        return engines.has_layers(self.settings().recipe)
 
     def sift(
         self, user: str | None, lessons: list[Lesson], relabel: bool = True

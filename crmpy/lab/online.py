@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crmpy.classifiers import blank_images, open_model
+from crmpy.engines import blank_images, open_model
 from crmpy.lab.corpus import Labelled
 from crmpy.lab.metrics import Flags, Reals
 from crmpy.mail.abridge import abridge

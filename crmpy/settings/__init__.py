@@ -13,6 +13,9 @@ class Settings:
     thick_threshold: float | None = None
     decision_length = 16_000
     ledger_megabytes = 256
+    history_days = 0
+    site_reports = 0
+    spam_headers = False
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
 

@@ -29,6 +29,9 @@ TUNING_KEYS: dict[str, type] = {
     "thick_threshold": float,
     "decision_length": int,
     "ledger_megabytes": int,
+    "history_days": int,
+    "site_reports": int,
+    "spam_headers": bool,
     "allow": list,
     "deny": list,
 }

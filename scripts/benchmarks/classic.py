@@ -5,7 +5,7 @@ import shutil
 from benchmarks.harness import Bench, Command, Comparison, race
 from benchmarks.harness.tables import US
 from crmpy import Recipe
-from crmpy.classifiers import file_names
+from crmpy.engines import file_names
 
 # The target, and how many messages. `crm` takes milliseconds for each under two of the four.
 CONTESTS = {"osb": (4, 20_000), "osbf": (3, 20_000), "markovian": (3, 3000), "winnow": (3, 3000)}

@@ -11,7 +11,7 @@ from benchmarks.harness.peers import Bogofilter, Crm114
 from benchmarks.harness.tables import US
 from benchmarks.harness.workloads import Workload
 from crmpy import Filter, Recipe
-from crmpy.classifiers import file_names
+from crmpy.engines import file_names, has_outside_writers
 from crmpy.errors import SettingsError
 from crmpy.settings.recipe import CLASSIFIERS, HASHES
 
@@ -64,7 +64,7 @@ def _peer(
 ) -> tuple[str, Command | None]:
     """`crm` reads a copy of our own files, so that both probe tables that are equally full."""
     for recipe, db in family:
-        if recipe.crm114_files:
+        if has_outside_writers(recipe):
             if not bench.program("crm"):
                 return "crm", None
             crm = Crm114(bench.folder("crm"), recipe.classifier)

@@ -7,9 +7,9 @@ from statistics import geometric_mean
 
 from benchmarks.accuracy import ROWS
 from benchmarks.harness import Bench, print_table
-from crmpy.classifiers.fused.model import FusedModel
 from crmpy.cli.progress import track
-from crmpy.features import views
+from crmpy.engines.fused import views
+from crmpy.engines.fused.model import FusedModel
 from crmpy.lab.corpus import read_corpus
 from crmpy.lab.jobs import run_jobs
 from crmpy.lab.metrics import ranking_error

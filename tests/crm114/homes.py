@@ -6,9 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from crmpy.classifiers.engine import Engine
-from crmpy.crm114.css_files import updating
-from crmpy.settings.mailfilter_cf import read_crm114_settings
+from crmpy.crm114.config.mailfilter_cf import read_crm114_settings
+from crmpy.crm114.programs.css_files import updating
+from crmpy.engines.classic.classifier import TextClassifier
 from tests.support import program, unavailable
 
 DEBIAN = Path("/usr/share/crm114")
@@ -72,7 +72,7 @@ class Home:
             (self / name).write_bytes(content)
         if trained:
             recipe = read_crm114_settings(str(self.path)).recipe
-            engine = Engine(recipe.but(buckets=20011))
+            engine = TextClassifier(recipe.replace(buckets=20011))
             with updating(engine, [str(self / "nonspam.css"), str(self / "spam.css")]) as stores:
                 engine.learn(GOOD_WORDS, stores[0])
                 engine.learn(SPAM_WORDS, stores[1])

@@ -277,11 +277,17 @@ def test_a_delivery_imports_nothing_slow(make_home, script):
     }
     home = make_home(rules, do_base64="yes", mime_decoder="base64 -d")
     encoded = b"Content-Transfer-Encoding: base64\n" + HEADER + b"QUJD\nREVG\n" + GOOD_WORDS
-    command = [sys.executable, "-X", "importtime", "-c", "from crmpy.crm114 import main; main()"]
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-c",
+        "from crmpy.crm114.programs import main; main()",
+    ]
     result = subprocess.run([*command, script], input=encoded, cwd=home.path, capture_output=True)
     after_startup = result.stderr.decode().partition("| site\n")[2]
     imported = {line.split()[-1] for line in after_startup.splitlines()}
-    assert "crmpy.mail.rewrites" in imported
+    assert "crmpy.crm114.config.rewrites" in imported
     assert not imported & {
         "re",
         "regex",

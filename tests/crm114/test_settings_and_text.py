@@ -6,15 +6,16 @@ import subprocess
 
 import pytest
 
-from crmpy.classifiers.engine import Engine
+from crmpy.crm114.config import posix_regex
+from crmpy.crm114.config.mailfilter_cf import read_crm114_settings
+from crmpy.crm114.config.posix_regex import compile_posix
+from crmpy.crm114.config.priority import priority_pr
+from crmpy.crm114.config.rewrites import rewrite
+from crmpy.crm114.config.script_base64 import decode_like_openssl
+from crmpy.crm114.config.script_text import trainer_text, without_echo
+from crmpy.engines.classic.classifier import TextClassifier
 from crmpy.errors import SettingsError
-from crmpy.mail.priority import priority_pr
-from crmpy.mail.rewrites import rewrite
-from crmpy.mail.script_base64 import decode_like_openssl
-from crmpy.mail.script_text import trainer_text, without_echo
-from crmpy.settings import Recipe, Settings, posix_regex
-from crmpy.settings.mailfilter_cf import read_crm114_settings
-from crmpy.settings.posix_regex import compile_posix
+from crmpy.settings import Recipe, Settings
 from tests.crm114.homes import FILTER, NARROW, REAVER, Twins
 from tests.support import program
 
@@ -181,7 +182,7 @@ def test_base64_and_rewrites_on_real_mail(tmp_path, real_mail):
 
 def test_dropping_the_echo_keeps_every_feature_and_their_order():
     recipe, generator, shortened = Recipe("osb"), random.Random(2), 0
-    engine = Engine(recipe)
+    engine = TextClassifier(recipe)
 
     def distinct(text):
         features = engine.extract(text)

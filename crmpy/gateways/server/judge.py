@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from crmpy.engines import has_layers
 from crmpy.errors import DatabaseError, InputError, SettingsError
 from crmpy.filter import Filter
 from crmpy.gateways.server.journal import Entry, fault
@@ -49,7 +50,7 @@ class Judge:
         """Train, or with None forget. The result says whether anything changed."""
         chosen = self._shared
         chosen.totals()  # Fails if the database has gone, where training would make a new one.
-        if user and self._options.per_user and chosen.settings.recipe.classifier == "fused":
+        if user and self._options.per_user and has_layers(chosen.settings.recipe):
             chosen = chosen.for_user(user)
         return chosen.forget(message) if spam is None else chosen.train(message, spam=spam)
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crmpy.classifiers import blank_images
+from crmpy.engines import blank_images
+from crmpy.engines.classic.stores.store import DEFAULT_BUCKETS
 from crmpy.lab.corpus import Labelled
 from crmpy.lab.hashes.trials import (
     MATERIAL,
@@ -22,7 +23,6 @@ from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.online import Learner
 from crmpy.lab.page import COLOURS, Page
 from crmpy.settings import Settings
-from crmpy.stores.store import DEFAULT_BUCKETS
 from crmpy.verdict import GOOD, SPAM, UNSURE
 
 # The slowest first, so that the cores finish together.

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crmpy.features.batch import Features
+from crmpy.engines.batch import Features
+from crmpy.engines.classic.stores.css import Table
+from crmpy.engines.classic.stores.store import DEFAULT_BUCKETS, blank_image
 from crmpy.lab.hashes.census import Words
 from crmpy.lab.hashes.variants import H1, VARIANTS, Variant
 from crmpy.lab.page import Page
-from crmpy.stores.css import Table
-from crmpy.stores.store import DEFAULT_BUCKETS, blank_image
 
 LOADS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 FEWEST_FEATURES = 200

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crmpy.classifiers.classic import ClassicModel
+from crmpy.engines.classic.model import ClassicModel
 from crmpy.lab.corpus import Labelled, shuffled
 from crmpy.lab.hashes.accuracy import contrast_cells
 from crmpy.lab.hashes.census import Words, distinct

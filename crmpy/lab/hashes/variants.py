@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from crmpy.classifiers.engine import Engine
+from crmpy.engines.classic.classifier import TextClassifier
 from crmpy.settings import Recipe
 
 
@@ -25,9 +25,9 @@ class Variant(NamedTuple):
     def recipe(self, classifier: str = "osb", buckets: int = 0, flags: str | None = None) -> Recipe:
         return Recipe(classifier, self.hash, self.token_hash, buckets=buckets, flags=flags)
 
-    def engine(self, flags: str = "") -> Engine:
+    def engine(self, flags: str = "") -> TextClassifier:
         """OSB, as the product runs it."""
-        return Engine(self.recipe(flags=flags))
+        return TextClassifier(self.recipe(flags=flags))
 
 
 H1 = Variant("h1", "strnhash")

@@ -9,9 +9,9 @@ from statistics import fmean
 
 import numpy as np
 
-from crmpy.features.batch import Features
-from crmpy.features.measure import measure_message
-from crmpy.features.numeric import BITS, CODE_WORDS, NAMES, POINTS, Measurements
+from crmpy.engines.batch import Features
+from crmpy.engines.measure import measure_message
+from crmpy.engines.numeric import BITS, CODE_WORDS, NAMES, POINTS, Measurements
 from crmpy.hamming import BarCode, ThermometerCode, random_words
 from crmpy.hamming.bits import Words, pack, random_orders
 from crmpy.lab.corpus import Corpus

@@ -4,13 +4,14 @@ from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
+from crmpy.engines.classic.stores import sdm
+from crmpy.engines.fused.stores import sdm_tally
 from crmpy.lab.corpus import Corpus
 from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.metrics import Estimate
 from crmpy.lab.page import Page
 from crmpy.lab.trials import Trial, difference, in_words, order_name, run_trial
 from crmpy.settings import Recipe
-from crmpy.stores import sdm, sdm_tally
 
 STORES = ("css", "sdm")
 SIZES = tuple(65536 << 2 * power for power in range(6))

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.harness.stopwatch import time_call
 from benchmarks.harness.workloads import Workload
 from crmpy import Recipe
-from crmpy.classifiers import blank_images
+from crmpy.engines import blank_images
 from crmpy.lab.online import Learner
 from crmpy.mail.abridge import LONGEST
 from crmpy.settings import Settings

@@ -1,0 +1,78 @@
+"""Orders that people mail to themselves: a body line `command PASSWORD VERB [ARGUMENT]`."""
+
+from __future__ import annotations
+
+import os
+
+from crmpy.crm114.config.mailfilter_cf import text_lines
+from crmpy.crm114.programs.edits import body_start
+from crmpy.database import replace_file, write_lock
+from crmpy.errors import InputError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crmpy.crm114.programs.installation import Installation
+
+LABELS = {b"spam": True, b"good": False, b"nonspam": False}
+PRIORITY_VERBS = (b"maxprio", b"minprio", b"delprio")
+_NO_PASSWORD = (b"", b"DEFAULT_PASSWORD")
+
+
+class MailCommand:
+    """`line` is the order as written, from `start` in the message. `text` is all that follows."""
+
+    def __init__(self, message: bytes, start: int, opening: bytes) -> None:
+        self.start = start
+        line, _, self.text = message[start:].partition(b"\n")
+        self.line = line.rstrip()
+        self.verb, _, argument = self.line[len(opening) :].lstrip().partition(b" ")
+        self.argument = argument.lstrip()
+
+
+def find_command(installation: Installation, message: bytes) -> MailCommand | None:
+    if (password := installation.setting("spw")) in _NO_PASSWORD:
+        return None
+    opening = b"command %b " % password
+    start = message.find(b"\n" + opening, body_start(message) - 1) + 1
+    return MailCommand(message, start, opening) if start else None
+
+
+def change_priorities(installation: Installation, command: MailCommand) -> bytes:
+    """Carry out one of PRIORITY_VERBS, and say what was done."""
+    entry = command.argument
+    if command.verb == b"delprio":
+        _change_list(installation, "priolist.mfp", entry, "delete")
+        return b'Deleted priority entry "%b" ' % entry
+    if not entry.startswith((b"+", b"-")):
+        raise InputError("a priority entry starts with + for good mail or - for spam")
+    highest = command.verb == b"maxprio"
+    _change_list(installation, "priolist.mfp", entry[1:], "first" if highest else "last", entry[:1])
+    return b'Added new %b priority entry "%b" ' % (b"highest" if highest else b"lowest", entry)
+
+
+def add_to_list(installation: Installation, name: str, pattern: bytes) -> None:
+    _change_list(installation, name, pattern, "last")
+
+
+def _change_list(
+    installation: Installation, name: str, pattern: bytes, change: str, sign: bytes = b""
+) -> None:
+    from crmpy.crm114.config.posix_regex import compile_posix
+
+    if not pattern:
+        raise InputError(f"the command to change {name} names no regex")
+    # Checked first, since a broken regex on a list would fault every delivery.
+    compiled = compile_posix(pattern, by_line=True, where=name)
+    compiled.check()
+    path = installation.prefix + name
+    with write_lock(os.path.dirname(path) or "."):
+        lines = text_lines(installation.rules(name))
+        if change == "delete":
+            entries = [line for line in lines if line.startswith((b"+", b"-"))]
+            doomed = [line for line in entries if pattern in line or compiled.found_in(line)]
+            if not doomed:
+                raise InputError(f"no entry of {name} matches {os.fsdecode(pattern)!r}")
+            lines.remove(doomed[0])
+        else:
+            lines.insert(0 if change == "first" else len(lines), sign + pattern)
+        replace_file(path, b"".join(line + b"\n" for line in lines))

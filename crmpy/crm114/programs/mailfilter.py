@@ -1,0 +1,163 @@
+"""mailfilter.crm: the older filter, with its own headers and its white and black lists."""
+
+from __future__ import annotations
+
+import os
+
+from crmpy.crm114.programs import edits
+from crmpy.crm114.programs.cache import MARK, Cache
+from crmpy.crm114.programs.installation import ENGINE, Installation
+from crmpy.crm114.programs.judges import open_judge
+from crmpy.crm114.programs.mail_commands import LABELS, MailCommand, add_to_list, find_command
+from crmpy.errors import InputError
+from crmpy.mail.splice import STATUS_HEADER, with_headers, without_verdict
+from crmpy.verdict import GOOD, RULE_PR, SPAM, UNSURE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crmpy.crm114.programs.judges import Judge
+
+_STATUS = {
+    GOOD: b"Good  ( pR: %b )",
+    SPAM: b"SPAM  ( pR: %b )",
+    UNSURE: b"UNSURE (%b) This message is 'unsure'; please train it! ",
+}
+_FILE_FLAGS = ("nonspamcss", "spamcss")
+
+
+class _Ruling:
+    """A label, its pR as printed, and the account of it that add_verbose_stats puts in the body."""
+
+    def __init__(self, label: str, pr: bytes, account: bytes, listed: bool) -> None:
+        self.label = label
+        self.pr = pr
+        self.account = account
+        self.listed = listed
+
+
+def run(installation: Installation, message: bytes) -> tuple[bytes, int]:
+    """What to print, and the exit code."""
+    config, flags = installation.config, installation.flags
+    installation.refuse_forwarding()
+    for name in ("automatic_training", "inoculations_enabled"):
+        if config.is_on(name):
+            raise config.refusal(name, "is not supported: set it to /no/")
+    if "attachment" in config.text("add_extra_stuff"):
+        raise config.refusal("add_extra_stuff", "is not supported: set it to /text/ or /no/")
+    installation.log("allmail.txt" * config.is_on("log_to_allmail.txt"), message)
+    accepted = installation.exit_code("accepted_mail")
+    if "learnspam" in flags or "learnnonspam" in flags:
+        return _learn(installation, message, message, "learnspam" in flags, set(flags)), accepted
+    if "learnfile" in flags:
+        return _learn_file(installation, message, message, flags["learnfile"]), accepted
+    command = None if "stats_only" in flags else find_command(installation, message)
+    if command and (answer := _obey(installation, message, command)):
+        return answer, accepted
+    return _judge(installation, message)
+
+
+def _judge(installation: Installation, message: bytes) -> tuple[bytes, int]:
+    config = installation.config
+    judge = open_judge(installation, _FILE_FLAGS)
+    ruling = _by_lists(installation, message) or _by_score(installation, judge, message)
+    spam = ruling.label == SPAM
+    code = installation.exit_code("rejected_mail" if spam else "accepted_mail")
+    if spam and config.is_on("log_rejections"):
+        installation.log(f"rejected_by_{'blacklist' if ruling.listed else 'css'}.txt", message)
+    if "stats_only" in installation.flags:
+        return ruling.pr + b" \n", code
+
+    cache = Cache(config.text("text_cache"))
+    name = cache.store(message, MARK)
+    cache.file_under("prob_spam" if spam else "prob_good", name, message)
+    output = without_verdict(message)
+    if config.is_on("add_headers"):
+        version = f"X-CRM114-Version: {ENGINE} MF-35EB8B9A ".encode()
+        fields = [
+            version if spam else b"%b[pR: %b]" % (version, ruling.pr),
+            b"X-CRM114-CacheID: %b " % name.encode(),
+            b"%b: %b" % (STATUS_HEADER, _STATUS[ruling.label] % ruling.pr),
+        ]
+        output = with_headers(output, fields)
+    if spam:
+        output = edits.with_tag(output, installation.setting("spam_flag_subject_string"), b"(none)")
+    if ruling.account.startswith(b"Whitelisted"):
+        output = edits.with_postscript(output, b"\n\n ** CRM114 " + ruling.account)
+    if ruling.account and config.is_on("add_verbose_stats"):
+        if spam:
+            output = edits.with_preface(output, b" ** REJECT: CRM114 %b \n " % ruling.account)
+        else:
+            output = edits.with_postscript(output, b" \n ** ACCEPT: CRM114 %b \n" % ruling.account)
+    if "text" in config.text("add_extra_stuff") and (text := judge.training_text(message)):
+        extra = b"-=-Extra Stuff-=-\n\n%b%b -0-0-0- \n" % (b">" if spam else b"  ", text)
+        output = edits.with_postscript(output, extra)
+    return output, code
+
+
+def _by_lists(installation: Installation, message: bytes) -> _Ruling | None:
+    for name, sign in (("priolist.mfp", b""), ("whitelist.mfp", b"+"), ("blacklist.mfp", b"-")):
+        if rules := installation.rules(name):
+            from crmpy.crm114.config.priority import first_rule
+
+            if rule := first_rule(message, rules, name, sign):
+                good, pattern = rule
+                matched = message[slice(*pattern.search(message) or (0, 0))]
+                account = b"%b%b by: %b **%b\n" % (
+                    b"" if sign else b"Priority ",
+                    b"Whitelisted" if good else b"Blacklisted",
+                    matched,
+                    b" " * (sign == b"-"),
+                )
+                pr = b"%.2f " % (RULE_PR if good else -RULE_PR)
+                return _Ruling(GOOD if good else SPAM, pr, account, listed=True)
+    return None
+
+
+def _by_score(installation: Installation, judge: Judge, message: bytes) -> _Ruling:
+    verdict, statistics = judge.filter_verdict(message)
+    outcome = b"FAIL" if verdict.label == SPAM else b"PASS"
+    account = b"%b %b Matcher ** \n%b" % (outcome, installation.setting("clf"), statistics)
+    return _Ruling(verdict.label, b"%.4f" % verdict.pr, statistics and account, listed=False)
+
+
+def _obey(installation: Installation, message: bytes, command: MailCommand) -> bytes | None:
+    if command.verb in (b"whitelist", b"blacklist"):
+        add_to_list(installation, f"{command.verb.decode()}.mfp", command.argument)
+        receipt = b"*** %b *** \n%b command executed! \n" % (command.line, command.verb.title())
+        rest = message[command.start + len(command.line) :]
+        return without_verdict(message[: command.start] + receipt + rest)
+    message = without_verdict(message)
+    if command.verb in LABELS:
+        options = set(os.fsdecode(command.argument).split())
+        return _learn(installation, message, command.text, LABELS[command.verb], options)
+    if command.verb == b"learn":
+        name = os.fsdecode(command.argument)
+        if not name.replace("-", "").replace("_", "").isalnum():
+            raise InputError(f"the command to learn into {name!r} needs a plain name")
+        return _learn_file(installation, message, command.text, name)
+    return None
+
+
+def _learn(
+    installation: Installation, message: bytes, text: bytes, spam: bool, options: set[str]
+) -> bytes:
+    if not text.strip():
+        raise InputError("there is no message to learn")
+    judge = open_judge(installation, _FILE_FLAGS)
+    force = "force" in options
+    needed = judge.learn_if_thin(text, spam, force, refute="unlearn" in options)
+    word = b"SPAM" if spam else b"NONSPAM"
+    status = b"Good (Spam Learn)" if spam else b"Good (Learn)"
+    if not needed and not force:
+        action = b"LEARN AS %b UNNECESSARY- ALREADY CLASSIFIED CORRECTLY - NO ACTION TAKEN" % word
+        return edits.with_action(message, action, status if spam else b"")
+    log_name = f"{word.decode().lower()}text.txt"
+    installation.log(log_name, b"\n\n", text, b" \n" if spam else b"\n")
+    return edits.with_action(message, b"LEARNED " + word + b" (FORCED)" * (not needed), status)
+
+
+def _learn_file(installation: Installation, message: bytes, text: bytes, name: str) -> bytes:
+    judge = open_judge(installation, _FILE_FLAGS)
+    judge.learn_into(name, text, refute="unlearn" in installation.flags)
+    installation.log(f"{name}text.txt", judge.training_text(text))
+    return edits.with_action(message, b"LEARNED " + os.fsencode(name), b"Good (Learn)")

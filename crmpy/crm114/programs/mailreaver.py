@@ -1,0 +1,132 @@
+"""mailreaver.crm: judge or learn one message, keeping its original in the cache."""
+
+from __future__ import annotations
+
+import os
+
+from crmpy.crm114.programs import edits
+from crmpy.crm114.programs.cache import MARK, Cache, claimed_id
+from crmpy.crm114.programs.installation import ENGINE, Installation, warn
+from crmpy.crm114.programs.judges import open_judge
+from crmpy.crm114.programs.mail_commands import (
+    LABELS,
+    PRIORITY_VERBS,
+    change_priorities,
+    find_command,
+)
+from crmpy.errors import InputError
+from crmpy.mail.splice import (
+    STATUS_HEADER,
+    status_value,
+    with_headers,
+    without_verdict,
+)
+from crmpy.verdict import GOOD, RULE_PR, SPAM, UNSURE, Verdict
+
+_OUTCOMES = {GOOD: "accepted_mail", SPAM: "rejected_mail", UNSURE: "unsure_mail"}
+
+
+def run(installation: Installation, message: bytes) -> tuple[bytes, int]:
+    """What to print, and the exit code."""
+    config, flags = installation.config, installation.flags
+    installation.refuse_forwarding()
+    separator = installation.setting("mail_separator")
+    installation.log("allmail.txt" * config.is_on("log_to_allmail.txt"), separator, message)
+    installation.log(config.text("log_all_mail_to_file"), separator, message)
+    accepted = installation.exit_code(_OUTCOMES[GOOD])
+    if "spam" in flags or "good" in flags:
+        claim = claimed_id(message) or _cache(installation).forwarded_id(message)
+        return _learn(installation, message, message, claim, "spam" in flags), accepted
+    # A caller that asks for a score gets one, whatever the message asks for.
+    if "stats_only" not in flags and (command := find_command(installation, message)):
+        message = without_verdict(message)
+        if command.verb in LABELS:
+            claim, spam = _cache(installation).forwarded_id(command.text), LABELS[command.verb]
+            return _learn(installation, message, command.text, claim, spam), accepted
+        if command.verb in PRIORITY_VERBS:
+            done = change_priorities(installation, command)
+            return with_headers(message, [b"X-CRM114-Success: " + done]), accepted
+    return _judge(installation, message)
+
+
+def _cache(installation: Installation) -> Cache:
+    return Cache(installation.config.text("text_cache"))
+
+
+def _new_texts(installation: Installation) -> Cache:
+    return Cache("") if "dontstore" in installation.flags else _cache(installation)
+
+
+def _judge(installation: Installation, message: bytes) -> tuple[bytes, int]:
+    verdict = open_judge(installation).reaver_verdict(message)
+    if "stats_only" in installation.flags:
+        return b"%6.2f " % verdict.pr, os.EX_OK
+    code = installation.exit_code(_OUTCOMES[verdict.label])
+    cache = _new_texts(installation)
+    name = _name_from_before(cache, message) or cache.store(message)
+    if verdict.label != UNSURE:
+        cache.file_under(f"prob_{verdict.label}", name, message)
+    if verdict.label == SPAM:
+        log_name = installation.config.text("log_rejections_to_file")
+        installation.log(log_name, installation.setting("mail_separator"), message)
+        installation.log("rejected_by_blacklist.txt" * (verdict.pr == -RULE_PR), message)
+
+    cache_id = (MARK + name.removeprefix(MARK)).encode()
+    fields = _fields(verdict, cache_id) if installation.config.is_on("add_headers") else []
+    if "report_only" in installation.flags:
+        return b"".join(field + b"\n" for field in fields), code
+    tag = installation.setting(f"{verdict.label}_flag_subject_string")
+    message = edits.with_tag(without_verdict(message), tag)
+    if fields:
+        message = with_headers(edits.with_id_comment(message, cache_id), fields)
+    return message, code
+
+
+def _name_from_before(cache: Cache, message: bytes) -> str:
+    """Its name in the cache, if it has been here before. A sender cannot borrow another's."""
+    if not (found := cache.find(claimed_id(message))):
+        return ""
+    from crmpy.mail.identity import identity
+
+    return found[0] if identity(found[1]) == identity(message) else ""
+
+
+def _fields(verdict: Verdict, cache_id: bytes) -> list[bytes]:
+    fields = [
+        f"X-CRM114-Version: {ENGINE} MR-27CA1CFB ".encode(),
+        b"X-CRM114-CacheID: %b " % cache_id,
+        b"%b: %b" % (STATUS_HEADER, status_value(verdict)),
+    ]
+    if verdict.label == UNSURE:
+        fields.append(b"X-CRM114-Notice: Please train this message. ")
+    return fields
+
+
+def _learn(
+    installation: Installation, message: bytes, text: bytes, claim: str, spam: bool
+) -> bytes:
+    """Learn the original that `claim` names or, with no claim, `text`. Confirm it in `message`."""
+    from crmpy.crm114.programs.mailtrainer import train_one
+
+    judge = open_judge(installation)
+    cache = _cache(installation)
+    if found := cache.find(claim):
+        name, text = found
+    elif claim:
+        problem = f"nothing was learned: the cache has no text {claim[:80]!r}"
+        warn(InputError(problem))
+        return edits.with_preface(message, b"\n-----\n  %b\n\n" % ascii(problem)[1:-1].encode())
+    elif not text.strip():
+        raise InputError("there is no message to learn")
+    else:
+        name = _new_texts(installation).store(text)
+    label = SPAM if spam else GOOD
+    folder = f"known_{label}"
+    report = train_one(installation, judge, cache.path(folder, name), text, spam)
+    cache.settle(folder, name, text)
+
+    message = edits.with_action(message, b"LEARNED AND CACHED " + label.upper().encode())
+    message = edits.with_tag(message, installation.setting("confirm_flag_subject_string"))
+    if installation.config.is_on("add_mailtrainer_report"):
+        message = edits.with_preface(message, b" -------\n %b\n ------ \n" % os.fsencode(report))
+    return message

@@ -1,0 +1,40 @@
+"""CRM114's four classifiers as an engine, on one file for good mail and one for spam."""
+
+from __future__ import annotations
+
+from crmpy.engines.classic.model import FILE_NAMES, ClassicModel
+from crmpy.engines.classic.stores.kinds import is_crm114_format
+from crmpy.engines.classic.stores.store import blank_image
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crmpy.engines.interface import Images
+    from crmpy.settings import Recipe, Settings
+
+HAS_LAYERS = False
+
+
+def file_names(recipe: Recipe) -> tuple[str, ...]:
+    return FILE_NAMES
+
+
+def blank_images(recipe: Recipe) -> dict[str, bytearray]:
+    return {name: blank_image(recipe) for name in FILE_NAMES}
+
+
+def open_model(settings: Settings, images: Images, shared: Images | None) -> ClassicModel:
+    if shared is not None:
+        raise ValueError("CRM114's classifiers have no layer for a user")
+    return ClassicModel(settings, images)
+
+
+def has_outside_writers(recipe: Recipe) -> bool:
+    return is_crm114_format(recipe)
+
+
+def faults(recipe: Recipe, images: Images) -> list[str]:
+    from crmpy.engines.classic.stores.css_faults import fault
+
+    if not is_crm114_format(recipe):
+        return []
+    return [found for name in FILE_NAMES if (found := fault(recipe, name, images[name]))]

@@ -1,0 +1,1 @@
+"""The files of CRM114's classifiers: one table of feature values for each class."""

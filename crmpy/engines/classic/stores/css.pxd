@@ -1,0 +1,19 @@
+cimport cython
+
+from crmpy.native cimport const_u32s, index, u32, u32s
+from crmpy.engines.classic.stores.presence cimport Presence
+
+
+@cython.final
+cdef class Table:
+    cdef readonly str name, classifier
+    cdef readonly index size, stride, first_slot, documents_at, total_at
+    cdef readonly bint microgroom, unique
+    cdef readonly object cells, buckets
+    cdef const_u32s _cells, _buckets
+    cdef u32s _homes, _stragglers
+    cdef Presence _presence
+
+    cdef _make_room(self, index count)
+    cdef u32 _counter(self, index at, u32 mark)
+    cdef u32 _walk(self, index home, u32 h1, u32 h2) noexcept

@@ -1,0 +1,107 @@
+"""From tokens to features: each token with some of the four before it.
+
+A window function fills a batch with the two sums that `hashing` describes. `narrow_keys` or
+`wide_keys` then turns the sums into what a bucket holds. Where a scheme has no second word,
+h2 repeats h1.
+"""
+
+import cython
+from cython.cimports.crmpy.engines.batch import Features
+from cython.cimports.crmpy.engines.classic.tokens import Tokens
+from cython.cimports.crmpy.engines.hashing import Scheme
+from cython.cimports.crmpy.native import index, u8s, u32, u64, u64s
+
+# Stands for the tokens before the text, and for a key of 0, which would mean an empty bucket.
+FILLER = cython.declare(u32, 0xDEADBEEF)
+
+
+def singles(tokens: Tokens, features: Features) -> None:
+    """OSB's unigrams, which are of the same kind as pairs of neighbours."""
+    features.count = 0
+    features.reserve(tokens.count)
+    at: index
+    for at in range(tokens.count):
+        features.h1[at] = features.h2[at] = tokens.hashes[at]
+        features.kind[at] = 1
+    features.count = tokens.count
+
+
+def pairs(tokens: Tokens, features: Features, lag: index = 0) -> None:
+    """Four pairs a token, whose kind is their distance. OSBF's second factors lag by one."""
+    features.count = 0
+    features.reserve(4 * tokens.count)
+    scheme: Scheme = tokens.scheme
+    hashes: u64s = tokens.hashes
+    h1: u64s = features.h1
+    h2: u64s = features.h2
+    kind: u8s = features.kind
+    distance: index
+    at: index
+    for distance in range(1, 5):
+        own: u64 = scheme.second_factor[0]
+        first: u64 = scheme.first_factor[distance]
+        second: u64 = scheme.second_factor[distance - lag]
+        for at in range(tokens.count):
+            current: u64 = hashes[at]
+            earlier: u64 = hashes[at - distance] if at >= distance else FILLER
+            h1[4 * at + distance - 1] = current + first * earlier
+            h2[4 * at + distance - 1] = own * current + second * earlier
+            kind[4 * at + distance - 1] = distance
+    features.count = 4 * tokens.count
+
+
+def phrases(tokens: Tokens, features: Features, reach: index) -> None:
+    """Each token with every subset of the `reach` before it. The kind has a bit for each."""
+    features.count = 0
+    features.reserve(tokens.count << reach)
+    scheme: Scheme = tokens.scheme
+    hashes: u64s = tokens.hashes
+    h1: u64s = features.h1
+    h2: u64s = features.h2
+    kind: u8s = features.kind
+    at: index
+    distance: index
+    subset: index
+    for at in range(tokens.count):
+        alone: index = at << reach
+        h1[alone] = hashes[at]
+        h2[alone] = scheme.second_factor[0] * hashes[at]
+        kind[alone] = 0
+        for distance in range(1, reach + 1):
+            earlier: u64 = hashes[at - distance] if at >= distance else FILLER
+            first: u64 = scheme.first_factor[distance] * earlier
+            second: u64 = scheme.second_factor[distance] * earlier
+            bit: index = 1 << (distance - 1)
+            for subset in range(bit):
+                h1[alone + bit + subset] = h1[alone + subset] + first
+                h2[alone + bit + subset] = h2[alone + subset] + second
+                kind[alone + bit + subset] = bit + subset
+    features.count = tokens.count << reach
+
+
+def narrow_keys(scheme: Scheme, features: Features) -> None:
+    """The two 32-bit halves of the scheme's key."""
+    h1: u64s = features.h1
+    h2: u64s = features.h2
+    first_mask: u64 = scheme.first_mask
+    second_mask: u64 = scheme.second_mask
+    one_word: cython.bint = scheme.name == "h1"
+    at: index
+    for at in range(features.count):
+        key: u64 = (h1[at] & first_mask) | (h2[at] & second_mask) << 32
+        low: u32 = key
+        high: u32 = low if one_word else key >> 32
+        high = high if high else FILLER
+        h1[at] = high if one_word else low
+        h2[at] = high
+
+
+def wide_keys(scheme: Scheme, features: Features) -> None:
+    """OSBF's 64-bit words. Under h1h2 it keeps both sums whole."""
+    two_words: cython.bint = scheme.name == "h1h2"
+    if two_words and scheme.first_mask == scheme.second_mask == 0xFFFFFFFF:
+        return
+    at: index
+    for at in range(features.count):
+        features.h1[at] &= scheme.first_mask
+        features.h2[at] = features.h2[at] & scheme.second_mask if two_words else features.h1[at]

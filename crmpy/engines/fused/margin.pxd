@@ -1,0 +1,23 @@
+cimport cython
+
+from crmpy.native cimport const_u32s, f32s, f64, f64s, index, u32s, u64s
+from crmpy.engines.fused.stores.tally cimport Tallies, TallyStore
+
+
+@cython.final
+cdef class Margin:
+    cdef readonly TallyStore store, shared_store
+    cdef readonly Tallies own, shared
+    cdef readonly u32s ends
+    cdef readonly f64 length
+    cdef const_u32s _totals, _shared_totals
+    cdef f32s _votes
+    cdef f64s _shares, _lengths, _vote_worth, _weight_worth
+
+    cpdef locate(self, u64s keys, u32s ends, bint create)
+    cpdef f64 total(self, bint spam) noexcept
+    cpdef f64 measure(self, index left_out) except? -1
+    cdef _add_shared(self)
+    cdef void _vote(self, index left_out) noexcept
+    cdef f64 _set_values(self, index view) noexcept
+    cpdef push(self, f64 step)

@@ -1,0 +1,223 @@
+"""How far a message lies on the spam side: a vote by counts, corrected by learned weights.
+
+Each feature votes r * |r|, where r is the log ratio of its rates in spam and in ham. Each view's
+mean vote is squashed, so that no view can outshout the rest, and the views are averaged. The
+weights are those of a support vector machine that learns what this vote gets wrong.
+"""
+
+import cython
+from cython.cimports.crmpy.engines.fused.stores.tally import Tallies, TallyStore
+from cython.cimports.crmpy.native import (
+    const_u32s,
+    f32,
+    f32s,
+    f64,
+    f64s,
+    i32,
+    i64,
+    index,
+    u16s,
+    u32s,
+    u64s,
+)
+from cython.cimports.libc.math import fabs, sqrt
+from cython.cimports.libc.string import memcpy
+
+from crmpy.engines.fused import views
+from crmpy.engines.fused.keys import MOST_FEATURES
+
+NOBODY, HAM, SPAM = -1, 0, 1
+
+# For each view, its share of the vote and its length as a vector.
+_VIEWS = {
+    views.SENDER: (0.3, 0.6),
+    views.STRUCTURE: (0.1, 0.6),
+    views.HEADER: (0.5, 1.5),
+    views.HEADER_GRAMS: (1.0, 1.5),
+    views.LINKS: (0.2, 0.4),
+    views.MARKUP: (0.4, 0.25),
+    views.NUMERIC: (0.3, 0.5),
+    views.SUBJECT: (0.65, 0.8),
+    views.GRAMS: (0.6, 0.9),
+    views.WORDS: (1.0, 1.35),
+    views.PAIRS: (1.4, 0.5),
+}
+VIEWS = cython.declare(index, len(_VIEWS))
+
+SMOOTHING = cython.declare(f64, 0.05)
+VOTE_SCALE = cython.declare(f64, 1.5)
+SQUASH = cython.declare(f64, 0.2)
+# A feature never seen has no vote, and counts as this many abstentions.
+NOVELTY = cython.declare(f64, 3)
+ABSTENTIONS = cython.declare(f64, 16)
+# A message with next to nothing in it must not be judged firmly by that little.
+QUORUM = cython.declare(f64, 3)
+CROWDING = cython.declare(f32, 2)
+SHORT_VIEW = cython.declare(f64, 64)
+COMMON = cython.declare(f64, 0.2)
+COMMON_FREEDOM = cython.declare(f64, 0.1)
+FEW = cython.declare(f64, 10)
+# Sums are taken in whole numbers, which a compiler may add in any order, and so several at once.
+UNIT = cython.declare(f32, 8192)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _log(number: f32) -> f32:
+    """Within 0.01 of the natural logarithm, quickly, and the same on every machine."""
+    bits: i32 = 0
+    memcpy(cython.address(bits), cython.address(number), 4)
+    whole: f32 = (bits >> 23) - 127
+    part: f32 = (bits & 0x7FFFFF) / cython.cast(f32, 0x800000)
+    bend: f32 = 0.3466
+    return (whole + part + bend * part * (1 - part)) * cython.cast(f32, 0.693147)
+
+
+@cython.cfunc
+def _by_view() -> f64s:
+    return memoryview(bytearray(8 * VIEWS)).cast("d")
+
+
+class Margin:
+    """Holds one message at a time: its places in `own` and `shared`, and its views' `ends`."""
+
+    def __init__(
+        self, own: tuple[TallyStore, memoryview], shared: tuple[TallyStore, memoryview] | None
+    ) -> None:
+        self.store = own[0]
+        self._totals: const_u32s = own[1]
+        self.shared_store = shared[0] if shared else None
+        self._shared_totals: const_u32s = shared[1] if shared else memoryview(bytes(8)).cast("I")
+        self.own, self.shared = Tallies(), Tallies()
+        self.own.resize(MOST_FEATURES)
+        self.shared.resize(MOST_FEATURES if shared else 0)
+        self.ends: u32s = memoryview(bytearray(4 * VIEWS + 4)).cast("I")
+        self._votes: f32s = memoryview(bytearray(4 * MOST_FEATURES)).cast("f")
+        self._vote_worth: f64s = _by_view()
+        self._weight_worth: f64s = _by_view()
+        self._shares: f64s = _by_view()
+        self._lengths: f64s = _by_view()
+        view: index
+        for view, (share, length) in _VIEWS.items():
+            self._shares[view], self._lengths[view] = share, length
+
+    def locate(self, keys: u64s, ends: u32s, create: cython.bint) -> None:
+        self.ends[:] = ends
+        self.own.count = self.shared.count = ends[VIEWS]
+        self.store.locate(keys, self.own, create)
+        if self.shared_store is not None:
+            self.shared_store.locate(keys, self.shared, False)
+
+    def total(self, spam: cython.bint) -> f64:
+        """How many messages of a class have been counted."""
+        own: f64 = self._totals[spam]
+        shared: f64 = self._shared_totals[spam]
+        return own + shared
+
+    def measure(self, left_out: index) -> f64:
+        """The margin, as if the message's own counts in the class `left_out` were not there."""
+        self.store.read(self.own)
+        if self.shared_store is not None:
+            self._add_shared()
+        self._vote(left_out)
+        weights: f32s = self.own.weight
+        votes: f32s = self._votes
+        spam: u16s = self.own.spam
+        ham: u16s = self.own.ham
+        itself: i32 = left_out >= 0
+        weighed: f64 = 0
+        voted: f64 = 0
+        shares: f64 = 0
+        self.length: f64 = 0
+        view: index
+        at: index
+        for view in range(VIEWS):
+            start: index = self.ends[view]
+            end: index = self.ends[view + 1]
+            weight: i64 = 0
+            vote: i64 = 0
+            unseen: i32 = 0
+            for at in range(start, end):
+                weight += cython.cast(i32, weights[at] * UNIT)
+                vote += cython.cast(i32, votes[at] * UNIT)
+                unseen += spam[at] + ham[at] <= itself
+            size: f64 = end - start
+            voters: f64 = size + (NOVELTY - 1) * unseen + ABSTENTIONS
+            share: f64 = self._shares[view] if size else 0
+            self._vote_worth[view] = VOTE_SCALE * share / (voters + SQUASH * fabs(vote / UNIT))
+            self._weight_worth[view] = self._lengths[view] / sqrt(size + SHORT_VIEW)
+            voted += self._vote_worth[view] * vote / UNIT
+            weighed += self._weight_worth[view] * weight / UNIT
+            shares += share
+            if self.shared_store is not None:
+                size = self._set_values(view)
+            self.length += size * self._weight_worth[view] * self._weight_worth[view]
+        shares = max(shares, QUORUM)
+        for view in range(VIEWS):
+            self._vote_worth[view] /= shares
+        return weighed + voted / shares
+
+    def _add_shared(self) -> None:
+        assert self.shared_store is not None
+        self.shared_store.read(self.shared)
+        own: Tallies = self.own
+        at: index
+        for at in range(own.count):
+            own.spam[at] = min(own.spam[at] + self.shared.spam[at], 0xFFFF)
+            own.ham[at] = min(own.ham[at] + self.shared.ham[at], 0xFFFF)
+            own.weight[at] += self.shared.weight[at]
+
+    def _vote(self, left_out: index) -> None:
+        own_spam: i32 = left_out == 1
+        own_ham: i32 = left_out == 0
+        per_spam: f32 = 1 / (max(self.total(True) - own_spam, 0) + 1)
+        per_ham: f32 = 1 / (max(self.total(False) - own_ham, 0) + 1)
+        floor: f32 = SMOOTHING * sqrt(per_spam * per_ham)
+        spam = cython.address(self.own.spam[0])
+        ham = cython.address(self.own.ham[0])
+        votes = cython.address(self._votes[0])
+        one: f32 = 1
+        crowding: f32 = CROWDING
+        at: index
+        for at in range(self.own.count):
+            spam_rate: f32 = (spam[at] - (own_spam & (spam[at] > 0))) * per_spam
+            ham_rate: f32 = (ham[at] - (own_ham & (ham[at] > 0))) * per_ham
+            ratio: f32 = _log((spam_rate + floor) / (ham_rate + floor))
+            # Common features come in crowds that all say the same, so each counts for less.
+            votes[at] = ratio * abs(ratio) / (one + crowding * (spam_rate + ham_rate))
+
+    def _set_values(self, view: index) -> f64:
+        """Say how freely each of a view's weights moves, and return the sum of that.
+
+        A layer is slow to move what is common at the site. Its user may train one class only,
+        and then nothing would pull such weights back.
+        """
+        common_spam: f64 = COMMON * self._shared_totals[1] + FEW
+        common_ham: f64 = COMMON * self._shared_totals[0] + FEW
+        total: f64 = 0
+        at: index
+        for at in range(self.ends[view], self.ends[view + 1]):
+            common: cython.bint = self.shared_store is not None and (
+                self.shared.spam[at] > common_spam or self.shared.ham[at] > common_ham
+            )
+            freedom: f64 = COMMON_FREEDOM if common else 1
+            self.own.value[at] = self._weight_worth[view] * freedom
+            total += freedom
+        return total
+
+    def push(self, step: f64) -> None:
+        """Move the weights, so that the margin last measured grows by `step * length`."""
+        view: index
+        for view in range(VIEWS):
+            self._set_values(view)
+        self.store.adjust(self.own, step)
+
+    def shares(self) -> list[float]:
+        """Each feature's part in the margin last measured."""
+        return [
+            self._weight_worth[view] * self.own.weight[at]
+            + self._vote_worth[view] * self._votes[at]
+            for view in range(VIEWS)
+            for at in range(self.ends[view], self.ends[view + 1])
+        ]

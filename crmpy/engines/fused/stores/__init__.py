@@ -1,0 +1,1 @@
+"""Where `fused` keeps a count for each class and a weight, by feature."""

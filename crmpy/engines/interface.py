@@ -1,0 +1,61 @@
+"""All that the rest of crmpy may know of an engine. Import it for type checking only."""
+
+from collections.abc import Mapping
+from mmap import mmap
+from typing import Protocol, TypeAlias
+
+from crmpy.settings import Recipe, Settings
+from crmpy.verdict import Evidence
+
+# Named, fixed-size buffers that hold all that a model has learned: mapped files or plain memory.
+Images: TypeAlias = Mapping[str, bytearray | mmap]
+
+
+class Model(Protocol):
+    """A classifier at work on its images. It serves one thread at a time.
+
+    It keeps all that it learns in them, because another process may learn between two calls. It
+    survives any content, because a reader may see a write in progress (that score is thrown away).
+    """
+
+    good_threshold: float
+    spam_threshold: float
+
+    def score(self, message: bytes) -> float:
+        """The pR of any bytes. It needs only read access to the images."""
+
+    def learn(self, message: bytes, spam: bool) -> int:
+        """Learn, the same way on every run. The result is a receipt, below 2**63."""
+
+    def unlearn(self, message: bytes, spam: bool, receipt: int) -> None:
+        """Compensate for the `learn` that gave this receipt."""
+
+    def explain(self, message: bytes) -> list[Evidence]:
+        """What decided the score, heaviest first."""
+
+    def fullness(self) -> float:
+        """The share of the store that is in use."""
+
+
+class Engine(Protocol):
+    """A package under `crmpy.engines`."""
+
+    HAS_LAYERS: bool
+    """Whether a user's own images can lie over the shared ones."""
+
+    def file_names(self, recipe: Recipe) -> tuple[str, ...]: ...
+
+    def blank_images(self, recipe: Recipe) -> dict[str, bytearray]:
+        """The images of a model that has learned nothing, by file name."""
+
+    def open_model(self, settings: Settings, images: Images, shared: Images | None) -> Model:
+        """A model on `images`, over the `shared` ones if it is one user's.
+
+        An image that is not of the recipe's kind raises DatabaseError, starting with its name.
+        """
+
+    def has_outside_writers(self, recipe: Recipe) -> bool:
+        """Whether other programs may write to its files, which no digest of ours then covers."""
+
+    def faults(self, recipe: Recipe, images: Images) -> list[str]:
+        """What a scan finds wrong in files with outside writers. Each starts with a file's name."""

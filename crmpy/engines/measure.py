@@ -1,0 +1,68 @@
+"""Taking the measurements of a message that `numeric` turns into features."""
+
+import cython
+from cython.cimports.crmpy.engines.numeric import Measurements
+from cython.cimports.crmpy.mail.reading import Reading
+from cython.cimports.crmpy.native import const_u8p, f64s, index, u8, u32
+
+from crmpy.engines import numeric
+from crmpy.mail.dates import moment
+
+SAMPLE = cython.declare(index, 4096)
+SIZE = cython.declare(index, numeric.SIZE)
+HOPS = cython.declare(index, numeric.HOPS)
+RECIPIENTS = cython.declare(index, numeric.RECIPIENTS)
+LINKS = cython.declare(index, numeric.LINKS)
+ATTACHMENTS = cython.declare(index, numeric.ATTACHMENTS)
+CAPITALS = cython.declare(index, numeric.CAPITALS)
+DIGITS = cython.declare(index, numeric.DIGITS)
+MARKUP = cython.declare(index, numeric.MARKUP)
+NON_ASCII = cython.declare(index, numeric.NON_ASCII)
+HOUR = cython.declare(index, numeric.HOUR)
+DELAY = cython.declare(index, numeric.DELAY)
+
+
+def measure_message(message: bytes, measurements: Measurements) -> None:
+    """Fill `measurements` from a raw message."""
+    measure(Reading(message), measurements)
+
+
+def measure(reading: Reading, measurements: Measurements) -> None:
+    """Sizes and shares are those of the decoded text, so no encoding changes them."""
+    measurements.clear()
+    values: f64s = measurements.values
+    fields: dict[bytes, bytes] = reading.fields
+    size: index = reading.markup_size + sum([len(text) for text in reading.texts])
+    values[SIZE] = size
+    values[HOPS] = len(reading.hops)
+    values[RECIPIENTS] = (fields.get(b"to", b"") + fields.get(b"cc", b"")).count(b"@")
+    values[LINKS] = len(reading.links)
+    values[ATTACHMENTS] = len(reading.attachments)
+    if size:
+        values[MARKUP] = reading.markup_size / float(size)
+        _measure_letters(reading.texts[0], values)
+    sent = moment(fields.get(b"date", b""))
+    if sent:
+        values[HOUR] = sent[1]
+        received = moment(reading.hops[0].rpartition(b";")[2]) if reading.hops else None
+        if received:
+            values[DELAY] = received[0] - sent[0]
+
+
+@cython.cfunc
+def _measure_letters(text: bytes, values: f64s) -> None:
+    data: const_u8p = text
+    marks: u32 = 0
+    capitals: u32 = 0
+    digits: u32 = 0
+    foreign: u32 = 0
+    at: index
+    for at in range(min(len(text), SAMPLE)):
+        marks += data[at] > 32
+        capitals += cython.cast(u8, data[at] - 65) < 26
+        digits += cython.cast(u8, data[at] - 48) < 10
+        foreign += data[at] > 127
+    if marks:
+        values[CAPITALS] = capitals / float(marks)
+        values[DIGITS] = digits / float(marks)
+        values[NON_ASCII] = foreign / float(marks)

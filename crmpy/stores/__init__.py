@@ -1,1 +1,0 @@
-"""Mapping feature keys to numbers, and keeping those numbers safe on disk."""

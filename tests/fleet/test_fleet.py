@@ -1,0 +1,324 @@
+"""Several hosts on one real Redis."""
+
+import io
+import json
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crmpy import Filter, Lesson
+from crmpy.database.ledger import Ledger
+from crmpy.database.location import users
+from crmpy.errors import DatabaseError, SettingsError, UnavailableError
+from crmpy.fleet import copies, entries, outbox
+from crmpy.fleet.replica import Replica
+from tests.fleet.hosts import Host, server_contents, settle
+from tests.gateways.watch.mailboxes import mail
+from tests.support import crmpy
+
+OSB = 'classifier = "osb"\nbuckets = 30011'
+
+
+@pytest.fixture
+def hosts(tmp_path, redis):
+    return lambda names, **table: [Host(tmp_path / name, redis.url, **table) for name in names]
+
+
+def relabelled(pairs):
+    return [(message, not spam) for message, spam in pairs]
+
+
+def forgotten(pairs):
+    return [(message, None) for message, _ in pairs]
+
+
+@pytest.mark.parametrize("top", ["buckets = 30011", OSB], ids=["fused", "osb"])
+def test_a_fleet_learns_exactly_what_one_database_would(hosts, tmp_path, real_mail, top):
+    a, b = hosts("ab", top=top)
+    alone = Host(tmp_path / "alone", top=top)
+    for host, lessons in [
+        (a, real_mail[:30]),
+        (b, real_mail[20:50]),
+        (a, relabelled(real_mail[40:45]) + real_mail[44:46]),
+        (b, forgotten(real_mail[:5] + real_mail[60:62])),
+    ]:
+        assert host.teach(lessons) == alone.teach(lessons)
+    assert (a.status()["fleet"]["behind"], b.status()["fleet"]["behind"]) == (1, 0)
+    settle(a, b)
+    assert a.model() == alone.model()
+
+
+def test_users_layers_travel_by_stream_and_by_checkpoint(hosts, real_mail):
+    a, b, late = hosts("abc", forget_hours=0)
+    a.teach(real_mail[:30])
+    b.teach(relabelled(real_mail[30:35]), "Ann+lists")
+    a.teach(real_mail[35:40])
+    a.teach(real_mail[40:45], "bob")
+    settle(a, b)
+    b.teach(forgotten(real_mail[:1]))
+    settle(a, b, late)
+    assert late.sync() == 0
+    probes = real_mail[30:35]
+    assert late.scores(probes, "ann") == a.scores(probes, "ann") != a.scores(probes)
+
+
+def test_a_crash_between_the_hosts_position_and_a_users_layer(hosts, real_mail, monkeypatch):
+    a, b = hosts("ab")
+    a.teach(real_mail[:20])
+    b.sync()
+    a.teach(real_mail[20:25], "ann")
+    with monkeypatch.context() as patch:
+        patch.setattr(Replica, "finish", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            b.sync()
+    a.teach(real_mail[25:30])
+    settle(a, b)
+
+
+def test_hosts_training_at_once_across_checkpoints(hosts, real_mail):
+    group = hosts("abc", stream_megabytes=0.1)
+
+    def work(number):
+        for start in range(20 * number, 20 * number + 20, 4):
+            group[number % 3].teach(real_mail[start : start + 4])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    settle(*group)
+    assert group[0].trained() == 80
+
+
+def test_server_memory_is_bounded_and_a_new_host_catches_up(hosts, redis, real_mail):
+    a, late = hosts("ab", top="buckets = 30011\nledger_megabytes = 1", stream_megabytes=0.5)
+    held = []
+    for start in range(0, 1500, 300):
+        a.teach(real_mail[start : start + 300])
+        keys = redis.ask("KEYS", "*")
+        held.append(sum(redis.ask("MEMORY USAGE", key, "SAMPLES", 0) for key in keys))
+    assert max(held) < 4 << 20 < sum(len(message) for message, _ in real_mail[:1500]) / 1.5
+    settle(a, late)
+    assert late.trained() == a.trained() > 1450
+
+
+def test_forgotten_mail_leaves_the_server_and_the_outbox(hosts, redis, real_mail, monkeypatch):
+    (a,), (b,) = hosts("a"), hosts("b", forget_hours=1 / 3600)
+    secret = mail("private", "the combination is 31-41-59")
+    a.teach([*real_mail[:10], (secret, False)])
+    a.teach([(secret, None)])
+    assert b"31-41-59" in server_contents(redis)
+    time.sleep(1)
+    b.sync()
+    assert b"31-41-59" not in server_contents(redis)
+    assert not redis.ask("HEXISTS", "{crmpy}:fleet", "first_forget_time")
+    monkeypatch.setattr(outbox, "KEPT_SECONDS", 0)
+    settle(a, b)
+    files = [path for host in (a, b) for path in host.folder.rglob("*") if path.is_file()]
+    assert not [path for path in files if b"31-41-59" in path.read_bytes()]
+    assert not [path for path in files if path.stat().st_mode & 0o077 and path.suffix != ".toml"]
+
+
+def test_with_the_server_down_classifying_goes_on_and_training_fails(hosts, redis, real_mail):
+    (a,) = hosts("a")
+    a.teach(real_mail[:40])
+    before = a.scores(real_mail[40:45])
+    redis.kill()
+    result = crmpy("train", "--spam", "--db", a.db, stdin=mail("new"), code=69)
+    assert redis.url.encode() in result.stderr
+    assert a.scores(real_mail[40:45]) == before
+    assert b"X-CRM114-Status" in crmpy("filter", "--db", a.db, stdin=mail("new")).stdout
+    assert b"refused" in crmpy("status", "--db", a.db).stdout
+    assert json.loads(crmpy("status", "--json", "--db", a.db).stdout)["fleet"]["behind"] is None
+
+
+def test_classifying_never_calls_the_server(hosts, redis, real_mail):
+    (a,) = hosts("a")
+    a.teach(real_mail[:40])
+    before = redis.ask("INFO")["total_connections_received"]
+    a.scores(real_mail[40:45])
+    crmpy("filter", "--db", a.db, stdin=mail("new"))
+    assert redis.ask("INFO")["total_connections_received"] == before + 1
+
+
+def test_a_server_that_restarts_from_an_old_save_is_sent_what_it_lost(hosts, redis, real_mail):
+    a, b, c = hosts("abc")
+    a.teach(real_mail[:20])
+    settle(a, b, c)
+    redis.ask("SAVE")
+    a.teach(real_mail[20:25] + forgotten(real_mail[:2]))
+    a.teach(real_mail[25:30], "ann")
+    b.sync()
+    redis.restart()
+    # These take the very numbers that b has applied already.
+    c.teach(real_mail[30:35])
+    c.teach(real_mail[35:40])
+    assert "checkpoint" in b.status()["fleet"]["problem"]
+    b.sync()
+    assert (b.model(), users(b.db)) == (c.model(), [])
+    settle(a, b, c)
+    assert b.trained() == 33
+    assert users(b.db) == ["ann"]
+    assert any("lost 2 of this host's entries" in notice for notice in a.notices)
+
+
+@pytest.mark.parametrize("first", ["current", "stale", "new"])
+def test_a_server_that_lost_everything_is_refilled(hosts, redis, real_mail, first):
+    current, stale, new = group = hosts("abc")
+    current.teach(real_mail[:20])
+    stale.sync()
+    current.teach(real_mail[20:30] + relabelled(real_mail[:1]))
+    redis.restart()
+    assert new.sync() is None
+    {"current": current, "stale": stale, "new": new}[first].teach(real_mail[30:35])
+    settle(*group)
+    assert new.trained() == 35
+    assert new.teach(relabelled(real_mail[:1])) == {"already known": 1}
+
+
+def test_a_host_brings_its_own_training(hosts, redis, tmp_path, real_mail):
+    (a,) = hosts("a")
+    a.teach(real_mail[:20])
+    b, c = Host(tmp_path / "b"), Host(tmp_path / "c", top=OSB)
+    b.teach(relabelled(real_mail[:3]) + real_mail[20:30])
+    b.teach(real_mail[30:33], "ann")
+    c.teach(real_mail[40:45])
+    scores = c.scores(real_mail[50:55])
+    for host in (b, c):
+        host.join(redis.url)
+    settle(a, b, c)
+    assert (a.trained(), users(a.db), c.status()["classifier"]) == (35, ["ann"], "fused")
+    assert a.teach(real_mail[:3]) == {"already known": 3}
+    (kept,) = c.folder.glob("fleet/before-*")
+    with Filter.open(kept) as old:
+        assert [old.classify(message).pr for message, _ in real_mail[50:55]] == scores
+
+
+def test_crm114s_files_found_a_fleet_but_never_give_way_unasked(redis, tmp_path, real_mail):
+    source, a, b = (Host(tmp_path / name, top=OSB) for name in "sab")
+    source.teach(real_mail[:20])
+    for host in (a, b):
+        for file in source.folder.glob("*.css"):
+            shutil.copy(file, host.folder)
+        host.join(redis.url)
+    a.teach(real_mail[20:25])
+    assert b"--replace" in crmpy("sync", "--db", b.db, code=78).stderr
+    assert b.model() == source.model()
+    crmpy("sync", "--replace", "--db", b.db)
+    settle(a, b)
+    with pytest.raises(SettingsError, match="needs fused"):
+        a.teach(real_mail[:1], "ann")
+    assert b.sync() == 0
+
+
+@pytest.mark.parametrize("line", ["good_threshold = 40.0", "decision_length = 500"])
+def test_a_host_that_would_learn_differently_is_refused(hosts, real_mail, line):
+    a, b = hosts("ab")
+    b.set(line)
+    a.teach(real_mail[:5])
+    key = line.split()[0]
+    with pytest.raises(SettingsError, match=f"{key} is .* here but .* in the fleet"):
+        b.teach(real_mail[5:6])
+    assert key in b.status()["fleet"]["problem"]
+    assert a.sync() == 0
+
+
+def test_a_host_may_have_rules_of_its_own(hosts, real_mail):
+    a, b = hosts("ab")
+    b.set('deny = ["Subject: e"]')
+    a.teach(real_mail[:30])
+    b.teach(real_mail[30:60])
+    settle(a, b)
+
+
+def test_new_settings_are_published(hosts, real_mail):
+    a, b = hosts("ab")
+    b.teach(real_mail[:20])
+    b.set("spam_threshold = -9.0")
+    a.teach(real_mail[20:30])
+    crmpy("sync", "--publish", "--db", b.db)
+    assert b"not set here but -9.0" in crmpy("sync", "--db", a.db, code=78).stderr
+    a.set("spam_threshold = -9")
+    settle(a, b)
+    assert b.trained() == 30
+
+
+def test_a_rebuild_reaches_every_host(hosts, real_mail):
+    a, b = hosts("ab")
+    a.teach(real_mail[:20])
+    b.teach(real_mail[20:30])
+    crmpy("rebuild", "--classifier", "osb", "--buckets", 30011, "--db", a.db)
+    b.teach(real_mail[30:35])
+    settle(a, b)
+    assert (b.status()["classifier"], b.trained()) == ("osb", 35)
+
+
+def test_a_damaged_host_is_mended_from_the_fleet_and_not_the_reverse(hosts, real_mail):
+    a, b = hosts("ab")
+    a.teach(real_mail[:20])
+    b.sync()
+    (b.folder / "ledger.sqlite").write_bytes(b"rubbish" * 1000)
+    assert b"sync --replace" in crmpy("rebuild", "--db", b.db, code=74).stderr
+    crmpy("sync", "--replace", "--db", b.db)
+    settle(a, b)
+    assert b.trained() == 20
+
+
+def test_damage_on_the_server_leaves_hosts_as_they_were(hosts, redis, real_mail):
+    a, b = hosts("ab")
+    a.teach(real_mail[:20])
+    redis.ask("LSET", "{crmpy}:checkpoint", 0, "rubbish")
+    with pytest.raises(DatabaseError, match="checkpoint is damaged"):
+        b.sync()
+    redis.ask("DEL", "{crmpy}:checkpoint")
+    with pytest.raises(UnavailableError, match="checkpoint is gone"):
+        b.sync()
+    settle(a, b)
+    redis.ask("XADD", "{crmpy}:stream", "99-1", "lessons", b"\1\0\0rubbish")
+    with pytest.raises(DatabaseError, match="entries is damaged"):
+        a.sync()
+    assert a.model() == b.model()
+
+
+def test_a_checkpoint_holds_only_a_models_own_files(tmp_path, real_mail):
+    host, archive = Host(tmp_path / "a"), io.BytesIO()
+    host.teach(real_mail[:2])
+    with Ledger(host.db) as ledger:
+        ledger.head.files["crmpy.toml"] = [0, 0]
+        ledger.commit()
+    copies.pack(host.db, entries.Position.parse("1/1/1-1"), archive)
+    with pytest.raises(DatabaseError, match="checkpoint is damaged"):
+        copies.unpack(archive, str(tmp_path / "copy"))
+
+
+def test_a_full_server_refuses_training_clearly(hosts, redis, real_mail):
+    (a,) = hosts("a")
+    a.teach(real_mail[:5])
+    redis.ask("CONFIG SET", "maxmemory", 1)
+    with pytest.raises(UnavailableError, match="maxmemory"):
+        a.teach(real_mail[5:10])
+    redis.ask("CONFIG SET", "maxmemory", 0)
+    assert a.teach(real_mail[5:10]) == {"learned": 5}
+
+
+@given(
+    st.sampled_from([None, "ann", "zoë@example.org"]),
+    st.lists(st.tuples(st.binary(), st.sampled_from([True, False, None]))),
+)
+def test_an_entry_carries_its_lessons_unchanged(user, pairs):
+    def plain(lessons):
+        return [(lesson.identity, lesson.message, lesson.spam) for lesson in lessons]
+
+    sent = [Lesson(*pair) for pair in pairs]
+    payload = entries.encode(user, sent)
+    name, received = entries.decode(payload)
+    assert (name, plain(received)) == (user, plain(sent))
+    with pytest.raises(DatabaseError):
+        entries.decode(payload[:-1])
+
+
+def test_an_entry_cannot_name_a_path():
+    with pytest.raises(DatabaseError, match="damaged"):
+        entries.decode(entries.encode("../elsewhere", []))

@@ -1,1 +1,0 @@
-from crmpy.classifiers.fused.margin import Margin as Margin

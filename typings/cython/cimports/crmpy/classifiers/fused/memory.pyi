@@ -1,1 +1,0 @@
-from crmpy.classifiers.fused.memory import Memory as Memory

@@ -1,0 +1,1 @@
+from crmpy.engines.banks import Banks as Banks

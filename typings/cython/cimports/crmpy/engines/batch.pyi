@@ -1,0 +1,1 @@
+from crmpy.engines.batch import Features as Features

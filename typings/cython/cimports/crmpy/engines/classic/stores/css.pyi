@@ -1,0 +1,1 @@
+from crmpy.engines.classic.stores.css import Table as Table

@@ -1,0 +1,1 @@
+from crmpy.engines.classic.stores.presence import Presence as Presence

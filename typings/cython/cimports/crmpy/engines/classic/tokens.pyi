@@ -1,0 +1,1 @@
+from crmpy.engines.classic.tokens import Tokens as Tokens

@@ -1,0 +1,1 @@
+from crmpy.engines.fused.keys import Keys as Keys

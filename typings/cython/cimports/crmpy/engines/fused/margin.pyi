@@ -1,0 +1,1 @@
+from crmpy.engines.fused.margin import Margin as Margin

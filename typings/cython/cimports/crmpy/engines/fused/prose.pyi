@@ -1,0 +1,1 @@
+from crmpy.engines.fused.prose import Prose as Prose

@@ -1,0 +1,1 @@
+from crmpy.engines.fused.rehearsal import Rehearsal as Rehearsal

@@ -1,0 +1,2 @@
+from crmpy.engines.fused.stores.tally import Tallies as Tallies
+from crmpy.engines.fused.stores.tally import TallyStore as TallyStore

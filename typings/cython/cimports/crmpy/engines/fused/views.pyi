@@ -1,0 +1,1 @@
+from crmpy.engines.fused.views import Views as Views

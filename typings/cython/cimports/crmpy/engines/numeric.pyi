@@ -1,0 +1,1 @@
+from crmpy.engines.numeric import Measurements as Measurements

@@ -1,1 +1,0 @@
-from crmpy.features.batch import Features as Features

@@ -1,1 +1,0 @@
-from crmpy.features.keys import Keys as Keys

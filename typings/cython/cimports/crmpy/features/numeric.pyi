@@ -1,1 +1,0 @@
-from crmpy.features.numeric import Measurements as Measurements

@@ -1,1 +1,0 @@
-from crmpy.features.prose import Prose as Prose

@@ -1,1 +1,0 @@
-from crmpy.features.tokens import Tokens as Tokens

@@ -1,1 +1,0 @@
-from crmpy.features.views import Views as Views

@@ -1,1 +1,0 @@
-from crmpy.stores.banks import Banks as Banks

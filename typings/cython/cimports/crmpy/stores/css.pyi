@@ -1,1 +1,0 @@
-from crmpy.stores.css import Table as Table

@@ -1,1 +1,0 @@
-from crmpy.stores.presence import Presence as Presence

@@ -1,2 +1,0 @@
-from crmpy.stores.tally import Tallies as Tallies
-from crmpy.stores.tally import TallyStore as TallyStore
