@@ -7,7 +7,7 @@ from crmpy.native cimport index
 cdef class Reading:
     cdef readonly dict fields
     cdef readonly bytes subject, hidden
-    cdef readonly list hops, texts, links, tags, traits, attachments
+    cdef readonly list hops, texts, attached, unseen, links, link_hosts, tags, traits, attachments
     cdef readonly index markup_size
 
     cdef _sort_fields(self, list[tuple[bytes, bytes]] fields)

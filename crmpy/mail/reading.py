@@ -82,6 +82,8 @@ class Reading:
         self.traits: list[bytes] = body.faults
         self.attachments: list[bytes] = []
         self.texts: list[bytes] = []
+        self.attached: list[bytes] = []
+        self.unseen: list[bytes] = []
         self.links: list[bytes] = []
         self.tags: list[bytes] = []
         self.hidden = b""
@@ -97,6 +99,7 @@ class Reading:
                 self._find_links(part.text)
             elif len(self.tags) < MOST_PAGES:
                 self._read_page(part.text)
+        self.link_hosts = [link[3:].partition(b"/")[0].lower() for link in self.links]
 
     def _read_page(self, source: bytes) -> None:
         from crmpy.mail.html import Page
@@ -109,6 +112,7 @@ class Reading:
         if page.hidden:
             self.traits.append(b"hidden text")
             self.hidden = page.hidden
+            self.unseen.append(page.hidden)
 
     def _find_links(self, text: bytes) -> None:
         data: const_u8p = text
@@ -122,3 +126,11 @@ class Reading:
                     length += 1
                 self.links.append(colon[:length])
             colon = cython.cast(const_u8p, memchr(colon + 1, ord(":"), size - (colon + 1 - data)))
+
+
+def text_runs(message: bytes) -> list[tuple[str, bool]]:
+    """The message's text in order, each run with whether it is hidden from the reader."""
+    reading = Reading(message)
+    shown = [(text, False) for text in reading.texts + reading.attached]
+    runs = shown + [(text, True) for text in reading.unseen]
+    return [(text.decode(errors="replace") + "\n", hidden) for text, hidden in runs]
