@@ -1,6 +1,6 @@
 """All that the rest of crmpy may know of an engine. Import it for type checking only."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from mmap import mmap
 from typing import Protocol, TypeAlias
 
@@ -9,6 +9,8 @@ from crmpy.verdict import Evidence
 
 # Named, fixed-size buffers that hold all that a model has learned: mapped files or plain memory.
 Images: TypeAlias = Mapping[str, bytearray | mmap]
+# A trained message, whether it is spam, and the receipt that learning it gave.
+Kept: TypeAlias = tuple[bytes, bool, int]
 
 
 class Model(Protocol):
@@ -36,6 +38,21 @@ class Model(Protocol):
     def fullness(self) -> float:
         """The share of the store that is in use."""
 
+    def remember_contacts(self, digests: Iterable[int]) -> None:
+        """Note the `sent_digests` of the user's own mail. A model may have no use for them."""
+
+    def sketch(self, message: bytes) -> bytes:
+        """A code of fixed size and with no text. It is empty if the engine has no layers."""
+
+    def same_campaign(self, sketch: bytes, others: bytes | memoryview) -> list[int]:
+        """Which of these sketches, laid end to end, are of variants of the same mailing."""
+
+    def trusts_sender(self, message: bytes) -> bool:
+        """Whether the message's sender has a record of good mail."""
+
+    def own_label(self, message: bytes) -> bool | None:
+        """Whether these images, not the shared ones, were taught that such mail is spam."""
+
 
 class Engine(Protocol):
     """A package under `crmpy.engines`."""
@@ -59,3 +76,20 @@ class Engine(Protocol):
 
     def faults(self, recipe: Recipe, images: Images) -> list[str]:
         """What a scan finds wrong in files with outside writers. Each starts with a file's name."""
+
+    def is_current(self, recipe: Recipe, images: Images) -> bool:
+        """False if these are of an older format, which only `upgrade` reads."""
+
+    def upgrade(
+        self,
+        settings: Settings,
+        old: Images,
+        shared: Images | None,
+        kept: Iterable[Kept],
+        complete: bool,
+    ) -> tuple[dict[str, bytearray], list[int]]:
+        """Images that are not current, in today's format, and a new receipt for each of `kept`.
+
+        `shared` has been upgraded already. `kept` is oldest first, and is all that `old` ever
+        learned if `complete`. With nothing kept, this is quick and the result can only score.
+        """

@@ -8,7 +8,7 @@ from statistics import geometric_mean
 from benchmarks.accuracy import ROWS
 from benchmarks.harness import Bench, print_table
 from crmpy.cli.progress import track
-from crmpy.engines.fused import views
+from crmpy.engines.fused import view_table as views
 from crmpy.engines.fused.model import FusedModel
 from crmpy.lab.corpus import read_corpus
 from crmpy.lab.jobs import run_jobs
@@ -56,7 +56,7 @@ def _error(bench: Bench, left_out: tuple[int, ...], folder: Path, seed: int | No
     corpus = read_corpus(folder)
     learner = Learner(Settings())
     assert isinstance(learner.model, FusedModel)
-    rooms = enumerate(views.ROOMS)
-    learner.model.views.rooms = tuple(0 if view in left_out else room for view, room in rooms)
+    for view in left_out:
+        learner.model.extractor.rooms[view] = 0
     result = run_online(learner, islice(corpus.in_order(seed), bench.scaled(len(corpus))))
     return ranking_error(result.scores, result.spam) or 1e-6

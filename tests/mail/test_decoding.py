@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crmpy.engines.fused.views import WORDS, Views
+from crmpy.engines.fused.view_table import WORDS
+from crmpy.engines.fused.views import Extractor
 from crmpy.engines.hashing import Scheme
 from crmpy.mail.dates import moment
 from crmpy.mail.fields import split_message
@@ -20,7 +21,7 @@ from crmpy.mail.reading import Reading
 
 
 def extracted(message, labelled=False):
-    views = Views(Scheme("h64", "mmh3"), numeric=True)
+    views = Extractor(Scheme("h64", "mmh3"), numeric=True)
     views.extract(message, labelled)
     return views
 

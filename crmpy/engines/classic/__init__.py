@@ -8,7 +8,9 @@ from crmpy.engines.classic.stores.store import blank_image
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from crmpy.engines.interface import Images
+    from collections.abc import Iterable
+
+    from crmpy.engines.interface import Images, Kept
     from crmpy.settings import Recipe, Settings
 
 HAS_LAYERS = False
@@ -38,3 +40,14 @@ def faults(recipe: Recipe, images: Images) -> list[str]:
     if not is_crm114_format(recipe):
         return []
     return [found for name in FILE_NAMES if (found := fault(recipe, name, images[name]))]
+
+
+def is_current(recipe: Recipe, images: Images) -> bool:
+    return True
+
+
+def upgrade(
+    settings: Settings, old: Images, shared: Images | None, kept: Iterable[Kept], complete: bool
+) -> tuple[dict[str, bytearray], list[int]]:
+    """These files have had one format only."""
+    return {name: bytearray(old[name]) for name in FILE_NAMES}, [receipt for *_, receipt in kept]

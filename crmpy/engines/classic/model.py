@@ -12,6 +12,8 @@ from crmpy.mail.splice import without_verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from crmpy.engines.classic.scores import Scores
     from crmpy.engines.interface import Images
     from crmpy.settings import Settings
@@ -112,6 +114,23 @@ class ClassicModel:
 
     def fullness(self) -> float:
         return max(store.fullness() for store in self.stores)
+
+    # CRM114's files have no room for whole messages or for senders.
+
+    def remember_contacts(self, digests: Iterable[int]) -> None:
+        pass
+
+    def sketch(self, message: bytes) -> bytes:
+        return b""
+
+    def same_campaign(self, sketch: bytes, others: bytes | memoryview) -> list[int]:
+        return []
+
+    def trusts_sender(self, message: bytes) -> bool:
+        return False
+
+    def own_label(self, message: bytes) -> bool | None:
+        return None
 
     def _text(self, message: bytes, training: bool = False) -> bytes:
         """The text for the engine, which also takes this message's measurements."""

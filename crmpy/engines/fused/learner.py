@@ -11,6 +11,7 @@ from cython.cimports.crmpy.engines.fused.rehearsal import Rehearsal
 from cython.cimports.crmpy.native import f64, index, u32s, u64s
 from cython.cimports.libc.math import fabs, sqrt
 
+from crmpy.engines.fused.view_table import GRAMS, RELATIONS
 from crmpy.errors import DatabaseError
 
 REHEARSALS = cython.declare(index, 2)
@@ -48,14 +49,30 @@ class Learner:
     def learn(self, keys: u64s, ends: u32s, spam: cython.bint) -> int:
         """The receipt holds the message's serial number and its strength."""
         margin: Margin = self._margin
-        memory: Rehearsal = self._memory
         if self._totals[spam] >= MOST_COUNTED:
             margin.store.halve(spam)
             self._totals[spam] //= 2
         margin.locate(keys, ends, True)
         margin.store.tally(margin.own, spam, 1)
         self._totals[spam] += 1
+        return self._weigh(spam, 0)
+
+    def adopt(self, keys: u64s, ends: u32s, spam: cython.bint, strength: f64) -> int:
+        """For a message that has this strength already, and is counted in the older views."""
+        margin: Margin = self._margin
+        first: index = ends[RELATIONS]
+        margin.own.count = ends[GRAMS] - first
+        margin.store.locate(keys[first:], margin.own, True)
+        margin.store.tally(margin.own, spam, 1)
+        margin.locate(keys, ends, False)
+        return self._weigh(spam, min(strength, MOST_STRENGTH))
+
+    @cython.cfunc
+    def _weigh(self, spam: cython.bint, strength: f64) -> int:
+        margin: Margin = self._margin
+        memory: Rehearsal = self._memory
         slot: index = memory.keep(margin, spam)
+        memory.strength[slot] = strength
         self._step(slot, spam)
         self._rehearse(self._strength(slot) > 0)
         memory.recall(slot, margin)

@@ -1,6 +1,6 @@
 cimport cython
 
-from crmpy.native cimport const_u32s, f32s, f64, f64s, index, u32s, u64s
+from crmpy.native cimport const_u8s, const_u32s, f32s, f64, f64s, index, u32s, u64s
 from crmpy.engines.fused.stores.tally cimport Tallies, TallyStore
 
 
@@ -12,11 +12,18 @@ cdef class Margin:
     cdef readonly f64 length
     cdef const_u32s _totals, _shared_totals
     cdef f32s _votes
-    cdef f64s _shares, _lengths, _vote_worth, _weight_worth
+    cdef f64s _shares, _lengths, _vote_worth, _weight_worth, _voted
+    cdef const_u8s _roles
+    cdef readonly f64s parts
+    cdef public bint is_passage
 
     cpdef locate(self, u64s keys, u32s ends, bint create)
     cpdef f64 total(self, bint spam) noexcept
     cpdef f64 measure(self, index left_out) except? -1
+    cdef _find(self, u64s keys, index count, bint create)
+    cdef bint _counts_only_against(self, index view) noexcept
+    cpdef weigh_each(self, u64s keys, index count, f32s worths)
+    cdef _read(self, index left_out)
     cdef _add_shared(self)
     cdef void _vote(self, index left_out) noexcept
     cdef f64 _set_values(self, index view) noexcept

@@ -8,6 +8,7 @@ weights are those of a support vector machine that learns what this vote gets wr
 import cython
 from cython.cimports.crmpy.engines.fused.stores.tally import Tallies, TallyStore
 from cython.cimports.crmpy.native import (
+    const_u8s,
     const_u32s,
     f32,
     f32s,
@@ -23,26 +24,16 @@ from cython.cimports.crmpy.native import (
 from cython.cimports.libc.math import fabs, sqrt
 from cython.cimports.libc.string import memcpy
 
-from crmpy.engines.fused import views
-from crmpy.engines.fused.keys import MOST_FEATURES
+from crmpy.engines.fused import view_table
+from crmpy.engines.fused.view_table import MOST_FEATURES
 
+KNOBS = memoryview(bytearray(8 * 64)).cast("d")
+K = cython.declare(f64s, KNOBS)  # type: ignore
+KNOBS[0] = 20
 NOBODY, HAM, SPAM = -1, 0, 1
-
-# For each view, its share of the vote and its length as a vector.
-_VIEWS = {
-    views.SENDER: (0.3, 0.6),
-    views.STRUCTURE: (0.1, 0.6),
-    views.HEADER: (0.5, 1.5),
-    views.HEADER_GRAMS: (1.0, 1.5),
-    views.LINKS: (0.2, 0.4),
-    views.MARKUP: (0.4, 0.25),
-    views.NUMERIC: (0.3, 0.5),
-    views.SUBJECT: (0.65, 0.8),
-    views.GRAMS: (0.6, 0.9),
-    views.WORDS: (1.0, 1.35),
-    views.PAIRS: (1.4, 0.5),
-}
-VIEWS = cython.declare(index, len(_VIEWS))
+VIEWS = cython.declare(index, len(view_table.VIEWS))
+BODY_ROLE = cython.declare(index, view_table.BODY_ROLE)
+AGAINST_ROLE = cython.declare(index, view_table.AGAINST_ROLE)
 
 SMOOTHING = cython.declare(f64, 0.05)
 VOTE_SCALE = cython.declare(f64, 1.5)
@@ -98,13 +89,20 @@ class Margin:
         self._weight_worth: f64s = _by_view()
         self._shares: f64s = _by_view()
         self._lengths: f64s = _by_view()
+        self._voted: f64s = _by_view()
+        self.parts: f64s = _by_view()
+        self._roles: const_u8s = bytes([declared.role for declared in view_table.VIEWS])
+        self.is_passage: cython.bint = False
         view: index
-        for view, (share, length) in _VIEWS.items():
-            self._shares[view], self._lengths[view] = share, length
+        for view, declared in enumerate(view_table.VIEWS):
+            self._shares[view], self._lengths[view] = declared.share, declared.length
 
     def locate(self, keys: u64s, ends: u32s, create: cython.bint) -> None:
         self.ends[:] = ends
-        self.own.count = self.shared.count = ends[VIEWS]
+        self._find(keys, ends[VIEWS], create)
+
+    def _find(self, keys: u64s, count: index, create: cython.bint) -> None:
+        self.own.count = self.shared.count = count
         self.store.locate(keys, self.own, create)
         if self.shared_store is not None:
             self.shared_store.locate(keys, self.shared, False)
@@ -117,17 +115,12 @@ class Margin:
 
     def measure(self, left_out: index) -> f64:
         """The margin, as if the message's own counts in the class `left_out` were not there."""
-        self.store.read(self.own)
-        if self.shared_store is not None:
-            self._add_shared()
-        self._vote(left_out)
+        self._read(left_out)
         weights: f32s = self.own.weight
         votes: f32s = self._votes
         spam: u16s = self.own.spam
         ham: u16s = self.own.ham
         itself: i32 = left_out >= 0
-        weighed: f64 = 0
-        voted: f64 = 0
         shares: f64 = 0
         self.length: f64 = 0
         view: index
@@ -147,16 +140,41 @@ class Margin:
             share: f64 = self._shares[view] if size else 0
             self._vote_worth[view] = VOTE_SCALE * share / (voters + SQUASH * fabs(vote / UNIT))
             self._weight_worth[view] = self._lengths[view] / sqrt(size + SHORT_VIEW)
-            voted += self._vote_worth[view] * vote / UNIT
-            weighed += self._weight_worth[view] * weight / UNIT
-            shares += share
+            self._voted[view] = self._vote_worth[view] * vote / UNIT
+            self.parts[view] = self._weight_worth[view] * weight / UNIT
+            shares += share if self._roles[view] != AGAINST_ROLE else 0
             if self.shared_store is not None:
                 size = self._set_values(view)
             self.length += size * self._weight_worth[view] * self._weight_worth[view]
         shares = max(shares, QUORUM)
+        total: f64 = 0
         for view in range(VIEWS):
             self._vote_worth[view] /= shares
-        return weighed + voted / shares
+            self.parts[view] += self._voted[view] / shares
+            if self.parts[view] < 0 and self._counts_only_against(view):
+                self.parts[view] = 0
+            total += self.parts[view]
+        return total
+
+    def _counts_only_against(self, view: index) -> cython.bint:
+        """Padding brings links, markup and size of its own, so for a passage those are muted."""
+        role: index = self._roles[view]
+        return role == AGAINST_ROLE or (self.is_passage and role == BODY_ROLE)
+
+    def weigh_each(self, keys: u64s, count: index, worths: f32s) -> None:
+        """What each of these keys says by itself, in votes. This drops the message in hand."""
+        self._find(keys, count, False)
+        self._read(NOBODY)
+        scale: f32 = K[0]
+        at: index
+        for at in range(count):
+            worths[at] = self._votes[at] + scale * self.own.weight[at]
+
+    def _read(self, left_out: index) -> None:
+        self.store.read(self.own)
+        if self.shared_store is not None:
+            self._add_shared()
+        self._vote(left_out)
 
     def _add_shared(self) -> None:
         assert self.shared_store is not None
@@ -218,6 +236,8 @@ class Margin:
         return [
             self._weight_worth[view] * self.own.weight[at]
             + self._vote_worth[view] * self._votes[at]
+            if self.parts[view]
+            else 0.0
             for view in range(VIEWS)
             for at in range(self.ends[view], self.ends[view + 1])
         ]

@@ -4,7 +4,6 @@ import cython
 from cython.cimports.crmpy.native import const_u8p, index, trailing_zeros, u8, u8s, u64
 from cython.cimports.libc.string import memchr, memcpy
 
-CAPACITY = cython.declare(index, 16384)
 LONGEST_WORD = cython.declare(index, 40)
 LONGEST_LINK = cython.declare(index, 100)
 SPARE_BYTES = cython.declare(index, 200)
@@ -41,7 +40,7 @@ class Prose:
     """`text[:size]` starts with a space, and each word is followed by one."""
 
     def __init__(self) -> None:
-        self.text: u8s = bytearray(CAPACITY + 8)
+        self.text: u8s = bytearray(8192)
         self.clear()
 
     def clear(self) -> None:
@@ -52,7 +51,12 @@ class Prose:
 
     def add(self, source: bytes, share: index) -> None:
         """Append up to `share` bytes of words from UTF-8 text."""
-        self._limit: index = min(self.size + share, CAPACITY)
+        # Parting the characters of a script without spaces can double a text.
+        self._limit: index = self.size + min(share, 2 * len(source) + SPARE_BYTES)
+        if self._limit + 8 > len(self.text):
+            self.text = bytearray(
+                cython.cast(const_u8p, cython.address(self.text[0]))[: self.size]
+            ) + bytearray(self._limit + 8)
         data: const_u8p = source
         size: index = len(source)
         at: index = 0

@@ -11,12 +11,11 @@ from cython.cimports.crmpy.hamming.words import draw
 from cython.cimports.crmpy.native import f32, f32s, index, u32, u32s, u64
 from cython.cimports.libc.string import memcpy, memset
 
-from crmpy.engines.fused.keys import MOST_FEATURES
-from crmpy.engines.fused.views import ROOMS
+from crmpy.engines.fused.view_table import MOST_FEATURES, VIEWS
 
 # In 32-bit words. A record is the views' ends, then the places.
 COUNTERS = cython.declare(index, 16)
-ENDS = cython.declare(index, len(ROOMS) + 1)
+ENDS = cython.declare(index, len(VIEWS) + 1)
 PLACES = cython.declare(index, MOST_FEATURES)
 COLUMNS = cython.declare(index, 4)
 HELD = cython.declare(index, 0)

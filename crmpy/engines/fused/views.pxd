@@ -2,29 +2,40 @@ cimport cython
 
 from crmpy.engines.batch cimport Features
 from crmpy.engines.fused.keys cimport Keys
-from crmpy.engines.numeric cimport Measurements
 from crmpy.engines.fused.prose cimport Prose
+from crmpy.engines.fused.words cimport Words
+from crmpy.engines.numeric cimport Measurements
 from crmpy.mail.reading cimport Reading
-from crmpy.native cimport index, u32s
+from crmpy.native cimport index, u32s, u64
 
 
 @cython.final
-cdef class Views:
+cdef class Extractor:
     cdef readonly Keys keys
     cdef readonly u32s ends
-    cdef public tuple rooms
+    cdef readonly Reading reading
+    cdef readonly Words words
+    cdef readonly index subject_words
+    cdef readonly u64 digest
+    cdef public list rooms
     cdef Prose _prose, _header
+    cdef Words _phrase
     cdef Measurements _measurements
     cdef Features _batch
     cdef index _subject_end
+    cdef bytes _passage
 
     cpdef extract(self, bytes message, bint labelled)
+    cpdef replace_text(self, bytes passage)
     cdef _open(self, index view)
-    cdef _write_prose(self, Reading reading)
-    cdef _split_field(self, bytes source, bytes text)
-    cdef _add_sender(self, Reading reading)
-    cdef _add_structure(self, Reading reading)
-    cdef _add_header(self, Reading reading)
+    cdef _write_prose(self)
+    cdef _add_field(self, bytes source, bytes text, bint pairs, index share=*)
+    cdef _add_sender(self)
+    cdef _add_structure(self)
+    cdef _add_header(self)
     cdef _add_phrases(self, bytes source, list[bytes] texts, index longest)
-    cdef _add_measurements(self, Reading reading)
-    cdef _add_prose(self)
+    cdef _add_measurements(self)
+    cdef _add_subject(self)
+    cdef _add_asides(self)
+    cdef _add_text(self, Words words, index size)
+    cdef u64 _digest(self) noexcept

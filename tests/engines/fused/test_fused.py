@@ -63,7 +63,7 @@ def test_every_recipe_learns(choices):
 
 def test_each_hash_gives_keys_of_its_own():
     def keys(**choices):
-        views = opened(SMALL.replace(**choices)).views
+        views = opened(SMALL.replace(**choices)).extractor
         views.extract(letter(1, True), False)
         return tuple(views.keys.keys[: views.keys.count])
 

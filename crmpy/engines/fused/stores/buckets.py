@@ -204,3 +204,7 @@ class BucketTallies(TallyStore):
         for number in range(sampled):
             used += self._buckets[number] != 0
         return used / float(sampled)
+
+
+def open_store(buffer: memoryview) -> TallyStore:
+    return BucketTallies(buffer)

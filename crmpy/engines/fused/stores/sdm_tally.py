@@ -123,3 +123,7 @@ class SdmTallies(TallyStore):
         for at in range(BANKS * self._banks.size):
             used += self._fields[FIELDS * at + SPAM] | self._fields[FIELDS * at + HAM] != 0
         return float(used) / (BANKS * self._banks.size)
+
+
+def open_store(buffer: memoryview) -> TallyStore:
+    return SdmTallies(buffer)

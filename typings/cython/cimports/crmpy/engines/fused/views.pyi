@@ -1,1 +1,1 @@
-from crmpy.engines.fused.views import Views as Views
+from crmpy.engines.fused.views import Extractor as Extractor

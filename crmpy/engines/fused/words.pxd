@@ -1,0 +1,19 @@
+cimport cython
+
+from crmpy.engines.hashing cimport Scheme
+from crmpy.native cimport const_u8p, index, u8s, u32s, u64s
+
+
+@cython.final
+cdef class Words:
+    cdef readonly u64s hashes
+    cdef readonly u32s starts, ends
+    cdef readonly index count
+    cdef const_u8p text
+    cdef Scheme _scheme
+    cdef bytes _letters
+    cdef u8s _lower
+
+    cdef _reserve(self, index size)
+    cdef split(self, const_u8p text, index size, bint punctuation)
+    cdef index first_from(self, index offset) noexcept

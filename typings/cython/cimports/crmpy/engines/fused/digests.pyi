@@ -1,0 +1,1 @@
+from crmpy.engines.fused.digests import DigestTable as DigestTable

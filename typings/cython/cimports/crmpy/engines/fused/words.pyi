@@ -1,0 +1,1 @@
+from crmpy.engines.fused.words import Words as Words
