@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import socket
+from collections.abc import Callable
 
 from crmpy.errors import missing_extra
 from crmpy.gateways.server.connections import Connection, Dismissal, Service
@@ -31,9 +33,18 @@ class Metrics:
 
     def count(self, entry: Entry, seconds: float) -> None:
         verdict = entry.verdict.label if entry.verdict else "none"
-        self._messages.labels(entry.gateway, verdict, entry.outcome).inc()
-        self._bytes.labels(entry.gateway).inc(entry.size)
-        self._seconds.labels(entry.gateway).observe(seconds)
+        self.add(entry.gateway, verdict, entry.outcome, entry.size, seconds)
+
+    def add(self, gateway: str, verdict: str, outcome: str, size: int, seconds: float) -> None:
+        self._messages.labels(gateway, verdict, outcome).inc()
+        self._bytes.labels(gateway).inc(size)
+        self._seconds.labels(gateway).observe(seconds)
+
+    def serve(self, sockets: list[socket.socket], allows: Callable[[str], bool]) -> None:
+        """Answer scrapes from the hosts that `allows`, until a signal says to stop."""
+        from crmpy.gateways.server.scrapes import serve_scrapes
+
+        serve_scrapes(sockets, self._registry, allows)
 
     def page(self) -> bytes:
         from prometheus_client import generate_latest

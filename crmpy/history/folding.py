@@ -1,0 +1,110 @@
+"""Moving the spool's lines into the store. Decoding waits until here, off the mail's path."""
+
+import sqlite3
+from binascii import a2b_base64, unhexlify
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from itertools import groupby
+
+from crmpy.database.location import user_name
+from crmpy.errors import InputError
+from crmpy.history import spool, store
+from crmpy.mail.charsets import field_text
+from crmpy.verdict import GOOD, SPAM, UNSURE
+
+LONGEST_TEXT = 300
+
+
+def owner_namer(directory: str) -> Callable[[str], str]:
+    """A function from an address to its user's name, which is empty if it cannot be one."""
+
+    @cache
+    def owner(address: str) -> str:
+        try:
+            return user_name(address) if address else ""
+        except InputError:
+            return ""
+
+    return owner
+
+
+def fold(sql: sqlite3.Connection, directory: str) -> None:
+    """Each file goes in once, even if the last fold was cut short before removing it."""
+    owner = owner_namer(directory)
+    for name, lines in spool.take(f"{directory}/{spool.FOLDER}"):
+        if sql.execute("SELECT 1 FROM folded WHERE name = ?", [name]).fetchone():
+            continue
+        with sql:
+            sql.execute("DELETE FROM folded")
+            sql.execute("INSERT INTO folded VALUES (?)", [name])
+            added: list[int] = []
+            trained: list[int] = []
+            for kind, run in groupby(lines, lambda fields: fields[:1]):
+                if kind == [spool.VERDICT]:
+                    added += _add_verdicts(sql, run, owner)
+                elif kind == [spool.TRAINING]:
+                    trained += _add_training(sql, run)
+            store.summarise(sql, added)
+            store.recount(sql, trained)
+
+
+def readable(field: bytes) -> str:
+    """A header field's value as one short line."""
+    try:
+        field = field_text(field)
+    except Exception:
+        pass  # Shown as it came, rather than holding up every line behind it.
+    return " ".join(field.decode(errors="replace").split())[:LONGEST_TEXT]
+
+
+def _add_verdicts(
+    sql: sqlite3.Connection, lines: Iterable[list[bytes]], owner: Callable[[str], str]
+) -> range:
+    (last,) = sql.execute("SELECT ifnull(max(seq), 0) FROM sqlite_sequence").fetchone()
+    rows: list[tuple[object, ...]] = []
+    texts, owners = [], []
+    for fields in lines:
+        with suppress(ValueError):  # A line that a power cut damaged.
+            row, text, addresses = _parse(fields, owner)
+            rows.append((number := last + len(rows) + 1, *row))
+            owners += [(number, name) for name in set(map(owner, addresses)) if name]
+            if text:
+                texts.append((number, text))
+    sql.executemany(f"INSERT INTO messages VALUES (?{', ?' * 16})", rows)
+    sql.executemany("INSERT INTO texts VALUES (?, ?)", texts)
+    sql.executemany("INSERT INTO owners VALUES (?, ?)", owners)
+    return range(last + 1, last + len(rows) + 1)
+
+
+def _parse(
+    fields: list[bytes], owner: Callable[[str], str]
+) -> tuple[tuple[object, ...], bytes, list[str]]:
+    """A row of `messages` less its id, the text if it is kept, and whose mail it is."""
+    _, when, pr, *facts, identity, author, to, title, encoded = fields
+    gateway, verdict, reason, outcome, detail, user, envelope_sender, envelope = (
+        b"\t".join(facts).decode(errors="replace").split("\t")
+    )
+    if verdict not in (GOOD, UNSURE, SPAM) or float(pr) != float(pr):
+        raise ValueError(verdict)
+    addresses = envelope.split("\0")
+    recipients = "\n".join(addresses) or user or readable(to)
+    sender, subject, text = readable(author), readable(title), a2b_base64(encoded)
+    searched = store.searchable(sender, envelope_sender, recipients, subject)
+    row = (
+        *(float(when), verdict, outcome, "", float(pr), len(text), searched, unhexlify(identity)),
+        *(gateway, owner(user), sender, envelope_sender, recipients, subject),
+        *(reason, detail),
+    )
+    return row, text, [user, *addresses]
+
+
+def _add_training(sql: sqlite3.Connection, lines: Iterable[list[bytes]]) -> list[int]:
+    changed = []
+    for fields in lines:
+        with suppress(ValueError):
+            _, user, identity, label = (it.decode() for it in fields)
+            for number in store.copies(sql, unhexlify(identity), user):
+                sql.execute("UPDATE messages SET trained = ? WHERE id = ?", [label, number])
+                changed.append(number)
+    return changed

@@ -1,0 +1,76 @@
+"""Opening the history, which first brings it up to date and within its limits."""
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from crmpy.database.files import write_lock
+from crmpy.history import spool, store
+from crmpy.history.folding import fold
+from crmpy.history.recording import TIDIED, days_kept
+
+DAY = 86_400
+# Past these the oldest go first: some two million rows, and 20,000 unsure messages.
+MOST_BYTES = 1 << 30
+MOST_TEXT_BYTES = 256 << 20
+# An editor may leave crmpy.toml empty for a moment, which must not read as "keep nothing".
+SECOND_LOOK_SECONDS = 0.25
+
+
+@contextmanager
+def open_history(directory: str) -> Iterator[sqlite3.Connection]:
+    """The store, for one user at a time. With no history it is an empty one, in memory."""
+    folder = os.path.join(directory, spool.FOLDER)
+    days = days_kept(directory)
+    if not days and os.path.isdir(folder):
+        time.sleep(SECOND_LOOK_SECONDS)
+        days = days_kept(directory)
+    with ExitStack() as held:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            held.enter_context(write_lock(folder))
+        if not days and os.path.isdir(folder):
+            shutil.rmtree(folder)
+        exists = os.path.isdir(folder)
+        sql = held.enter_context(store.connected(folder if exists else None))
+        if exists:
+            with suppress(FileNotFoundError):
+                os.utime(os.path.join(folder, TIDIED))
+            fold(sql, directory)
+            with sql:
+                _expire(sql, time.time() - days * DAY)
+        yield sql
+
+
+def tidy(directory: str) -> None:
+    with open_history(directory):
+        pass
+
+
+def _expire(sql: sqlite3.Connection, cutoff: float) -> None:
+    old = f"""SELECT id FROM blocks CROSS JOIN messages
+        ON id BETWEEN block * {store.BLOCK} AND block * {store.BLOCK} + {store.BLOCK - 1}
+        WHERE earliest < :cutoff AND time < :cutoff"""
+    store.delete(sql, [it for (it,) in sql.execute(old, {"cutoff": cutoff})])
+    _drop_texts(sql)
+    oldest = f"SELECT id FROM messages ORDER BY id LIMIT {store.BLOCK}"
+    while _bytes_used(sql) > MOST_BYTES and (ids := [it for (it,) in sql.execute(oldest)]):
+        store.delete(sql, ids)
+
+
+def _drop_texts(sql: sqlite3.Connection) -> None:
+    with_text = "FROM messages INDEXED BY with_text WHERE text_size > 0"
+    excess = sql.execute(f"SELECT total(text_size) {with_text}").fetchone()[0] - MOST_TEXT_BYTES
+    while excess > 0:
+        number, size = sql.execute(f"SELECT id, text_size {with_text} LIMIT 1").fetchone()
+        sql.execute("DELETE FROM texts WHERE id = ?", [number])
+        sql.execute("UPDATE messages SET text_size = 0 WHERE id = ?", [number])
+        excess -= size
+
+
+def _bytes_used(sql: sqlite3.Connection) -> int:
+    query = """SELECT (page_count - freelist_count) * page_size
+        FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+    return int(sql.execute(query).fetchone()[0])

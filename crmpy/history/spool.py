@@ -1,0 +1,85 @@
+"""history/spool: lines that wait to be folded into the store.
+
+A line is fields between tabs: the format, the kind, what the kind has, and a dot, without which
+the line was cut short. Writers share a lock that only the reader takes for itself, once it has
+renamed the file; a writer that meets it starts the next spool instead of waiting.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+FOLDER = "history"
+SPOOL = "spool"
+FORMAT = b"1"
+VERDICT, TRAINING = b"verdict", b"training"
+# Past this, lines are dropped: it is reached only if the spool cannot be folded.
+LARGEST = 64 << 20
+_TAKEN = "folding-"
+_TRIES = 3
+_SPACES = bytes.maketrans(b"\t\r\n", b"   ")
+
+
+def line(*fields: bytes) -> bytes:
+    """It starts with its line feed, which also ends a line that a full disk cut short."""
+    return b"\n%b\t%b\t." % (FORMAT, b"\t".join([it.translate(_SPACES) for it in fields]))
+
+
+def open_to_append(path: str) -> int:
+    """A new file is as private as its folder and has its owner, even if root makes it."""
+    try:
+        return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW)
+    except FileNotFoundError:
+        folder = os.stat(os.path.dirname(path))
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW | os.O_CREAT, 0o600)
+    try:
+        os.fchmod(descriptor, 0o600 | folder.st_mode & 0o060)
+        os.fchown(descriptor, folder.st_uid, folder.st_gid)
+    except PermissionError:
+        pass
+    return descriptor
+
+
+def append(folder: str, lines: bytes) -> int:
+    """Add the lines if there is room, and give the size that the spool had."""
+    for _ in range(_TRIES):
+        descriptor = open_to_append(f"{folder}/{SPOOL}")
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            status = os.fstat(descriptor)
+            if status.st_nlink:
+                if status.st_size < LARGEST:
+                    os.write(descriptor, lines)
+                return status.st_size
+        except BlockingIOError:
+            pass
+        finally:
+            os.close(descriptor)
+    return 0
+
+
+def take(folder: str) -> Iterator[tuple[str, list[list[bytes]]]]:
+    """Each waiting file's name and lines, oldest first. Asking for the next removes the last.
+
+    Hold the folder's write lock.
+    """
+    for name in sorted(it for it in os.listdir(folder) if it.startswith(_TAKEN)):
+        yield from _take_file(folder, name)
+    if os.path.exists(f"{folder}/{SPOOL}"):
+        name = f"{_TAKEN}{time.time_ns()}"
+        os.rename(f"{folder}/{SPOOL}", f"{folder}/{name}")
+        yield from _take_file(folder, name)
+
+
+def _take_file(folder: str, name: str) -> Iterator[tuple[str, list[list[bytes]]]]:
+    with open(f"{folder}/{name}", "rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        lines = (it.split(b"\t") for it in file.read().split(b"\n"))
+        yield name, [it[1:-1] for it in lines if it[0] == FORMAT and it[-1] == b"."]
+        os.unlink(file.name)

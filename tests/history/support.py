@@ -1,0 +1,40 @@
+from pathlib import Path
+from unittest import mock
+
+from crmpy import Verdict
+from crmpy.history import record
+from crmpy.history.search import Query, stream
+
+
+def letter(subject, sender="Ann <ann@example.com>", body="Hello."):
+    return f"From: {sender}\nTo: list@example.org\nSubject: {subject}\n\n{body}\n".encode()
+
+
+def note(db, message, verdict="good", pr=1.0, outcome="tagged", at=None, **envelope):
+    """Record a verdict, as if at the time `at`."""
+    if at is None:
+        return record(str(db), "pipe", message, Verdict(verdict, pr), outcome, **envelope)
+    with (
+        mock.patch("time.time", return_value=at),
+        mock.patch("crmpy.history.recording._Recorder._tidy_after"),
+    ):
+        note(db, message, verdict, pr, outcome, **envelope)
+
+
+def rows(db, **query):
+    return list(stream(str(db), Query(**query), None))
+
+
+def subjects(db, **query):
+    return [row.subject for row in rows(db, **query)]
+
+
+def on_disk(db):
+    """All the bytes of the history's files."""
+    found = b""
+    for path in Path(db, "history").glob("*"):
+        try:
+            found += path.read_bytes()
+        except FileNotFoundError:
+            pass  # A housekeeper is at work.
+    return found
