@@ -1,14 +1,28 @@
 """The header fields that a message was sent with, without those that it gathered on arrival."""
 
 import cython
-from cython.cimports.crmpy.native import const_u8p, const_u8s, index, u8
+from cython.cimports.crmpy.mail.header import (
+    colon_of,
+    ends_header,
+    field_end,
+    first_field,
+    is_named,
+    line_end,
+    next_named,
+    past_envelope,
+    past_mark,
+    trimmed,
+)
+from cython.cimports.crmpy.native import const_u8p, index
 from cython.cimports.libc.string import memchr
 
+from crmpy.mail.header import header_end
+from crmpy.mail.header import with_line_feeds as with_line_feeds
+
 MOST_FIELDS = cython.declare(index, 400)
+MOST_MET = cython.declare(index, 1000)  # With those that are dropped.
 LONGEST_NAME = cython.declare(index, 76)
-NEWLINE = cython.declare(u8, 10)
-SPACE = cython.declare(u8, 32)
-COLON = cython.declare(u8, 58)
+STRAY_LINES = cython.declare(index, 4)
 
 # Written by delivery agents, mail stores, mail readers and other filters.
 _ARRIVAL_NAMES = frozenset(
@@ -30,6 +44,11 @@ _ARRIVAL_PREFIXES = tuple(
 )
 _VERDICT_WORDS = (b"spam", b"virus", b"junk", b"scanner", b"phish")
 _MOST_NAMES_KEPT = 4096
+# What a mail reader shows, or needs to show the body. No other fields can crowd these out.
+_SHOWN = (b"from", b"subject", b"content-type", b"content-transfer-encoding")
+_ALWAYS_KEPT = _SHOWN + tuple(
+    b"to cc reply-to date message-id content-disposition dkim-signature".split()
+)
 
 # Each spelling of a name that we have met, as its lower case, or empty if it is dropped.
 _names = cython.declare(dict, {})
@@ -43,103 +62,95 @@ def _kept_name(spelling: bytes) -> bytes:
         or any(word in name for word in _VERDICT_WORDS)
     ):
         name = b""
-    if len(_names) < _MOST_NAMES_KEPT:
+    if len(_names) < _MOST_NAMES_KEPT and len(spelling) < LONGEST_NAME:
         _names[spelling] = name
     return name
 
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _next_line(text: const_u8s, at: index) -> index:
-    if at >= len(text):
-        return len(text)
-    start = cython.address(text[at])
-    found = cython.cast("const unsigned char *", memchr(start, NEWLINE, len(text) - at))
-    return at + (found - start) + 1 if found else len(text)
+def _colon(text: const_u8p, size: index, line: index, regular_only: cython.bint) -> index:
+    colon: index = colon_of(text, size, line)
+    if colon and regular_only:
+        odd: cython.bint = colon - line >= LONGEST_NAME or text[line] > 127
+        return 0 if odd or memchr(text + line, ord("\t"), colon - line) else colon
+    return colon
 
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _colon(text: const_u8s, line: index) -> index:
-    """Where the name of the field that starts at `line` ends, or 0 if none starts there."""
-    end: index = min(len(text), line + LONGEST_NAME)
-    at: index = line
-    while at < end and SPACE < text[at] < 127 and text[at] != COLON:
-        at += 1
-    while line < at < end and text[at] == SPACE:
-        at += 1
-    return at if line < at < end and text[at] == COLON else 0
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def _is_blank(text: const_u8s, line: index) -> cython.bint:
-    return text[line] == NEWLINE or (text[line] == 13 and _next_line(text, line) <= line + 2)
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def _fields_resume(text: const_u8s, line: index) -> cython.bint:
+def _fields_resume(
+    text: const_u8p, size: index, line: index, regular_only: cython.bint
+) -> cython.bint:
     """Whether a stray line is followed closely by more fields, and so is not yet the body."""
-    for _ in range(4):
-        line = _next_line(text, line)
-        if line == len(text) or _is_blank(text, line):
+    for _ in range(STRAY_LINES):
+        line = line_end(text, size, line)
+        if ends_header(text, size, line):
             return False
-        if _colon(text, line):
+        if _colon(text, size, line, regular_only):
             return True
     return False
 
 
 @cython.cfunc
-def _past_framing(message: bytes, text: const_u8s, line: index) -> index:
-    """Skip a byte-order mark and a mailbox's From lines."""
-    if message.startswith(b"\xef\xbb\xbf", line):
-        line += 3
-    while message.startswith((b"From ", b">From "), line) and not _colon(text, line):
-        line = _next_line(text, line)
-    return line
+def _last_shown(message: bytes, line: index, fields: list[tuple[bytes, bytes]]) -> index:
+    """The last field that a mail reader, which reads on to the empty line, would still find."""
+    met = {name for name, _ in fields}
+    last: index = -1
+    for name in _SHOWN:
+        if name not in met:
+            last = max(last, next_named(message, len(message), line, name))
+    return last if last >= 0 and header_end(message, last) < len(message) else -1
 
 
-def with_line_feeds(message: bytes) -> bytes:
-    """A message that was saved with bare carriage returns gets line feeds instead."""
-    return message if NEWLINE in message else message.replace(b"\r", b"\n")
-
-
-def split_message(message: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
+def split_message(
+    message: bytes, regular_only: cython.bint = False
+) -> tuple[list[tuple[bytes, bytes]], int]:
     """The fields as (lower-case name, folded value), and where the body starts.
 
     A stray line among the fields has the name ":". Text with no header is all body.
+    Identities are stored, so what they are made of must never move: `regular_only` reads for them,
+    with no allowance for a crowd of fields, for odd names or for long runs of stray lines.
     """
-    text: const_u8s = message
-    data: const_u8p = message
+    text: const_u8p = message
+    size: index = len(message)
     fields: list[tuple[bytes, bytes]] = []
-    line: index = _past_framing(message, text, 0)
-    while line < len(text) and _is_blank(text, line):
-        line = _past_framing(message, text, _next_line(text, line))
-    while line < len(text):
-        if _is_blank(text, line):
-            return fields, _next_line(text, line)
-        colon: index = _colon(text, line)
-        if not colon and not (fields and _fields_resume(text, line)):
-            break
-        end: index = _next_line(text, line)
-        while end < len(text) and (text[end] == SPACE or text[end] == 9):
-            end = _next_line(text, end)
-        if len(fields) < MOST_FIELDS:
-            name = _names.get(data[line:colon]) if colon else b":"
+    awaited: list[bytes] | None = None
+    met: index = 0
+    shown_at: index = -1
+    line: index = first_field(text, size)
+    while line < size:
+        if ends_header(text, size, line):
+            return fields, line_end(text, size, line)
+        colon: index = _colon(text, size, line, regular_only)
+        stray: cython.bint = not colon and line >= shown_at
+        if stray and not (fields and _fields_resume(text, size, line, regular_only)):
+            shown_at = -1 if regular_only else _last_shown(message, line, fields)
+            if shown_at < 0:
+                break
+        end: index = field_end(text, size, line)
+        met += not regular_only
+        if len(fields) < MOST_FIELDS and met < MOST_MET:
+            start: index = past_mark(text, size, line)
+            name = _names.get(text[start:colon]) if colon else b":"
             if name is None:
-                name = _kept_name(message[line:colon])
-            if name:
-                fields.append((name, _trimmed(data, colon + 1 if colon else line, end)))
-        line = end if fields else _past_framing(message, text, end)
+                name = _kept_name(text[start:colon])
+        else:
+            if awaited is None:
+                awaited = [] if regular_only else list(_ALWAYS_KEPT)
+            name = _take_name(text, size, line, awaited) if colon else b""
+        if name:
+            fields.append((name, trimmed(text, colon + 1 if colon else line, end)))
+        line = end if fields else past_envelope(text, size, end)
     return fields, line
 
 
 @cython.cfunc
-def _trimmed(text: const_u8p, start: index, end: index) -> bytes:
-    while start < end and text[start] <= SPACE and text[start] != 27:
-        start += 1
-    while start < end and text[end - 1] <= SPACE:
-        end -= 1
-    value: bytes = text[start:end]
-    return value
+def _take_name(text: const_u8p, size: index, line: index, awaited: list[bytes]) -> bytes:
+    """The field's name if it is awaited, which it then no longer is."""
+    name: bytes
+    for name in awaited:
+        if is_named(text, size, line, name):
+            awaited.remove(name)
+            return name
+    return b""

@@ -1,12 +1,17 @@
 """What makes two copies the same message, wherever each was stored."""
 
+from binascii import Error, a2b_base64, a2b_qp, b2a_base64, b2a_qp
+
 import cython
 from cython.cimports.crmpy.native import const_u8p, index, u8p
 from cython.cimports.libc.string import memchr, memcpy
 from mmh3 import mmh3_x64_128
 
-from crmpy.mail.fields import split_message, with_line_feeds
-from crmpy.mail.tags import without_cache_id, without_verdict_tags
+from crmpy.mail.bannered import without_banners
+from crmpy.mail.fields import split_message
+from crmpy.mail.header import field_values, with_line_feeds
+from crmpy.mail.tags import without_cache_id, without_filter_tags, without_verdict_tags
+from crmpy.mail.wrappers import unwrapped
 
 _AUTHOR_FIELDS = frozenset((b"from", b"to", b"cc", b"date", b"subject", b"message-id", b":"))
 PIECE = cython.declare(index, 1 << 20)
@@ -15,15 +20,63 @@ PIECE = cython.declare(index, 1 << 20)
 def identity(message: bytes) -> bytes:
     """A 16-byte digest of the body and the author's main fields.
 
-    Line endings, mbox framing and quoting, blank lines, other fields and the marks that filters
-    leave make no difference.
+    Line endings, mbox framing and quoting, blank lines, other fields, and the tags, banners and
+    wrappers that filters and gateways add make no difference.
     """
+    return _digest(without_banners(unwrapped(with_line_feeds(message))), False)
+
+
+def identify(message: bytes, framed: bytes | None = None) -> tuple[bytes, bytes, bytes | None]:
+    """The message unwrapped, its identity, and the one that a version 1 ledger gave it, if other.
+
+    That was of the copy as it stood: wrapped, with a gateway's tags, or `framed` by its store.
+    """
+    original = unwrapped(message)
+    bare = without_banners(original)
+    now = _digest(bare, False)
+    if framed is None and bare is message and not _has_gateway_tag(message):
+        return original, now, None
+    former = _digest(framed or message, True)
+    return original, now, None if former == now else former
+
+
+@cython.cfunc
+def _has_gateway_tag(message: bytes) -> cython.bint:
+    for subject in field_values(message, b"subject"):
+        if _bare_subject(subject) != without_filter_tags(subject):
+            return True
+    return False
+
+
+@cython.cfunc
+def _bare_subject(subject: bytes) -> bytes:
+    """A gateway may put its tag inside the first encoded word."""
+    subject = without_verdict_tags(subject)
+    if not subject.startswith(b"=?") or len(parts := subject.split(b"?", 4)) < 5:
+        return subject
+    _, charset, coding, word, rest = parts
+    base64 = coding in (b"b", b"B")
+    try:
+        text = a2b_base64(word) if base64 else a2b_qp(word, header=True)
+    except Error:
+        return subject
+    bare = without_verdict_tags(text)
+    if bare == without_filter_tags(text):
+        return subject
+    if bare.isascii():
+        return bare + rest[1:]
+    word = b2a_base64(bare) if base64 else b2a_qp(bare, header=True).replace(b"=\n", b"")
+    return b"=?%b?%b?%b?%b" % (charset, coding, word, rest)
+
+
+@cython.cfunc
+def _digest(message: bytes, version_1: cython.bint) -> bytes:
     message = with_line_feeds(message)
-    fields, start = split_message(message)
+    fields, start = split_message(message, True)
     digest = mmh3_x64_128()
     for name, value in sorted([field for field in fields if field[0] in _AUTHOR_FIELDS]):
         if name == b"subject":
-            value = without_verdict_tags(value)
+            value = without_filter_tags(value) if version_1 else _bare_subject(value)
         elif name == b"message-id":
             value = without_cache_id(value)
         if value:

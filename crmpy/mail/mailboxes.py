@@ -8,8 +8,8 @@ from io import BufferedIOBase, BytesIO
 from stat import S_ISDIR
 
 from crmpy.errors import InputError
+from crmpy.mail.header import starts_with_header
 from crmpy.mail.mbox import CHUNK, LARGEST_MESSAGE, holds_several, split_mbox, too_large
-from crmpy.mail.splice import starts_with_header
 
 OnSkip = Callable[[str, str], None]
 Mail = tuple[str, bytes]

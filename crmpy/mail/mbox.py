@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from crmpy.errors import InputError
-from crmpy.mail.splice import field_spans, header_end, next_from_line
+from crmpy.mail.from_lines import next_from_line
+from crmpy.mail.header import field_spans, header_end
 
 LARGEST_MESSAGE = 256 << 20
 CHUNK = 1 << 18

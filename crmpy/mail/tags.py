@@ -1,4 +1,4 @@
-"""The marks that filters leave inside Subject and Message-ID."""
+"""The marks that filters and gateways leave inside Subject and Message-ID."""
 
 _CRM114_TAGS = (b"ADV:", b"UNS:", b"TCF:", b"SPAM:", b"Spam:", b"UNSURE:", b"JUNK:")
 _NO_SUBJECT = b"( none supplied in original message )"
@@ -7,9 +7,54 @@ _VERDICTS = (b"spam", b"junk", b"unsure", b"bulk", b"phish", b"virus", b"suspect
 _LONGEST_TAG = 40
 _MOST_TAGS = 8
 
+# A gateway's tag has one of the first words, and no others but the second.
+_WARNINGS = frozenset(
+    """ext extern external externe externo externa esterno esterna ekstern outside caution
+    suspicious unverified untrusted unchecked unscanned unscannable disarmed fraud filename
+    impostor spoof spoofed marketing graymail 外部 外部メール 外部邮件 внешнее""".encode().split()
+)
+_FILLERS = frozenset(
+    b"email e-mail mail message msg sender source warning use possible a/v content".split()
+)
+_NOT_WORDS = bytes.maketrans(b":!?*_.,", b"       ")
+
 
 def without_verdict_tags(subject: bytes) -> bytes:
-    """The subject without a leading `ADV:`, `[SPAM]`, `*** SPAM ***` or the like."""
+    """The subject without any filter's tag, or a gateway's `[EXTERNAL]` before or after it."""
+    for _ in range(_MOST_TAGS):
+        subject = without_filter_tags(subject)
+        if length := _warning_length(subject):
+            subject = subject[length:].lstrip(b" \t\r\n")
+        elif subject.endswith(b"]") and _warns(subject[subject.rfind(b"[") + 1 : -1]):
+            subject = subject.rpartition(b"[")[0].rstrip()
+        else:
+            break
+    return subject
+
+
+def _warns(tag: bytes) -> bool:
+    words = set(tag[: _LONGEST_TAG + 1].lower().translate(_NOT_WORDS).split()) - {b"-"}
+    return len(tag) <= _LONGEST_TAG and bool(words & _WARNINGS) and words - _WARNINGS <= _FILLERS
+
+
+def _warning_length(subject: bytes) -> int:
+    closer = _CLOSERS.get(subject[:1])
+    if closer is None:
+        if not subject.startswith((b"EXT", b"Extern")):
+            return 0
+        inside, closed, rest = subject[:_LONGEST_TAG].partition(b":")
+    else:
+        inside, closed, rest = subject[:_LONGEST_TAG].lstrip(subject[:1]).partition(closer)
+        rest = rest.lstrip(closer).removeprefix(b":")
+        rest = rest[2:] if rest.startswith(b" - ") else rest
+    return min(len(subject), _LONGEST_TAG) - len(rest) if closed and _warns(inside) else 0
+
+
+def without_filter_tags(subject: bytes) -> bytes:
+    """The subject without a leading `ADV:`, `[SPAM]`, `*** SPAM ***` or the like.
+
+    Stored identities were made with this, so what it takes for a tag must not change.
+    """
     for _ in range(_MOST_TAGS):
         length = _tag_length(subject)
         if not length:

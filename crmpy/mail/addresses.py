@@ -1,0 +1,176 @@
+"""The addresses and display names in a From, To or Reply-To value, however it is malformed.
+
+Give a value as it was sent: once decoded, a display name can pass for an address.
+"""
+
+import cython
+from cython.cimports.crmpy.native import const_u8p, index, u8
+
+QUOTE = cython.declare(u8, 34)
+BACKSLASH = cython.declare(u8, 92)
+LONGEST_DOMAIN = 255  # RFC 5321. Punycode takes quadratic time.
+LONGEST_ENCODED_WORD = cython.declare(index, 1000)
+
+
+def normal_domain(domain: bytes) -> bytes:
+    """In lower case and ASCII (punycode), with no final dot."""
+    if domain.isascii() or len(domain) > 4 * LONGEST_DOMAIN:
+        return domain.lower().rstrip(b".")
+    from unicodedata import normalize
+
+    # Not the "idna" codec: it follows the 2003 rules, under which straße.de is strasse.de.
+    text = normalize("NFKC", domain.decode(errors="replace")).lower().replace("\u3002", ".")
+    return b".".join(
+        [
+            label.encode() if label.isascii() else b"xn--" + label.encode("punycode")
+            for label in text[:LONGEST_DOMAIN].rstrip(".").split(".")
+        ]
+    )
+
+
+def domain_of(address: bytes) -> bytes:
+    return address.rpartition(b"@")[2]
+
+
+def normal_address(address: bytes) -> bytes:
+    """In lower case, with a normal domain and without quotes, spaces or a source route."""
+    local, at, domain = address.translate(None, b' \t\r\n"\\').rpartition(b"@")
+    if local.startswith(b"@"):
+        local = local.partition(b":")[2]
+    if not (at and local and domain):
+        return b""
+    if not local.isascii():
+        local = local.decode(errors="replace").casefold().encode()
+    return local.lower() + at + normal_domain(domain)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _closed_at(text: const_u8p, size: index, at: index) -> index:
+    """Just past the quoted string or the comment that opens at `at`; 0 if it never closes."""
+    quoted: cython.bint = text[at] == QUOTE
+    depth: index = 1
+    at += 1
+    while at < size and depth:
+        if text[at] == BACKSLASH:
+            at += 1
+        elif quoted:
+            depth -= text[at] == QUOTE
+        else:
+            depth += (text[at] == ord("(")) - (text[at] == ord(")"))
+        at += 1
+    return 0 if depth else at
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _encoded_word_end(text: const_u8p, size: index, at: index) -> index:
+    """Just past the `=?charset?q?text?=` at `at`, or 0."""
+    marks: index = 0
+    end: index = min(size, at + LONGEST_ENCODED_WORD)
+    at += 1
+    if at >= end or text[at] != ord("?"):
+        return 0
+    while at < end and text[at] > 32 and marks < 4:
+        marks += text[at] == ord("?")
+        at += 1
+    return at + 1 if marks == 4 and at < size and text[at] == ord("=") else 0
+
+
+def masked(value: bytes) -> bytes:
+    """The value, as long as it was, with only its own punctuation left to find.
+
+    Comments become spaces; quoted strings and encoded words become underscores.
+    """
+    text: const_u8p = value
+    size: index = len(value)
+    mask: bytearray | None = None
+    quotes_close: cython.bint = True
+    comments_close: cython.bint = True
+    at: index = 0
+    while at < size:
+        end: index = 0
+        if text[at] == QUOTE and quotes_close:
+            end = _closed_at(text, size, at)
+            quotes_close = end > 0
+        elif text[at] == ord("(") and comments_close:
+            end = _closed_at(text, size, at)
+            comments_close = end > 0
+        elif text[at] == ord("="):
+            end = _encoded_word_end(text, size, at)
+        if end:
+            if mask is None:
+                mask = bytearray(value)
+            mask[at:end] = (b" " if text[at] == ord("(") else b"_") * (end - at)
+        at = end or at + 1
+    return value if mask is None else bytes(mask)
+
+
+@cython.cfunc
+def _display_name(name: bytes) -> bytes:
+    return b" ".join(name.translate(None, b'"\\').strip(b" \t\r\n,;()").split())
+
+
+@cython.cfunc
+def _address(value: bytes, mask: bytes, start: index, end: index) -> bytes:
+    written = value[start:end]
+    if b"(" in written:
+        written = bytes([value[at] for at in range(start, end) if mask[at] != ord(" ")])
+    return normal_address(written)
+
+
+@cython.cfunc
+def _bare(value: bytes, mask: bytes, start: index, sign: index, end: index) -> tuple[bytes, bytes]:
+    """The address around the @ at `sign`, where there are no angle brackets."""
+    shape: const_u8p = mask
+    first: index = sign
+    last: index = sign + 1
+    while first > start and shape[first - 1] <= 32:
+        first -= 1
+    while first > start and shape[first - 1] > 32 and shape[first - 1] not in b':>("':
+        first -= 1
+    while last < end and shape[last] <= 32:
+        last += 1
+    while last < end and shape[last] > 32 and shape[last] not in b'>()"':
+        last += 1
+    name = _display_name(value[start:first]) or _display_name(value[last:end])
+    return name, _address(value, mask, first, last)
+
+
+def named_addresses(value: bytes) -> list[tuple[bytes, bytes]]:
+    """Each (display name, normal address). Encoded words in a name stay encoded."""
+    mask: bytes = masked(value)
+    shape: const_u8p = mask
+    size: index = len(mask)
+    found: list[tuple[bytes, bytes]] = []
+    # Words with no address, as in `Foo, Bar <x@y>`, are part of the next one's name.
+    start: index = 0
+    sign: index = -1
+    at: index = 0
+    while at <= size:
+        if at == size or shape[at] in b",;":
+            if sign >= 0:
+                found.append(_bare(value, mask, start, sign, at))
+                start, sign = at + 1, -1
+        elif shape[at] == ord("@"):
+            sign = at
+        elif shape[at] == ord("<"):
+            end: index = at + 1
+            while end < size and shape[end] not in b"<>":
+                end += 1
+            if address := _address(value, mask, at + 1, end):
+                found.append((_display_name(value[start:at]), address))
+                start, sign = min(end + 1, size), -1
+            at = end - 1
+        at += 1
+    return [pair for pair in found if pair[1]]
+
+
+def addresses(value: bytes) -> list[bytes]:
+    return [address for _, address in named_addresses(value)]
+
+
+def first_address(value: bytes) -> tuple[bytes, bytes]:
+    """The first (display name, normal address). With no address, all of the value is the name."""
+    found = named_addresses(value)
+    return found[0] if found else (_display_name(value), b"")

@@ -1,0 +1,104 @@
+"""The warning that a gateway adds to a text: "This email came from outside the organization."
+
+A sender can write one too. So a banner is made of stock words alone, and nothing can hide in it.
+"""
+
+LONGEST_BANNER = 600
+_CUE_WITHIN = 200
+_LONGEST_NAME = 3  # In words: the organization's, after "outside".
+
+_PLACES = frozenset((b"external", b"externally", b"outside"))
+_THINGS = frozenset((b"email", b"emails", b"mail", b"message", b"sender", b"source"))
+# A later sentence is the banner's only if it has one of these.
+_CAUTIONS = frozenset(
+    b"""links link attachments attachment caution cautious phishing suspicious originated
+    organization organisation credentials""".split()
+)
+_WORDS = (_PLACES | _THINGS | _CAUTIONS).union(
+    b"""a account address alert always an and any are as attention avoid be been before being
+    came can care careful check click clicking come comes company confirm contain contained
+    content contents corresponded do domain dont especially exercise expect expected expecting
+    extra files follow following from has have if in information is it its judgment know known
+    legitimate malicious may network never not note notice of on only open opening or originate
+    originates originating our password passwords please previously proceed proper provide received
+    recognise recognize reply replying report requests respond responding safe security senders
+    sensitive sent sources sure system take that the them they think this to trust trusted
+    unexpected university unknown unless untrusted use validate verify warning was were when with
+    you your""".split()
+)
+_PUNCTUATION = b"!\"#'()*,-.:;<=>[]_|~/&+\xe2\x80\x99\x93\x94\xc2\xa0"
+_SENTENCE_ENDS = (b".", b"!", b"]", b"**")
+# Exchange's notice of a new sender. The address in it is that of From.
+_NEW_SENDER = b"you don't often get email from "
+_NEW_SENDER_ENDS = (
+    b"learn why this is important at https://aka.ms/learnaboutsenderidentification ]",
+    b"learn why this is important<https://aka.ms/learnaboutsenderidentification>",
+    b"learn why this is important",
+)
+
+
+def has_cue(text: bytes) -> bool:
+    """Whether a banner may be in this text. Most mail stops here."""
+    text = text.lower()
+    return text.find(b"external") >= 0 or text.find(b"outside") >= 0 or text.find(b"t often") >= 0
+
+
+def without_banner(text: bytes) -> bytes:
+    """The text without the banners at its start and in its last paragraph."""
+    for _ in range(2):
+        if not (has_cue(text[:_CUE_WITHIN]) and (end := _banner_end(text))):
+            break
+        text = text[end:].lstrip(b" \t\r\n" if text[end : end + 1] == b" " else b"\r\n")
+    if len(text) and has_cue(tail := text[-LONGEST_BANNER:].rstrip()):
+        gap = max(tail.rfind(b"\n\n"), tail.rfind(b"\n\r\n"))
+        if gap >= 0 and is_banner(tail[gap:]):
+            return text[: max(0, len(text) - LONGEST_BANNER) + gap].rstrip(b"\r\n")
+    return text
+
+
+def is_banner(text: bytes) -> bool:
+    return 0 < _banner_end(text) >= len(text.rstrip())
+
+
+def _banner_end(text: bytes) -> int:
+    head = text[:LONGEST_BANNER].lower()
+    return _notice_end(head) or _warning_end(head)
+
+
+def _notice_end(head: bytes) -> int:
+    notice = head.lstrip(b" \t\r\n[")
+    address, _, rest = notice.removeprefix(_NEW_SENDER).partition(b" ")
+    if notice.startswith(_NEW_SENDER) and b"@" in address and b"/" not in address:
+        for ending in _NEW_SENDER_ENDS:
+            if rest.startswith(ending):
+                return len(head) - len(rest) + len(ending)
+    return 0
+
+
+def _warning_end(head: bytes) -> int:
+    at = end = name_room = 0
+    sentence: set[bytes] = set()
+    placed = False
+    for token in head.split():
+        at = head.index(token, at) + len(token)
+        word = token.translate(None, _PUNCTUATION)
+        if word and word not in _WORDS:
+            if not (name_room and token.rstrip(b".,").isalpha()):
+                break
+            name_room -= 1
+        elif word == b"outside" and not placed:
+            name_room, placed = _LONGEST_NAME, True
+        sentence.add(word)
+        following = head[at : at + 4].replace(b"\r", b"").lstrip(b" ")
+        closed = token.endswith(_SENTENCE_ENDS) or following.startswith(b"\n\n")
+        if closed or following[:1] in (b"", b"\n"):
+            is_rule = sentence == {b""} and len(token) > 3
+            if (sentence & _PLACES and sentence & _THINGS) or (
+                end and (is_rule or sentence & _CAUTIONS)
+            ):
+                end = at
+            elif closed and end:
+                break
+        if closed:
+            sentence, name_room = set(), 0
+    return end
