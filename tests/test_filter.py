@@ -1,6 +1,5 @@
 """The public API: the ledger's promises, for every classifier and store."""
 
-import itertools
 import random
 import threading
 import time
@@ -9,8 +8,8 @@ from collections import Counter
 import pytest
 
 from crmpy import CrmpyError, Filter, Lesson, Recipe
+from crmpy.database.batch import Batch
 from crmpy.database.check import check
-from crmpy.engines.fused.model import FusedModel
 from tests.letters import SMALL, configure, lessons, letter, scores, trained
 
 every_recipe = pytest.mark.parametrize("recipe", SMALL.values(), ids=SMALL)
@@ -89,7 +88,7 @@ def test_a_failed_batch_leaves_no_trace(tmp_path):
     trained(tmp_path / "clean")
     with Filter.open(trained(tmp_path / "db")) as spam_filter:
         with pytest.raises((TypeError, AttributeError)):
-            spam_filter._trainer().apply([*lessons(5, start=50), broken])
+            spam_filter._training._apply(None, Batch([*lessons(5, start=50), broken]))
         spam_filter.submit(lessons(1, start=70))
     with Filter.open(tmp_path / "clean") as spam_filter:
         spam_filter.submit(lessons(1, start=70))
@@ -181,7 +180,7 @@ def test_users_need_fused(tmp_path):
         ("From: other@mail.bad.example", -999.99),
         ("From: other@notbad.example", None),
         ('From: "pat@bad.example" <x@elsewhere.example>', None),
-        ("From: pat@bad.example\nFrom: x@elsewhere.example", None),
+        ("From: pat@bad.example\nFrom: x@elsewhere.example", -999.99),
         ("List-Id: =?utf-8?q?Club_news?= <club.example>", 999.99),
         ("Subject: club news", None),
     ],
@@ -210,21 +209,3 @@ def test_one_batch_teaches_what_its_lessons_teach_one_by_one(tmp_path, recipe):
         assert len(outcomes) == 5
         assert a.totals() == b.totals()
     assert model_files(tmp_path / "a") == model_files(tmp_path / "b")
-
-
-def test_many_verdicts_at_once_take_no_lock_while_commits_keep_coming(tmp_path, monkeypatch):
-    mail = [lesson.message for lesson in lessons(40, 500)]
-    with Filter.open(trained(tmp_path)) as reader, Filter.open(tmp_path) as trainer:
-        verdicts = reader.classify_many(iter(mail))
-        assert verdicts == list(map(reader.classify, mail))
-        judged, score = itertools.count(1), FusedModel.score
-
-        def interrupted(model, message):
-            if not (number := next(judged)) % 20:
-                trainer.train(letter(1000 + number, True), spam=True)
-            return score(model, message)
-
-        monkeypatch.setattr(FusedModel, "score", interrupted)
-        monkeypatch.delattr("crmpy.database.reader.write_lock")
-        assert [it.pr < 0 for it in reader.classify_many(mail)] == [it.pr < 0 for it in verdicts]
-        assert next(judged) > len(mail) + 20

@@ -5,6 +5,7 @@ import click
 from crmpy.cli.options import db_option, user_option
 from crmpy.database.location import locate
 from crmpy.errors import printable
+from crmpy.filter import Filter
 
 
 @click.command("check")
@@ -20,7 +21,7 @@ def command(db: str | None, user: str | None) -> int:
     from crmpy.database.check import check
 
     directory = locate(db)
-    if not (problems := check(directory, user)):
+    if not (problems := check(directory, Filter(directory, user).user)):
         click.echo(f"{printable(directory)}: no damage.")
         return os.EX_OK
     for problem in problems:

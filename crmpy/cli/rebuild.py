@@ -8,18 +8,20 @@ from crmpy.cli.progress import track
 from crmpy.database.configuration import read_table
 from crmpy.database.location import locate
 from crmpy.errors import printable
+from crmpy.filter import Filter
 
 
 @click.command("rebuild")
 @db_option
 @user_option
+@click.option("--force", is_flag=True, help="Go ahead although training would be lost.")
 @recipe_options
-def command(db: str | None, user: str | None, **choices: Any) -> None:
+def command(db: str | None, user: str | None, force: bool, **choices: Any) -> None:
     """Learn the kept mail again, under new settings or to mend damage.
 
-    In a CRM114 directory it also learns the reaver cache's known_good and known_spam. If any
-    training cannot be carried over, it says how much and keeps the old files. In a fleet, every
-    host takes the result.
+    In a CRM114 directory it also learns the reaver cache's known_good and known_spam. If over
+    a twentieth of the spam or the ham is no longer kept, it stops and says how much; --force
+    goes ahead, and keeps the old files. In a fleet, every host takes the result.
 
     \b
     Examples:
@@ -32,13 +34,15 @@ def command(db: str | None, user: str | None, **choices: Any) -> None:
         raise click.UsageError("a user's layer follows the database: leave out --user")
     progress = partial(track, description="Relearning")
     directory = locate(db)
-    work = partial(rebuild, directory, given(choices), user, progress)
+    work = partial(
+        rebuild, directory, given(choices), Filter(directory, user).user, progress, force
+    )
     if read_table(directory).get("fleet"):
         from crmpy import fleet
 
         work = partial(fleet.publish, directory, work)
     for result in work():
-        done = "Mended" if result.only_mended else "Rebuilt"
+        done = "Mended" if result.only_repaired else "Rebuilt"
         totals = f"{result.spam:,} spam, {result.ham:,} ham"
         click.echo(f"{done} {printable(result.directory)}: {result.recipe}, {totals}.")
         if result.lost:

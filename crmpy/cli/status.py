@@ -6,6 +6,7 @@ import click
 from crmpy.cli.options import db_option, json_option, user_option
 from crmpy.errors import printable
 from crmpy.filter import Filter
+from crmpy.history.statistics import summary_line
 
 
 def _rows(status: dict[str, Any]) -> dict[str, object]:
@@ -26,6 +27,10 @@ def _rows(status: dict[str, Any]) -> dict[str, object]:
         "Verdicts": thresholds
         if status["ready"]
         else f"all unsure, from {status['why_not_ready']}",
+        "Recent mail": status["history"] and summary_line(status["history"]),
+        "Format": "an older release's; the next training or verdict upgrades it"
+        if status["awaits_upgrade"]
+        else None,
         "Fleet": _fleet_row(status["fleet"]) if "fleet" in status else None,
     }
 

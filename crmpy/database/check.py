@@ -21,19 +21,19 @@ if TYPE_CHECKING:
 def check(root: str, user: str | None = None) -> list[str]:
     """What is wrong with the database and its users' layers, or with one user's.
 
-    What a crash left behind is not damage: this, like any other use, mends it.
+    What a crash left behind is not damage: this, like any other use, recovers from it.
     """
     if not os.path.isdir(root):
         raise no_database(root)
     names = [user] if user else [None, *users(root)]
     problems = [line for name in names for line in _problems(user_directory(root, name))]
     if not problems:
-        faults = Reader(root).consult(user, lambda it: css_faults(it.settings.recipe, it.images))
+        faults = Reader(root).consult(user, lambda it: scan_faults(it.settings.recipe, it.images))
         problems = [os.path.join(root, fault) for fault in faults]
     return problems
 
 
-def css_faults(recipe: Recipe, images: Images) -> list[str]:
+def scan_faults(recipe: Recipe, images: Images) -> list[str]:
     """No digest covers what other programs may write, so such files get a scan as well."""
     return engines.engine_for(recipe).faults(recipe, images)
 
@@ -58,7 +58,7 @@ def thorough_survey(directory: str, ledger: Ledger) -> dict[str, str]:
     conditions = recovery.survey(directory, ledger)
     for name in [name for name in conditions if conditions[name] == recovery.OUTSIDE]:
         image = map_file(os.path.join(directory, name))
-        if css_faults(ledger.head.recipe, dict.fromkeys(conditions, image)):
+        if scan_faults(ledger.head.recipe, dict.fromkeys(conditions, image)):
             conditions[name] = recovery.DAMAGED
     return conditions
 
@@ -68,5 +68,5 @@ def ledger_faults(ledger: Ledger) -> list[str]:
         return faults
     for name in ledger.head.files:
         ledger.image(name)
-    unreadable = sum(entry.message is None for entry in ledger.kept_entries())
+    unreadable = sum(entry.message is None for entry in ledger.messages.kept())
     return [f"{unreadable} of its messages are damaged"] if unreadable else []

@@ -8,19 +8,20 @@ import time
 from crmpy.database.files import stamp, write_lock
 from crmpy.database.location import LEDGER, has_ledger
 from crmpy.database.model import map_images
-from crmpy.database.state import MARK_SIZE, PUBLISHING, STATE, SYNCED, Head, State, parse_state
+from crmpy.database.state import MARK_SIZE, PUBLISHING, STATE, SYNCED, Head, StateFile, parse_state
 from crmpy.errors import DatabaseError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from crmpy.engines.interface import Images
 
-# How long to wait for a writer before taking the model from the ledger instead.
+# How long to wait for a writer before taking the model from the ledger instead. Copying a
+# commit into place takes milliseconds, so one that takes this long has probably been stopped.
 PATIENCE_SECONDS = 0.5
 
 
 def _match(images: Images, head: Head) -> bool:
-    from crmpy.database.patch import digest
+    from crmpy.database.patch import digest  # Like sqlite3 below, a delivery seldom needs it.
 
     return head.files == {name: [len(image), digest(image)] for name, image in images.items()}
 
@@ -28,7 +29,7 @@ def _match(images: Images, head: Head) -> bool:
 class CommittedFiles:
     """`images` are whole for as long as `unchanged()`. With no ledger, `head` is None.
 
-    `earlier` is this reader's last view, whose mappings are kept if the files are the same ones.
+    `earlier` is what this reader had before, whose mappings are kept for the same files.
     """
 
     def __init__(self, directory: str, earlier: CommittedFiles | None = None) -> None:
@@ -51,7 +52,7 @@ class CommittedFiles:
             return not os.access(self._state_path, os.F_OK)
         return os.pread(self._descriptor, MARK_SIZE, 0) == self._mark
 
-    def _read_state(self) -> State | None:
+    def _read_state(self) -> StateFile | None:
         self.__del__()
         self._descriptor, self._mark = -1, b""
         try:
@@ -79,7 +80,7 @@ class CommittedFiles:
             self._take_from_ledger()
         return not patient
 
-    def _take(self, state: State, earlier: CommittedFiles | None) -> bool:
+    def _take(self, state: StateFile, earlier: CommittedFiles | None) -> bool:
         """Map the files, if they are as `state` describes them."""
         if state.phase == PUBLISHING:
             return False

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 
 from crmpy.checksummed import pack, unpack
+from crmpy.database.files import MISSING, stamp
 from crmpy.errors import SettingsError
 from crmpy.settings import Recipe, Settings, toml
+from crmpy.settings.aliases import Aliases
 from crmpy.settings.recipe import CRM114_CLASSIFIERS
 
 TYPE_CHECKING = False
@@ -46,6 +48,20 @@ def read_table(directory: str) -> dict[str, Any]:
     return toml.parse(text, os.path.join(directory, toml.FILE_NAME)) if cached is None else cached
 
 
+class CurrentAliases:
+    """crmpy.toml's aliases, read again whenever the file changes."""
+
+    def __init__(self, directory: str) -> None:
+        self._directory = directory
+        self._path = os.path.join(directory, toml.FILE_NAME)
+        self._read = MISSING, Aliases({})
+
+    def resolve(self, name: str) -> str:
+        if (now := stamp(self._path)) != self._read[0]:
+            self._read = now, Aliases(read_table(self._directory).get(toml.ALIASES, {}))
+        return self._read[1].resolve(name)
+
+
 def fresh_cache(directory: str) -> bytes | None:
     """What CACHE should hold, unless it does already."""
     text = read_or_empty(directory, toml.FILE_NAME)
@@ -81,17 +97,17 @@ def names_recipe(directory: str, recipe: Recipe) -> bool:
 def load_settings(
     directory: str,
     recorded: Recipe | None = None,
-    insist: bool = False,
+    overrule: bool = False,
     choices: dict[str, Any] | None = None,
 ) -> Settings:
     """The settings in force for the model that was made under `recorded`, if there is one.
 
-    Files that name another recipe are an error, or with `insist` are overruled. `choices` are
+    Files that name another recipe are an error, or with `overrule` are ignored. `choices` are
     parts of a recipe from the command line.
     """
     table = read_table(directory)
     named = {key: table[key] for key in toml.RECIPE_KEYS if key in table} | (choices or {})
-    if recorded and insist:
+    if recorded and overrule:
         named = vars(recorded).copy()
     source = os.path.join(directory, toml.FILE_NAME)
     settings = Settings()
@@ -111,6 +127,7 @@ def load_settings(
     for key in toml.TUNING_KEYS.keys() & table.keys():
         value = table[key]
         setattr(settings, key, tuple(value) if isinstance(value, list) else value)
+    settings.aliases = Aliases(table.get(toml.ALIASES, {}))
     settings.tables = {name: table.get(name, {}) for name in toml.TABLES}
     return settings
 

@@ -3,11 +3,11 @@
 import os
 
 from crmpy import engines
-from crmpy.database import configuration, journal, recovery
+from crmpy.database import configuration, recovery
 from crmpy.database.files import make_subfolder, replace_file, sync, write_lock
 from crmpy.database.ledger import Ledger
 from crmpy.database.location import has_ledger
-from crmpy.database.model import map_images, open_model
+from crmpy.database.model import in_todays_format, map_found, open_model
 from crmpy.database.state import Head
 from crmpy.errors import DatabaseError, SettingsError
 from crmpy.settings import Recipe, Settings
@@ -44,20 +44,15 @@ def create(directory: str, recipe: Recipe) -> None:
 
 def begin(directory: str, ledger: Ledger, recipe: Recipe, layer: bool = False) -> None:
     """The first commit of a blank ledger."""
-    names = engines.file_names(recipe)
     ledger.start(Head(made_with=vars(recipe), files={}, layer=layer))
-    if any(os.path.exists(os.path.join(directory, name)) for name in names):
-        images = map_images(directory, names)
-        open_model(directory, Settings(recipe), images)
+    if images := map_found(directory, recipe):
+        settings = Settings(recipe)
+        open_model(directory, settings, in_todays_format(directory, settings, images))
         if not layer:
             recovery.name_recipe(directory, ledger.head)
         recovery.adopt(ledger, images)
     else:
-        images = engines.blank_images(recipe)
-        journal.checkpoint(ledger, images)
-        ledger.head.replacing = True
-        ledger.commit()
-        recovery.install(directory, ledger, images)
+        recovery.replace_model(directory, ledger, engines.blank_images(recipe))
     recovery.settle(directory, ledger.head)
 
 

@@ -26,15 +26,19 @@ class write_lock:
         self._mode = fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB
 
     def __enter__(self) -> bool:
-        self._descriptor = os.open(self._directory, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            fcntl.flock(self._descriptor, self._mode)
-        except BlockingIOError:
-            return False
-        except BaseException:
+        while True:
+            self._descriptor = os.open(self._directory, os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                fcntl.flock(self._descriptor, self._mode)
+                # It may have been removed, or a backup put in its place, while we waited.
+                if os.path.samestat(os.fstat(self._descriptor), os.stat(self._directory)):
+                    return True
+            except BlockingIOError:
+                return False
+            except BaseException:
+                os.close(self._descriptor)
+                raise
             os.close(self._descriptor)
-            raise
-        return True
 
     def __exit__(self, *_: object) -> None:
         os.close(self._descriptor)
@@ -83,10 +87,21 @@ def make_subfolder(path: str) -> None:
     sync(parent)
 
 
+def flush(descriptor: int) -> None:
+    """Make what was written survive a power cut. On macOS, fsync stops at the drive's cache."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError:
+            pass  # Not every file system has it. If the disk is failing, fsync will say so.
+    os.fsync(descriptor)
+
+
 def sync(path: str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush(descriptor)
     finally:
         os.close(descriptor)
 
@@ -112,7 +127,7 @@ def replace_file(path: StrPath, data: ReadableBuffer) -> None:
             _hand_over(file.fileno(), owner, mode)
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            flush(file.fileno())
         os.replace(temporary, target)
         sync(folder)
     except OSError as error:

@@ -9,35 +9,25 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import TracebackType
 
 from crmpy.database import patch
+from crmpy.database.contacts import Contacts
 from crmpy.database.files import replace_file
-from crmpy.database.lesson import Lesson
-from crmpy.database.location import LEDGER
-from crmpy.database.state import Head
+from crmpy.database.location import LEDGER, has_ledger
+from crmpy.database.messages import Messages, signed
+from crmpy.database.reports import Reports
+from crmpy.database.schema import ADDED_BY_FORMAT
+from crmpy.database.state import FORMAT, Head
 from crmpy.errors import DatabaseError
 
-FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"crmp", "big")
-IDENTITIES_KEPT = 1_000_000
+# A file that a power cut set back is known by its old digest, over this many changes to files.
 DIGESTS_KEPT = 2_000
+# Writers take the directory's lock first, so SQLite's is held only for one commit or upgrade.
 BUSY_SECONDS = 60
-
-_SCHEMA = (
-    "CREATE TABLE head (only INTEGER PRIMARY KEY, json TEXT NOT NULL)",
-    """CREATE TABLE messages (id INTEGER PRIMARY KEY, identity BLOB NOT NULL UNIQUE,
-        spam INTEGER NOT NULL, receipt INTEGER NOT NULL)""",
-    """CREATE TABLE contents (id INTEGER PRIMARY KEY, spam INTEGER NOT NULL,
-        digest INTEGER NOT NULL, message BLOB NOT NULL)""",
-    "CREATE INDEX contents_by_class ON contents (spam)",
-    """CREATE TABLE patches (id INTEGER PRIMARY KEY, sequence INTEGER NOT NULL,
-        file TEXT NOT NULL, patch BLOB NOT NULL)""",
-    "CREATE TABLE history (id INTEGER PRIMARY KEY, file TEXT NOT NULL, digest INTEGER NOT NULL)",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
-)
 
 
 class DamagedLedger(DatabaseError):
@@ -45,43 +35,34 @@ class DamagedLedger(DatabaseError):
         super().__init__(f"{path}: {cause}; restore a backup, or run crmpy rebuild")
 
 
-class TrainedMessage:
-    """A trained message. `message` is None once it has been evicted, or if it is damaged."""
-
-    __slots__ = ("id", "identity", "message", "receipt", "spam")
-
-    def __init__(
-        self, id: int, identity: bytes, spam: int, receipt: int, digest: int, message: object
-    ) -> None:
-        self.id = id
-        self.identity = identity
-        self.spam = bool(spam)
-        self.receipt = receipt
-        self.message = message if type(message) is bytes and _digest(message) == digest else None
-
-
-def _digest(message: bytes) -> int:
-    return _signed(patch.digest(message))
-
-
-def _signed(word: int) -> int:
-    return word - (1 << 63)
-
-
-_ENTRIES = "SELECT id, identity, messages.spam, receipt, digest, message FROM messages "
-
-
 class Ledger:
-    """One transaction after another, rolled back unless committed. `head` is saved with each."""
+    """One transaction after another, rolled back unless committed. `head` is saved with each.
+
+    One of an older format can be read and recovered. To learn, it needs an upgrade.
+    """
 
     def __init__(self, directory: str, create: bool = False, name: str = LEDGER) -> None:
         self.path = os.path.join(directory, name)
         if create and not os.path.exists(self.path):
             replace_file(self.path, b"")
 
+    @classmethod
+    def in_memory(cls, head: Head) -> Ledger:
+        """An open ledger that is never saved, for experiments."""
+        ledger = cls("", name=":memory:")
+        ledger._connect()
+        ledger.start(head)
+        return ledger
+
     def __enter__(self) -> Ledger:
         os.close(os.open(self.path, os.O_RDONLY))  # SQLite would not say why it cannot.
-        self._sql = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+        self._connect()
+        return self
+
+    def _connect(self) -> None:
+        self._sql = sqlite3.connect(
+            self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
         try:
             self._sql.executescript(
                 """PRAGMA page_size = 16384; PRAGMA journal_mode = TRUNCATE;
@@ -90,41 +71,61 @@ class Ledger:
             )
             self.blank = not self._one("SELECT count(*) FROM sqlite_master")
             if not self.blank:
-                self.head = self._read_head()
+                self._open_tables(self._read_head())
         except BaseException as error:
             self.__exit__(type(error), error, None)
             raise
-        return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
-        self._sql.close()
+        self.close()
         if isinstance(error, sqlite3.Error):
             name = getattr(error, "sqlite_errorname", "")
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")) or not name:
                 raise DamagedLedger(self.path, error) from None
             raise DatabaseError(f"{self.path}: {error}") from None
 
+    def close(self) -> None:
+        self._sql.close()
+
     def _one(self, query: str, *values: object) -> object:
         row = self._sql.execute(query, values).fetchone()
         return row and row[0]
 
     def _read_head(self) -> Head:
+        found = self._one("PRAGMA user_version")
         if self._one("PRAGMA application_id") != APPLICATION_ID:
             raise DamagedLedger(self.path, "it is not a crmpy ledger")
-        if (found := self._one("PRAGMA user_version")) != FORMAT:
+        if found not in ADDED_BY_FORMAT:
             raise DatabaseError(f"{self.path}: format {found} needs a newer crmpy")
         try:
-            head = Head(**json.loads(str(self._one("SELECT json FROM head"))))
+            head = Head(**json.loads(str(self._one("SELECT json FROM head"))) | {"format": found})
             if any(os.path.basename(name) != name for name in head.files):
                 raise ValueError
         except (ValueError, TypeError, AttributeError):
             raise DamagedLedger(self.path, "its head record is unreadable") from None
         return head
 
-    def start(self, head: Head) -> None:
-        for statement in _SCHEMA:
-            self._sql.execute(statement)
+    def _open_tables(self, head: Head) -> None:
         self.head, self.blank = head, False
+        self.messages = Messages(self._sql, head)
+        self.contacts = Contacts(self._sql, head)
+        self.reports = Reports(self._sql, head)
+        self._committed_changes = self._sql.total_changes
+
+    def start(self, head: Head) -> None:
+        self._sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        self._open_tables(head)
+        for number in range(1, FORMAT + 1):
+            self.take_format(number)
+
+    def take_format(self, number: int) -> None:
+        """Make the tables those of the next format."""
+        for statement in (*ADDED_BY_FORMAT[number], f"PRAGMA user_version = {number}"):
+            self._sql.execute(statement)
+        self.head.format = number
+
+    def has_changes(self) -> bool:
+        return self._sql.total_changes != self._committed_changes
 
     def commit(self) -> None:
         """Durable on return."""
@@ -132,86 +133,10 @@ class Ledger:
         self._sql.execute("REPLACE INTO head VALUES (1, ?)", [json.dumps(vars(self.head))])
         self._sql.execute("COMMIT")
         self._sql.execute("BEGIN")
+        self._committed_changes = self._sql.total_changes
 
     def faults(self) -> list[str]:
         return [row for (row,) in self._sql.execute("PRAGMA integrity_check(3)") if row != "ok"]
-
-    # Messages
-
-    def label(self, identity: bytes) -> bool | None:
-        """Whether a message was trained as spam, or None if it was not trained."""
-        spam = self._one("SELECT spam FROM messages WHERE identity = ?", identity)
-        return None if spam is None else bool(spam)
-
-    def find(self, identity: bytes) -> TrainedMessage | None:
-        query = _ENTRIES + "LEFT JOIN contents USING (id) WHERE identity = ?"
-        row = self._sql.execute(query, [identity]).fetchone()
-        return TrainedMessage(*row) if row else None
-
-    def kept_entries(self) -> Iterator[TrainedMessage]:
-        """The messages whose content is kept, in the order of training."""
-        for row in self._sql.execute(_ENTRIES + "JOIN contents USING (id) ORDER BY id"):
-            yield TrainedMessage(*row)
-
-    def add(self, learned: Sequence[tuple[Lesson, int]]) -> None:
-        """Keep these new lessons, each with its receipt."""
-        if not learned:
-            return
-        (last,) = self._sql.execute("SELECT ifnull(max(id), 0) FROM messages").fetchone()
-        messages, contents = [], []
-        for row, (lesson, receipt) in enumerate(learned, last + 1):
-            spam, message = bool(lesson.spam), lesson.message
-            messages.append((row, lesson.identity, spam, receipt))
-            contents.append((row, spam, _digest(message), message))
-            self._count(spam, 1, len(message))
-        self._sql.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", messages)
-        self._sql.executemany("INSERT INTO contents VALUES (?, ?, ?, ?)", contents)
-
-    def drop(self, entry: TrainedMessage) -> None:
-        self._drop_content(entry.id, entry.spam)
-        self._sql.execute("DELETE FROM messages WHERE id = ?", [entry.id])
-        self._count(entry.spam, -1, 0)
-
-    def renew(self, receipts: dict[int, int]) -> None:
-        """Keep only the messages with these ids, under their new receipts."""
-        rows = self._sql.execute("SELECT id, spam FROM messages").fetchall()
-        self.head.spam = self.head.ham = 0
-        for row, spam in rows:
-            if row in receipts:
-                self._sql.execute(
-                    "UPDATE messages SET receipt = ? WHERE id = ?", [receipts[row], row]
-                )
-                self._count(spam, 1, 0)
-            else:
-                self._drop_content(row, spam)
-                self._sql.execute("DELETE FROM messages WHERE id = ?", [row])
-
-    def evict(self, byte_limit: int) -> None:
-        """Drop the oldest content of whichever class has more, so a rebuild still sees both."""
-        head = self.head
-        while head.kept_spam_bytes + head.kept_ham_bytes > byte_limit:
-            spam = head.kept_spam_bytes > head.kept_ham_bytes
-            if not (oldest := self._one("SELECT min(id) FROM contents WHERE spam = ?", spam)):
-                raise DamagedLedger(self.path, "it holds less mail than it counts")
-            self._drop_content(oldest, spam)
-        old = f"id <= (SELECT max(id) FROM messages) - {IDENTITIES_KEPT}"
-        for row, spam in self._sql.execute(f"SELECT id, spam FROM contents WHERE {old}").fetchall():
-            self._drop_content(row, spam)
-        self._sql.execute(f"DELETE FROM messages WHERE {old}")
-
-    def _drop_content(self, row: object, spam: bool) -> None:
-        size = self._one("SELECT length(message) FROM contents WHERE id = ?", row)
-        if isinstance(size, int):
-            self._sql.execute("DELETE FROM contents WHERE id = ?", [row])
-            self._count(spam, 0, -size)
-
-    def _count(self, spam: bool, messages: int, kept_bytes: int) -> None:
-        if spam:
-            self.head.spam += messages
-            self.head.kept_spam_bytes += kept_bytes
-        else:
-            self.head.ham += messages
-            self.head.kept_ham_bytes += kept_bytes
 
     # The model
 
@@ -249,10 +174,30 @@ class Ledger:
     def record_file(self, name: str, size: int, digest: int) -> None:
         self.head.files[name] = [size, digest]
         row = self._sql.execute(
-            "INSERT INTO history VALUES (NULL, ?, ?)", [name, _signed(digest)]
+            "INSERT INTO history VALUES (NULL, ?, ?)", [name, signed(digest)]
         ).lastrowid
         self._sql.execute("DELETE FROM history WHERE id <= ? - ?", [row, DIGESTS_KEPT])
 
     def once_had(self, name: str, digest: int) -> bool:
         query = "SELECT 1 FROM history WHERE file = ? AND digest = ?"
-        return bool(self._one(query, name, _signed(digest)))
+        return bool(self._one(query, name, signed(digest)))
+
+
+@contextmanager
+def ledger_in(directory: str) -> Iterator[Ledger | None]:
+    """The directory's ledger to read from, or None if nothing was ever committed there."""
+    if not has_ledger(directory):
+        yield None
+        return
+    with Ledger(directory) as ledger:
+        yield None if ledger.blank else ledger
+
+
+def ledger_head(directory: str) -> Head | None:
+    with ledger_in(directory) as ledger:
+        return ledger.head if ledger else None
+
+
+def labels_in(directory: str, identities: Iterable[bytes]) -> dict[bytes, bool]:
+    with ledger_in(directory) as ledger:
+        return ledger.messages.labels(identities) if ledger else {}

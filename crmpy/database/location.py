@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from crmpy.errors import DatabaseError, InputError
+from crmpy.settings.aliases import plain_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 LEDGER = "ledger.sqlite"
 USERS = "users"
-LONGEST_USER_NAME = 254
+LONGEST_USER_NAME = 254  # RFC 5321's longest address, which also fits in a file's name.
 
 
 def locate(db: StrPath | None) -> str:
@@ -27,9 +28,8 @@ def no_database(directory: str) -> DatabaseError:
 
 
 def user_name(given: str) -> str:
-    """The name case-folded and without +detail. One that could name a path is refused."""
-    local, at, domain = given.strip().casefold().partition("@")
-    name = (local.partition("+")[0] or local) + at + domain
+    """The name in its plain form. One that could name a path is refused."""
+    name = plain_name(given)
     usable = name.isprintable() and "/" not in name and "\\" not in name and name[:1] not in "."
     if not usable or len(name.encode()) > LONGEST_USER_NAME:
         raise InputError(f"{given[:80]!r} cannot be a user's name")
@@ -48,4 +48,4 @@ def users(root: str) -> list[str]:
     """Everyone who has a layer."""
     folder = os.path.join(root, USERS)
     names = os.listdir(folder) if os.path.isdir(folder) else []
-    return sorted(name for name in names if has_ledger(os.path.join(folder, name)))
+    return sorted(it for it in names if it[0] != "." and has_ledger(os.path.join(folder, it)))

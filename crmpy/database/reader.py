@@ -4,146 +4,149 @@ from __future__ import annotations
 
 import os
 import time
+from _thread import allocate_lock, get_ident
 
 from crmpy import engines
 from crmpy.database import configuration
 from crmpy.database.committed import CommittedFiles
-from crmpy.database.files import Stamp, stamp, write_lock
 from crmpy.database.location import has_ledger, no_database, user_directory
-from crmpy.database.model import layer_recipe, map_images, open_model, with_recipe
-from crmpy.database.state import STATE
-from crmpy.errors import CrmpyError
-from crmpy.settings import Settings
-from crmpy.verdict import WARM_UP
+from crmpy.database.model import layer_recipe, map_found, with_recipe
+from crmpy.database.snapshot import Snapshot, stamps_in
+from crmpy.database.state import hold_commits
+from crmpy.errors import CrmpyError, DatabaseError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypeVar
 
-    from crmpy.engines.interface import Images
-
     Answer = TypeVar("Answer")
 
-# Our own commits are seen at once; edits and writes by other programs, within this time.
-RECHECK_SECONDS = 0.01
-TRIES_WITHOUT_LOCK = 8
-LAYERS_KEPT_OPEN = 64
+# The second try holds commits back, so more are needed only if one comes before the hold does.
+MOST_TRIES = 20
+# After an upgrade that could not be made, as on a full disk or with a trainer at work.
+UPGRADE_RETRY_SECONDS = 10
+# How many layers each reader keeps open. A thread takes the first reader that is free, so the
+# later ones see little use. With the shared model, that is 89 models, at a few files each.
+LAYERS_KEPT_OPEN = (32, 16, 8, 4, 2) + (1,) * 11
 
 
-class OpenModel:
-    """A model, with the settings and the state that it was opened on."""
+class Readers:
+    """Lets threads read side by side, within a bound on open files and memory."""
 
-    def __init__(
-        self, view: CommittedFiles, settings: Settings, images: Images, below: OpenModel | None
-    ):
-        self.view = view
-        self.settings = settings
-        self.images = images
-        self.below = below
-        self.model = open_model(view.directory, settings, images, below.images if below else None)
-        head = view.head
-        self.spam: int = (head.spam if head else 0) + (below.spam if below else 0)
-        self.ham: int = (head.ham if head else 0) + (below.ham if below else 0)
-        self.adopted: bool = below.adopted if below else not head or head.adopted
-        self.too_young = "" if self.adopted else _too_young(self.spam, self.ham)
-        self._watched: dict[str, Stamp] = {}
-        self._recheck_at = 0.0
+    def __init__(self, root: str) -> None:
+        self._readers = [(allocate_lock(), Reader(root, most)) for most in LAYERS_KEPT_OPEN]
 
-    def watch(self, stamps: dict[str, Stamp]) -> None:
-        names = (STATE, *self.images)
-        self._watched = stamps | _stamps(self.view.directory, names)
-        self._recheck_at = time.monotonic() + RECHECK_SECONDS
+    def consult(self, user: str | None, ask: Callable[[Snapshot], Answer], upgrade: bool) -> Answer:
+        for in_use, reader in self._readers:  # noqa: B007
+            if in_use.acquire(False):
+                break
+        else:
+            in_use, reader = self._readers[hash((get_ident(),)) % len(self._readers)]
+            in_use.acquire()
+        try:
+            return reader.consult(user, ask, upgrade)
+        finally:
+            in_use.release()
 
-    def touched(self) -> bool:
-        """Whether a file was changed other than by a commit."""
-        if (now := time.monotonic()) < self._recheck_at:
-            return False
-        if any(stamp(path) != then for path, then in self._watched.items()):
-            return True
-        self._recheck_at = now + RECHECK_SECONDS
-        return False
-
-
-def _stamps(directory: str, names: tuple[str, ...]) -> dict[str, Stamp]:
-    return {(path := os.path.join(directory, name)): stamp(path) for name in names}
-
-
-def _too_young(spam: int, ham: int) -> str:
-    short = [
-        f"{WARM_UP - n} more {name}" for name, n in (("spam", spam), ("ham", ham)) if n < WARM_UP
-    ]
-    return f"too little training: it needs {' and '.join(short)}" if short else ""
+    def close(self) -> None:
+        for in_use, reader in self._readers:
+            if in_use.acquire(False):
+                reader.close()
+                in_use.release()
 
 
 class Reader:
     """For one thread at a time."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, most_layers: int = 1) -> None:
         self._root = root
-        self._shared: OpenModel | None = None
-        self._layers: dict[str, OpenModel] = {}
+        self._most_layers = most_layers
+        self._shared: Snapshot | None = None
+        self._layers: dict[str, Snapshot] = {}
+        self._upgrade_at = 0.0
 
-    def consult(self, user: str | None, ask: Callable[[OpenModel], Answer]) -> Answer:
-        """What `ask` makes of one committed state; it is asked again if a write came between."""
-        for attempt in range(TRIES_WITHOUT_LOCK):
-            views: list[CommittedFiles] = []
+    def close(self) -> None:
+        self._shared, self._layers = None, {}
+
+    def consult(
+        self, user: str | None, ask: Callable[[Snapshot], Answer], upgrade: bool = False
+    ) -> Answer:
+        """What `ask` makes of one committed state; it is asked again if a write came between.
+
+        An older release's database is read as it is, unless `upgrade` is set and can be done.
+        """
+        for tried in range(MOST_TRIES):
+            used: list[CommittedFiles] = []
             try:
-                answer = ask(self._open(user, views, stale=attempt > 0))
+                snapshot = self._open(user, used)
+                outdated = snapshot.outdated or (snapshot.below or snapshot).outdated
+                if upgrade and outdated and self._upgrade(user if snapshot.below else None):
+                    snapshot = self._open(user, used := [])
+                if not tried:
+                    answer = ask(snapshot)
+                else:
+                    with hold_commits([files.directory for files in used]):
+                        if not all(files.unchanged() for files in used):
+                            continue
+                        answer = ask(snapshot)
+                        if all(files.unchanged() for files in used):
+                            return answer
             except (CrmpyError, OSError):
-                if all(view.unchanged() for view in views):
+                if all(files.unchanged() for files in used):
                     raise
             else:
-                if views[0].unchanged() and (len(views) == 1 or views[1].unchanged()):
+                if used[0].unchanged() and (len(used) == 1 or used[1].unchanged()):
                     return answer
-        # A message too slow to fit between commits. A layer's trainer takes this lock too.
-        with write_lock(self._root):
-            return ask(self._open(user, [], stale=True))
+        raise DatabaseError(f"{self._root}: the model keeps changing; try again")
 
-    def _open(self, user: str | None, views: list[CommittedFiles], stale: bool) -> OpenModel:
+    def _upgrade(self, user: str | None) -> bool:
+        """Whether it was tried, which may touch the files even if it fails."""
+        if time.monotonic() < self._upgrade_at or not os.access(self._root, os.W_OK):
+            return False
+        from crmpy.database.trainer import try_to_upgrade  # It brings sqlite3.
+
+        if not try_to_upgrade(self._root, user):
+            self._upgrade_at = time.monotonic() + UPGRADE_RETRY_SECONDS
+        return True
+
+    def _open(self, user: str | None, used: list[CommittedFiles]) -> Snapshot:
         shared = self._shared
-        if not shared or shared.touched() or (stale and not shared.view.unchanged()):
-            views.append(CommittedFiles(self._root, shared.view if shared else None))
-            shared = self._shared = self._open_shared(views[0])
+        if shared and shared.is_latest():
+            used.append(shared.files)
         else:
-            views.append(shared.view)
+            used.append(CommittedFiles(self._root, shared.files if shared else None))
+            shared = self._shared = self._open_shared(used[0])
+            # Or each layer would keep open the shared files that it was last used with.
+            self._layers.clear()
         if not user or not engines.has_layers(shared.settings.recipe):
             return shared
         layer = self._layers.pop(user, None)
-        if not layer or layer.below is not shared or layer.touched() or not layer.view.unchanged():
+        if layer and layer.is_latest():
+            used.append(layer.files)
+        else:
             directory = user_directory(self._root, user)
             if not has_ledger(directory):
                 return shared
-            view = CommittedFiles(directory, layer.view if layer else None)
+            files = CommittedFiles(directory, layer.files if layer else None)
             # While a rebuild is under way, a layer made for the old model is left out.
-            if not view.head or view.head.recipe != layer_recipe(shared.settings.recipe):
+            if not files.head or files.head.recipe != layer_recipe(shared.settings.recipe):
                 return shared
-            views.append(view)
-            layer = OpenModel(
-                view, with_recipe(shared.settings, view.head.recipe), view.images, shared
-            )
-            layer.watch({})
-        else:
-            views.append(layer.view)
+            used.append(files)
+            settings = with_recipe(shared.settings, files.head.recipe)
+            layer = Snapshot(files, settings, files.images, shared, {})
         self._layers[user] = layer
-        if len(self._layers) > LAYERS_KEPT_OPEN:
+        if len(self._layers) > self._most_layers:
             del self._layers[next(iter(self._layers))]
         return layer
 
-    def _open_shared(self, view: CommittedFiles) -> OpenModel:
-        stamps = _stamps(self._root, configuration.FILES)
-        if view.head:
-            settings = configuration.load_settings(
-                self._root, view.head.recipe, view.head.replacing
-            )
-            images = view.images
-        else:
-            settings = configuration.load_settings(self._root)
-            names = engines.file_names(settings.recipe)
-            found = any(os.path.exists(os.path.join(self._root, name)) for name in names)
-            if not found and not settings.script_text:
-                raise no_database(self._root)
-            images = map_images(self._root, names)
-        opened = OpenModel(view, settings, images, None)
-        opened.watch(stamps)
-        return opened
+    def _open_shared(self, files: CommittedFiles) -> Snapshot:
+        watched = stamps_in(self._root, configuration.FILES)
+        if head := files.head:
+            settings = configuration.load_settings(self._root, head.recipe, head.replacing)
+            return Snapshot(files, settings, files.images, None, watched)
+        settings = configuration.load_settings(self._root)
+        images = map_found(self._root, settings.recipe)
+        if not images and not settings.script_text:
+            raise no_database(self._root)
+        return Snapshot(files, settings, images, None, watched)

@@ -1,160 +1,157 @@
-"""Learning the ledger's mail again, under the same recipe or another."""
+"""`crmpy rebuild`: repairing damage, or else learning the kept mail again, under any recipe.
 
-from __future__ import annotations
+Only one directory is locked at a time. Readers carry on throughout, and so does everyone else's
+training.
+"""
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from itertools import starmap
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
 from crmpy import engines
-from crmpy.crm114.config.reaver_cache import trained_mail
-from crmpy.database import configuration, creation, journal, recovery
-from crmpy.database.files import remove, write_lock
-from crmpy.database.ledger import Ledger
-from crmpy.database.lesson import Lesson
+from crmpy.database import configuration, creation, recovery, reporting
+from crmpy.database.committed import CommittedFiles
+from crmpy.database.files import write_lock
+from crmpy.database.layers import each_locked
+from crmpy.database.ledger import DamagedLedger, Ledger, ledger_head, ledger_in
 from crmpy.database.location import has_ledger, no_database, user_directory, users
-from crmpy.database.model import layer_recipe, map_images, open_model, with_recipe
-from crmpy.database.repair import OldFiles, repair
+from crmpy.database.model import SharedModel, in_todays_format, map_found
+from crmpy.database.relearning import Progress, Rebuilt, relearn
+from crmpy.database.repair import Damage, OldFiles, repair
 from crmpy.database.state import read_state
-from crmpy.database.trainer import teach
-from crmpy.errors import DatabaseError, InputError
-from crmpy.settings import Recipe, Settings, toml
+from crmpy.errors import InputError
+from crmpy.settings import Recipe, Settings
 
-if TYPE_CHECKING:
-    from crmpy.engines.interface import Images, Model
-
-Progress = Callable[[Iterable[Any]], Iterable[Any]]
-
-
-@dataclass
-class Rebuilt:
-    """What became of the database, or of one user's layer."""
-
-    directory: str
-    recipe: Recipe
-    only_mended: bool = False
-    spam: int = 0
-    ham: int = 0
-    lost: int = 0  # Trained messages that the ledger no longer held.
-    lost_outside_training: bool = False
-    old_files: str | None = None
+# The share of a class that may be lost unasked: little, and the oldest mail at that.
+LOSS_ALLOWED = 1 / 20
 
 
 def rebuild(
-    root: str, choices: dict[str, Any], user: str | None = None, progress: Progress = iter
+    root: str,
+    choices: dict[str, Any],
+    user: str | None = None,
+    progress: Progress = iter,
+    force: bool = False,
 ) -> list[Rebuilt]:
-    """Rebuild the database and every layer, or one user's layer. Readers carry on meanwhile.
+    """Rebuild the database and every layer, or one user's layer.
 
-    Damage is mended first. If that leaves the model whole and nothing else was asked, that is all.
+    Damage is repaired first. If there was any, and no other recipe was asked for, that is all.
     """
     if not os.path.isdir(root):
         raise no_database(root)
     if user and not has_ledger(user_directory(root, user)):
         raise InputError(f"{user} has trained nothing in {root}")
+    repaired = [] if user else _repair_shared(root, progress)
+    shared = _shared_model(root)
+    old = shared.settings.recipe
+    recipe = old if user else _asked_for(root, old, choices)
+    if engines.has_layers(old):
+        for _, directory in each_locked(root, [user] if user else users(root)):
+            repaired += _repair(directory, shared.layer_settings(), shared, progress)
+    if repaired and recipe == old:
+        reporting.republish_reports(root)
+        return repaired
+
+    def layers() -> list[str]:
+        return [user] if user else users(root) if engines.has_layers(recipe) else []
+
+    if not force:
+        _refuse_loss([user_directory(root, it) for it in layers()] + [root] * (not user), recipe)
+    results = []
+    if not user:
+        with write_lock(root):
+            settings = configuration.load_settings(root, recipe, overrule=True)
+            results.append(_relearn(root, settings, None, progress))
+            creation.cache_settings(root)
+    for name, directory in each_locked(root, layers()):
+        shared = _shared_model(root)
+        results.append(_relearn(directory, shared.layer_settings(), shared, progress))
+        with Ledger(directory) as ledger:
+            reporting.publish_reports(root, name, ledger)
+    return repaired + results
+
+
+def _shared_model(root: str) -> SharedModel:
+    if not (files := CommittedFiles(root)).head:
+        raise no_database(root)
+    settings = configuration.load_settings(root, files.head.recipe, overrule=True)
+    return SharedModel(root, settings, in_todays_format(root, settings, files.images))
+
+
+def _asked_for(root: str, old: Recipe, choices: dict[str, Any]) -> Recipe:
+    """The recipe with what was edited in crmpy.toml, and then what the command line says."""
+    named = configuration.named_recipe(root)
+    edited = {key: value for key, value in named.items() if value != getattr(old, key)}
+    return old.replace(**edited).replace(**choices)
+
+
+def _repair_shared(root: str, progress: Progress) -> list[Rebuilt]:
     with write_lock(root):
-        results = [] if user else [_rebuild_shared(root, choices, progress)]
-        with Ledger(root) as ledger:
-            recovery.recover(root, ledger)
-            head = ledger.head
-        settings = configuration.load_settings(root, head.recipe)
-        for name in [user] if user else users(root) if engines.has_layers(head.recipe) else []:
-            directory = user_directory(root, name)
-            theirs = with_recipe(settings, layer_recipe(head.recipe))
-            with write_lock(directory):
-                old_files = OldFiles(directory)
-                mended = repair(directory, theirs.recipe, old_files)
-                job = _Job(directory, theirs, old_files, progress)
-                results.append(job.run(mended, map_images(root, head.files)))
-    return results
-
-
-def _rebuild_shared(root: str, choices: dict[str, Any], progress: Progress) -> Rebuilt:
-    old_files = OldFiles(root)
-    if not has_ledger(root):
-        recipe = configuration.load_settings(root).recipe
-        if not any(os.path.exists(os.path.join(root, n)) for n in engines.file_names(recipe)):
+        state = read_state(root)
+        recipe = state.head.recipe if state else _recorded_or_named(root)
+        if not (state or has_ledger(root) or map_found(root, recipe)):
             raise no_database(root)
-        with Ledger(root, create=True) as ledger:
-            creation.begin(root, ledger, recipe)
-    state = read_state(root)
-    mended = repair(
-        root, state.head.recipe if state else configuration.load_settings(root).recipe, old_files
-    )
-    with Ledger(root) as ledger:
+        settings = configuration.load_settings(root, recipe, overrule=True)
+        return _repair(root, settings, None, progress)
+
+
+def _recorded_or_named(root: str) -> Recipe:
+    with suppress(DamagedLedger):
+        if head := ledger_head(root):
+            return head.recipe
+    return configuration.load_settings(root).recipe
+
+
+def _repair(
+    directory: str, settings: Settings, shared: SharedModel | None, progress: Progress
+) -> list[Rebuilt]:
+    """Leaves a whole, recovered ledger. The result is empty if there was no damage."""
+    old_files = OldFiles(directory)
+    damage = repair(directory, settings.recipe, old_files)
+    with Ledger(directory, create=True) as ledger:
         if ledger.blank:
-            creation.begin(root, ledger, configuration.load_settings(root).recipe)
-        old = ledger.head.recipe
-        edited = {} if ledger.head.replacing else configuration.named_recipe(root)
-    new = old.replace(**{key: edited[key] for key in edited if edited[key] != getattr(old, key)})
-    settings = configuration.load_settings(root, new.replace(**choices), insist=True)
-    result = _Job(root, settings, old_files, progress).run(mended, None)
-    creation.cache_settings(root)
-    return result
-
-
-@dataclass
-class _Job:
-    directory: str
-    settings: Settings
-    old_files: OldFiles
-    progress: Progress
-
-    def run(self, mended: bool, shared: Images | None) -> Rebuilt:
-        recipe = self.settings.recipe
-        with Ledger(self.directory) as ledger:
-            if ledger.blank:
-                creation.begin(self.directory, ledger, recipe, layer=True)
-            recovery.recover(self.directory, ledger)
-            head = ledger.head
-            result = Rebuilt(self.directory, recipe, only_mended=mended and head.recipe == recipe)
-            if not result.only_mended:
-                images = engines.blank_images(recipe)
-                self._relearn(
-                    ledger, open_model(self.directory, self.settings, images, shared), result
-                )
-                self._swap(ledger, images, result)
-        result.spam, result.ham = head.spam, head.ham
-        result.old_files = result.old_files or self.old_files.path
-        return result
-
-    def _relearn(self, ledger: Ledger, model: Model, result: Rebuilt) -> None:
+            creation.begin(directory, ledger, settings.recipe, layer=bool(shared))
+        recovery.recover(directory, ledger)
         head = ledger.head
-        trained = head.spam + head.ham
-        receipts = {
-            entry.id: model.learn(entry.message, entry.spam)
-            for entry in self.progress(ledger.kept_entries())
-            if entry.message is not None
-        }
-        ledger.renew(receipts)
-        result.lost, result.lost_outside_training = trained - len(receipts), head.adopted
-        if head.adopted:
-            for lesson in self.progress(starmap(Lesson, trained_mail(self.directory))):
-                if ledger.label(lesson.identity) is None:
-                    teach(model, ledger, [lesson])
-            if not head.spam + head.ham:
-                raise DatabaseError(
-                    f"{self.directory}: a rebuild would lose all training, as no trained mail is "
-                    "kept here; give it some with crmpy train first"
-                )
-        ledger.evict(self.settings.ledger_megabytes << 20)
+        if damage == Damage.MODEL_LOST:
+            return [relearn(directory, ledger, settings, shared, old_files, progress)]
+    if damage == Damage.NONE:
+        return []
+    return [Rebuilt(directory, head.recipe, head.spam, head.ham, old_files.path, True)]
 
-    def _swap(self, ledger: Ledger, images: Images, result: Rebuilt) -> None:
+
+def _relearn(
+    directory: str, settings: Settings, shared: SharedModel | None, progress: Progress
+) -> Rebuilt:
+    with Ledger(directory) as ledger:
+        if ledger.blank:
+            creation.begin(directory, ledger, settings.recipe, layer=True)
+        recovery.recover(directory, ledger)
+        return relearn(directory, ledger, settings, shared, None, progress)
+
+
+def _refuse_loss(directories: list[str], recipe: Recipe) -> None:
+    losses = [f"{it}: {loss}" for it in reversed(directories) if (loss := _loss(it, recipe))]
+    if losses:
+        others = f" (as would {len(losses) - 1:,} more of its layers)" * (len(losses) > 1)
+        raise InputError(f"{losses[0]}{others}; to go ahead all the same, add --force")
+
+
+def _loss(directory: str, recipe: Recipe) -> str | None:
+    """What a rebuild would throw away here, if that is too much."""
+    with ledger_in(directory) as ledger:
+        if not ledger:
+            return None
         head = ledger.head
-        retired = head.files.keys() - images.keys()
-        if retired and head.adopted and engines.has_outside_writers(head.recipe):
-            # Left where CRM114 looks for them, so that going back takes no work.
-            result.old_files, retired = self.directory, set()
-        elif result.lost or head.adopted:
-            for name in (*head.files, toml.FILE_NAME):
-                self.old_files.keep(name)
-        for name in images.keys() - head.files.keys():
-            self.old_files.keep(name)
-        journal.checkpoint(ledger, images)
-        head.made_with, head.adopted, head.replacing = vars(self.settings.recipe), False, True
-        ledger.commit()
-        recovery.install(self.directory, ledger, images)
-        recovery.settle(self.directory, head)
-        for name in retired:
-            remove(os.path.join(self.directory, name))
+        from_crm114 = head.adopted and engines.has_outside_writers(head.recipe)
+        if from_crm114 and not engines.has_outside_writers(recipe):
+            return None  # Moving on from its files is what was asked, and they are kept.
+        spam, ham = ledger.messages.not_kept(True), ledger.messages.not_kept(False)
+    if spam > LOSS_ALLOWED * head.spam or ham > LOSS_ALLOWED * head.ham:
+        return (
+            f"a rebuild would lose {spam:,} of {head.spam:,} spam and {ham:,} of {head.ham:,} "
+            "ham, whose text is no longer kept"
+        )
+    if head.adopted:
+        return "a rebuild would lose whatever its files learned from mail that is not kept here"
+    return None

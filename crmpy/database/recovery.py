@@ -10,7 +10,7 @@ from crmpy.database.files import map_file, replace_file, sync
 from crmpy.database.ledger import Ledger
 from crmpy.database.model import open_model
 from crmpy.database.patch import digest
-from crmpy.database.state import PUBLISHING, SYNCED, Head, State, read_state, write_state
+from crmpy.database.state import PUBLISHING, SYNCED, Head, StateFile, read_state, write_state
 from crmpy.errors import DatabaseError
 from crmpy.settings import Settings, toml
 
@@ -80,8 +80,8 @@ def committed_images(directory: str, ledger: Ledger, conditions: dict[str, str])
     return images
 
 
-def recover(directory: str, ledger: Ledger) -> State:
-    """Mend the files from the ledger, or the ledger from outside writes. Hold the write lock."""
+def recover(directory: str, ledger: Ledger) -> StateFile:
+    """Make the files match the ledger, or the ledger take in outside writes. Hold the lock."""
     conditions = survey(directory, ledger)
     images = committed_images(directory, ledger, conditions)
     rewrite = {name: images[name] for name in images if conditions[name] in (STALE, DAMAGED)}
@@ -98,6 +98,14 @@ def adopt(ledger: Ledger, images: Images) -> None:
     ledger.commit()
 
 
+def replace_model(directory: str, ledger: Ledger, images: Images) -> None:
+    """Commit whole new images. From that moment a crash leaves the rest to `recover`."""
+    journal.checkpoint(ledger, images)
+    ledger.head.replacing = True
+    ledger.commit()
+    install(directory, ledger, images)
+
+
 def install(directory: str, ledger: Ledger, images: Images) -> None:
     """Put whole files in place and, for a new model, name its recipe in crmpy.toml."""
     write_state(directory, PUBLISHING, ledger.head)
@@ -110,7 +118,7 @@ def install(directory: str, ledger: Ledger, images: Images) -> None:
         ledger.commit()
 
 
-def settle(directory: str, head: Head) -> State:
+def settle(directory: str, head: Head) -> StateFile:
     for name in head.files:
         sync(os.path.join(directory, name))
     return write_state(directory, SYNCED, head)
@@ -120,5 +128,5 @@ def name_recipe(directory: str, head: Head) -> None:
     if configuration.names_recipe(directory, head.recipe):
         return
     text = configuration.read_or_empty(directory, toml.FILE_NAME).decode("utf-8-sig")
-    text = toml.with_recipe(text, head.recipe)
+    text = toml.with_recipe(text, head.recipe, new_database=head.sequence <= 1)
     replace_file(os.path.join(directory, toml.FILE_NAME), text.encode())

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from crmpy.database import recovery
-from crmpy.database.files import make_subfolder, map_file, remove, replace_file
+from crmpy.database.creation import make_directory
+from crmpy.database.files import make_subfolder, map_file, remove, replace_file, write_lock
 from crmpy.database.ledger import Ledger
-from crmpy.database.location import LEDGER
+from crmpy.database.location import LEDGER, user_directory
 from crmpy.errors import DatabaseError
 
 
@@ -24,10 +25,12 @@ def scratch(folder: str) -> Iterator[str]:
         shutil.rmtree(path, ignore_errors=True)
 
 
-def restore(directory: str, snapshot: str) -> None:
-    """Become the database that a ledger's copy holds. Hold the write lock."""
-    with scratch(directory) as staging:
-        replace_file(os.path.join(staging, LEDGER), map_file(snapshot))
+def restore(root: str, user: str | None, copy: str) -> None:
+    """Make the database, or a layer, what a ledger's copy holds, dropping all that was there."""
+    directory = user_directory(root, user)
+    make_directory(root, directory if user else None)
+    with write_lock(directory), scratch(directory) as staging:
+        replace_file(os.path.join(staging, LEDGER), map_file(copy))
         move_in(staging, directory)
 
 

@@ -2,6 +2,10 @@
 
 The model learns on a private copy of its files. What changed is committed to the ledger together
 with the messages, and only then written to the files that readers map.
+
+A layer's trainer only reads the shared model, and takes no lock on it. So users wait neither for
+each other nor for a rebuild. If a commit lands meanwhile, the layer learns over a mixture of two
+neighbouring states, which does no harm.
 """
 
 from __future__ import annotations
@@ -10,157 +14,156 @@ import mmap
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 
 from crmpy import engines
-from crmpy.batches import batches
-from crmpy.database import creation, journal, recovery
+from crmpy.database import creation, journal, recovery, reporting
+from crmpy.database.batch import REMEMBERED, Batch
+from crmpy.database.committed import CommittedFiles
 from crmpy.database.configuration import load_settings
 from crmpy.database.files import map_file, replace_file, write_lock
-from crmpy.database.ledger import DamagedLedger, Ledger
-from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, UNKNOWN, Lesson
-from crmpy.database.location import has_ledger, user_directory
-from crmpy.database.model import layer_recipe, map_images, open_model, with_recipe
-from crmpy.database.state import PUBLISHING, UNSYNCED, Head, State, read_state, write_state
-from crmpy.errors import DatabaseError
-from crmpy.settings import Recipe
+from crmpy.database.ledger import Ledger
+from crmpy.database.location import LEDGER, has_ledger, user_directory
+from crmpy.database.model import SharedModel, map_images, open_model
+from crmpy.database.state import PUBLISHING, UNSYNCED, StateFile, read_state, write_state
+from crmpy.database.teaching import NO_CHANGE, teach
+from crmpy.database.upgrade import is_outdated, upgrade
+from crmpy.errors import CrmpyError
+from crmpy.settings import Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from crmpy.engines.interface import Images, Model
+    from crmpy.engines.interface import Images
 
-# A bulk run lets other trainers in between batches.
-BATCH_LESSONS = 8192
-BATCH_BYTES = 32 << 20
-
-
-def in_batches(lessons: Iterable[Lesson]) -> Iterator[list[Lesson]]:
-    return batches(lessons, lambda lesson: len(lesson.message), BATCH_LESSONS, BATCH_BYTES)
+# An upgrade writes the model to the ledger, to SQLite's journal and to the new files.
+_MODELS_WRITTEN_BY_UPGRADE = 3
 
 
-def lessons_in(snapshot: str) -> Iterator[Lesson]:
-    """The mail that a snapshot keeps, oldest first."""
-    folder, name = os.path.split(snapshot)
-    with Ledger(folder, name=name) as ledger:
-        for entry in ledger.kept_entries():
-            if entry.message is not None:
-                yield Lesson(entry.message, entry.spam, entry.identity)
-
-
-def teach(model: Model, ledger: Ledger, lessons: Sequence[Lesson]) -> Counter[str]:
-    """The model and the ledger each work through long runs, which is faster than taking turns."""
-    outcomes: Counter[str] = Counter()
-    labels = {lesson.identity: ledger.label(lesson.identity) for lesson in lessons}
-    learned: list[tuple[Lesson, int]] = []
-    for lesson in lessons:
-        label, labels[lesson.identity] = labels[lesson.identity], lesson.spam
-        if label == lesson.spam:
-            outcomes[UNKNOWN if label is None else KNOWN] += 1
-            continue
-        if label is not None:
-            # The entry to undo may be among those still waiting.
-            ledger.add(learned)
-            learned, entry = [], ledger.find(lesson.identity)
-            if not entry:
-                raise DamagedLedger(ledger.path, "it lists a message that it does not hold")
-            model.unlearn(entry.message or lesson.message, entry.spam, entry.receipt)
-            ledger.drop(entry)
-        if lesson.spam is None:
-            outcomes[FORGOTTEN] += 1
-        else:
-            learned.append((lesson, model.learn(lesson.message, lesson.spam)))
-            outcomes[LEARNED if label is None else RELABELLED] += 1
-    ledger.add(learned)
-    return outcomes
+def try_to_upgrade(root: str, user: str | None) -> bool:
+    """Upgrade the database, then this user's layer. False if that cannot be done right now."""
+    try:
+        for name in (None, user) if user else (None,):
+            files = CommittedFiles(directory := user_directory(root, name))
+            if not (files.head and is_outdated(files.head, files.images)):
+                continue
+            disk = os.statvfs(directory)
+            # A hopeless try at each delivery would take the last of the disk from the mail.
+            needed = _MODELS_WRITTEN_BY_UPGRADE * sum(map(len, files.images.values()))
+            if disk.f_bavail * disk.f_frsize < needed:
+                return False
+            if not os.access(os.path.join(directory, LEDGER), os.W_OK):
+                return False
+            with closing(Trainer(root, name, wait=False)) as trainer:
+                trainer.apply(Batch())
+    except (CrmpyError, OSError):
+        return False
+    return True
 
 
 class Trainer:
-    """The writer of a database, or of one user's layer. It creates what is not there yet."""
+    """The writer of a database, or of one user's layer. It creates or upgrades as needed.
 
-    def __init__(self, root: str, user: str | None = None) -> None:
+    Without `wait`, it raises BlockingIOError when another writer is at work.
+    """
+
+    def __init__(self, root: str, user: str | None = None, wait: bool = True) -> None:
         self._root = root
+        self._wait = wait
+        self.user = user
         self.directory = user_directory(root, user)
-        self._is_layer = self.directory != root
         # What this trainer last left on disk. While that stands, so does its private copy.
-        self._state: State | None = None
+        self._state: StateFile | None = None
         self._published: Images = {}
         self._private: Images = {}
 
-    def apply(self, lessons: Sequence[Lesson], position: str | None = None) -> Counter[str]:
-        """Apply all the lessons, durably, or none. `position` is recorded with them."""
-        with self._transaction() as (ledger, shared):
+    def apply(self, batch: Batch, position: str | None = None) -> Counter[str]:
+        """Apply all of the batch, durably, or none. `position` is recorded with it."""
+        with self._transaction() as (ledger, settings, shared):
             head = ledger.head
-            settings = load_settings(self._root, (shared or head).recipe)
-            if shared:
-                settings = with_recipe(settings, head.recipe)
-            below = map_images(self._root, shared.files) if shared else None
             before, self._state = self._state, None
+            below = shared.images if shared else None
             model = open_model(self.directory, settings, self._private, below)
-            outcomes = teach(model, ledger, lessons)
-            changed = outcomes.keys() - {KNOWN, UNKNOWN}
-            if not changed and position in (None, head.position):
-                self._state = before
-                return outcomes
-            head.trained_at = time.time() if changed else head.trained_at
-            head.position = position or head.position
-            ledger.evict(settings.ledger_megabytes << 20)
-            self._state = self._commit(ledger)
+            outcomes = teach(model, ledger, batch)
+            if ledger.has_changes() or position not in (None, head.position):
+                if outcomes.keys() - NO_CHANGE - {REMEMBERED}:
+                    head.trained_at = time.time()
+                head.position = position or head.position
+                if shared:
+                    reporting.report_spam(ledger, shared)
+                ledger.messages.evict(settings.ledger_megabytes << 20)
+                before = self._commit(ledger)
+            self._state = before
+            if self.user:  # Even with no change: an earlier try may have been cut short here.
+                reporting.publish_reports(self._root, self.user, ledger)
         return outcomes
 
-    def snapshot(self, path: str) -> None:
+    def save_copy(self, path: str) -> None:
         """Copy the whole database, as one file, to `path`."""
-        with self._transaction() as (ledger, _):
+        with self._transaction() as (ledger, _, _):
             replace_file(path, map_file(ledger.path))
-
-    def restore(self, path: str) -> None:
-        """Become the database that `snapshot` saved, dropping all that was here."""
-        from crmpy.database.restore import restore
-
-        creation.make_directory(self._root, self.directory if self._is_layer else None)
-        with write_lock(self.directory):
-            restore(self.directory, path)
 
     def close(self) -> None:
         """Flush the mapped files, which spares later readers from verifying them."""
         if self._state and self._state.phase == UNSYNCED and os.path.isdir(self.directory):
-            with write_lock(self.directory):
-                if self._still_stands():
+            # If another writer is at work, that falls to it.
+            with write_lock(self.directory, wait=False) as locked:
+                if locked and self._still_stands():
                     recovery.settle(self.directory, self._state.head)
         self._state, self._published, self._private = None, {}, {}
 
     @contextmanager
-    def _transaction(self) -> Iterator[tuple[Ledger, Head | None]]:
-        """The locked and recovered ledger, and the head of the shared one if this is a layer."""
-        with ExitStack() as held:
-            creation.make_directory(self._root)
-            held.enter_context(write_lock(self._root))
-            shared = recipe = None
-            if self._is_layer:
-                with self._ledger(self._root, None) as below:
-                    state = read_state(self._root)
-                    if not state or state.phase == PUBLISHING or state.touched(self._root):
-                        recovery.recover(self._root, below)
-                    shared, recipe = below.head, layer_recipe(below.head.recipe)
-                creation.make_directory(self._root, self.directory)
-                held.enter_context(write_lock(self.directory))
-            ledger = held.enter_context(self._ledger(self.directory, recipe))
-            if recipe and ledger.head.recipe != recipe:
-                raise DatabaseError(f"{self.directory}: a rebuild did not finish; run it again")
-            self._attach(ledger)
-            creation.cache_settings(self._root)
-            yield ledger, shared
+    def _transaction(self) -> Iterator[tuple[Ledger, Settings, SharedModel | None]]:
+        """The ledger, locked, recovered and upgraded; its settings; and what a layer lies over."""
+        if self.user and not os.path.isdir(self.directory):
+            self._shared_model().layer_settings()  # Refuses a kind that has no layers.
+        creation.make_directory(self._root, self.directory if self.user else None)
+        with write_lock(self.directory, self._wait) as locked:
+            if not locked:
+                raise BlockingIOError
+            shared = self._shared_model() if self.user else None
+            # Wrong settings must stop us before any file is made.
+            if not (shared or has_ledger(self._root)):
+                load_settings(self._root)
+            with Ledger(self.directory, create=True) as ledger:
+                settings = self._prepare(ledger, shared)
+                yield ledger, settings, shared
 
-    @contextmanager
-    def _ledger(self, directory: str, layer: Recipe | None) -> Iterator[Ledger]:
-        # Wrong settings must stop us before any file is made.
-        recipe = layer or (None if has_ledger(directory) else load_settings(directory).recipe)
-        with Ledger(directory, create=True) as ledger:
-            if ledger.blank:
-                recipe = recipe or load_settings(directory).recipe
-                creation.begin(directory, ledger, recipe, layer=bool(layer))
-                self._state = None
-            yield ledger
+    def _shared_model(self) -> SharedModel:
+        files = CommittedFiles(self._root)
+        if not files.head or is_outdated(files.head, files.images):
+            with closing(Trainer(self._root, wait=self._wait)) as trainer:
+                trainer.apply(Batch())
+            files = CommittedFiles(self._root)
+        assert files.head, "its trainer has just committed it"
+        settings = load_settings(self._root, files.head.recipe, files.head.replacing)
+        with write_lock(self._root, wait=False) as locked:
+            if locked:
+                creation.cache_settings(self._root)
+        return SharedModel(self._root, settings, files.images)
+
+    def _prepare(self, ledger: Ledger, shared: SharedModel | None) -> Settings:
+        if ledger.blank:
+            recipe = (shared.layer_settings() if shared else load_settings(self._root)).recipe
+            creation.begin(self.directory, ledger, recipe, layer=bool(shared))
+            self._state = None
+        self._attach(ledger)
+        head = ledger.head
+        settings = shared.layer_settings() if shared else load_settings(self._root, head.recipe)
+        sequence = head.sequence
+        if shared and head.recipe != settings.recipe:
+            # A rebuild has yet to reach this user. The import would add 10 ms to all training.
+            from crmpy.database.relearning import relearn
+
+            relearn(self.directory, ledger, settings, shared)
+        elif is_outdated(head, self._published):
+            upgrade(self.directory, ledger, settings, shared)
+        if head.sequence != sequence:
+            self._state = None
+            self._attach(ledger)
+        if not shared:
+            creation.cache_settings(self._root)
+        return settings
 
     def _still_stands(self) -> bool:
         now = read_state(self.directory)
@@ -177,7 +180,7 @@ class Trainer:
         self._published = map_images(self.directory, head.files)
         self._private = map_images(self.directory, head.files, mmap.ACCESS_COPY)
 
-    def _commit(self, ledger: Ledger) -> State:
+    def _commit(self, ledger: Ledger) -> StateFile:
         head = ledger.head
         if journal.checkpoint_is_due(ledger):
             journal.checkpoint(ledger, self._published)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NoReturn
 
+from crmpy.database.batch import Batch
 from crmpy.database.configuration import read_table
-from crmpy.database.lesson import Lesson
 from crmpy.errors import CrmpyError, UnavailableError, describe
 from crmpy.fleet.member import Member, Result
 from crmpy.fleet.options import read_options
@@ -22,9 +22,9 @@ from crmpy.settings import Settings
 
 __all__ = ["follow", "lag", "publish", "submit", "sync"]
 
-# How long training waits for the sentinels to promote a replica.
+# How long training waits for the sentinels to promote a replica: by default they allow it 30 s.
 FAILOVER_SECONDS = 45
-_IDLE_SECONDS = 10
+_IDLE_SECONDS = 10  # Below the time that a reply may take, as the server is silent meanwhile.
 _LONGEST_PAUSE = 5
 
 Notify = Callable[[str], None]
@@ -38,17 +38,14 @@ def _member(directory: str, notify: Notify) -> Iterator[Member]:
         yield member
 
 
-def submit(
-    directory: str, settings: Settings, user: str | None, lessons: list[Lesson]
-) -> Counter[str]:
+def submit(directory: str, user: str | None, batch: Batch) -> Counter[str]:
     """Train every host. On return the lessons are on the server, and durable on this host."""
-    options = read_options(directory, settings.tables["fleet"])
-    deadline = time.monotonic() + (FAILOVER_SECONDS if options.service else 0)
-    with closing(Member(directory, options, _log)) as member:
+    with _member(directory, _log) as member:
+        deadline = time.monotonic() + (FAILOVER_SECONDS if member.options.service else 0)
         while True:
             try:
                 with member.turn():
-                    return member.submit(user, lessons)
+                    return member.submit(user, batch)
             except UnavailableError as error:
                 if time.monotonic() >= deadline:
                     raise UnavailableError(f"training did not finish: {error}") from None

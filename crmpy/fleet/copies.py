@@ -3,19 +3,23 @@
 import os
 import shutil
 import zlib
+from collections.abc import Iterator
 from contextlib import closing
-from tempfile import mkdtemp
 from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
+from crmpy.database.batch import Batch
 from crmpy.database.creation import make_directory
-from crmpy.database.files import write_lock
+from crmpy.database.layers import remove_layer
 from crmpy.database.ledger import DamagedLedger, Ledger
+from crmpy.database.lesson import Lesson
 from crmpy.database.location import LEDGER, user_directory, users
+from crmpy.database.reporting import republish_reports
+from crmpy.database.restore import restore as restore_ledger
 from crmpy.database.trainer import Trainer
 from crmpy.engines import file_names
 from crmpy.errors import InputError
-from crmpy.fleet.entries import Position, broken_stream
+from crmpy.fleet.entries import Position, broken_stream, in_entries
 
 
 def layers(root: str) -> list[str | None]:
@@ -35,16 +39,28 @@ def _new_ledger_path(copy: str, user: str | None) -> str:
 def save(root: str, copy: str) -> None:
     for user in layers(root):
         with closing(Trainer(root, user)) as trainer:
-            trainer.snapshot(_new_ledger_path(copy, user))
+            trainer.save_copy(_new_ledger_path(copy, user))
 
 
 def restore(root: str, copy: str) -> None:
     for gone in set(users(root)) - set(users(copy)):
-        with write_lock(root):
-            # All at once: model files left without their ledger would be adopted.
-            os.rename(user_directory(root, gone), os.path.join(mkdtemp(dir=copy), "gone"))
-    for user in layers(copy):
-        Trainer(root, user).restore(ledger_path(copy, user))
+        remove_layer(root, gone)
+    for name in users(copy):
+        restore_ledger(root, name, ledger_path(copy, name))
+    republish_reports(root)
+    restore_ledger(root, None, ledger_path(copy, None))
+
+
+def training_in(copy: str, user: str | None, most_bytes: int) -> Iterator[Batch]:
+    """The mail and the contacts that a copy keeps, oldest first, an entry's worth at a time."""
+    with Ledger(user_directory(copy, user)) as ledger:
+        lessons = (
+            Lesson(entry.message, entry.spam, entry.identity)
+            for entry in ledger.messages.kept()
+            if entry.message is not None
+        )
+        yield from map(Batch, in_entries(lessons, most_bytes))
+        yield Batch(contacts=ledger.contacts.all())
 
 
 def pack(copy: str, position: Position, archive: IO[bytes]) -> None:
@@ -68,7 +84,9 @@ def unpack(archive: IO[bytes], copy: str) -> None:
                     shutil.copyfileobj(source, target)
                 # Restoring writes the files that a ledger names, which must not be crmpy.toml.
                 with Ledger(os.path.dirname(path)) as ledger:
-                    if ledger.blank or {*ledger.head.files} != {*file_names(ledger.head.recipe)}:
+                    if ledger.blank or not {*ledger.head.files} <= {
+                        *file_names(ledger.head.recipe)
+                    }:
                         raise BadZipFile
     except (BadZipFile, zlib.error, EOFError, KeyError, InputError, DamagedLedger):
         raise broken_stream("its checkpoint is damaged") from None

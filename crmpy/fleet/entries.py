@@ -5,17 +5,21 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
+from crmpy.database.batch import Batch
 from crmpy.database.lesson import Lesson
 from crmpy.database.location import user_name
 from crmpy.errors import DatabaseError, InputError
 
-FORMAT = 1
+# Of the fleet's head record and its entries. Format 1's are read until a host upgrades the fleet.
+FORMAT = 2
 # An entry blocks the server while it is stored, so none is much larger than this.
 ENTRY_BYTES = 4 << 20
 
 # Format, and the length of the user's name, which follows.
 _ENTRY = struct.Struct("<BH")
-# Label, identity, and the length of the message, which follows.
+# From format 2: the number of contacts, which follow, the teacher, and the batch's three switches.
+_BATCH = struct.Struct("<II???")
+# Label, identity, and the length of the message. From format 2, the former identity comes between.
 _LESSON = struct.Struct("<B16sI")
 _LABELS = (False, True, None)
 
@@ -69,30 +73,43 @@ def in_entries(lessons: Iterable[Lesson], most_bytes: int) -> Iterator[list[Less
         yield group
 
 
-def encode(user: str | None, lessons: Iterable[Lesson]) -> bytes:
+def encode(user: str | None, batch: Batch) -> bytes:
     name = (user or "").encode()
-    parts = [_ENTRY.pack(FORMAT, len(name)), name]
-    for lesson in lessons:
-        label = _LABELS.index(lesson.spam)
-        parts += _LESSON.pack(label, lesson.identity, len(lesson.message)), lesson.message
+    switches = batch.relabel, batch.removes_user, batch.erase_history
+    parts = [
+        _ENTRY.pack(FORMAT, len(name)),
+        name,
+        _BATCH.pack(len(batch.contacts), batch.teacher, *switches),
+        struct.pack(f"<{len(batch.contacts)}q", *batch.contacts),
+    ]
+    for lesson in batch.lessons:
+        label, former = _LABELS.index(lesson.spam), lesson.former_identity or lesson.identity
+        parts += _LESSON.pack(label, lesson.identity, len(lesson.message)), former, lesson.message
     return b"".join(parts)
 
 
-def decode(payload: bytes) -> tuple[str | None, list[Lesson]]:
+def decode(payload: bytes) -> tuple[str | None, Batch]:
     try:
         version, size = _ENTRY.unpack_from(payload)
-        if version != FORMAT:
+        if not 1 <= version <= FORMAT:
             raise DatabaseError(f"the fleet's stream has format {version}: upgrade crmpy here")
         at = _ENTRY.size + size
         user = user_name(payload[_ENTRY.size : at].decode()) if size else None
-        lessons = []
+        lessons: list[Lesson] = []
+        batch = Batch(lessons)
+        if version > 1:
+            count, batch.teacher, *switches = _BATCH.unpack_from(payload, at)
+            batch.relabel, batch.removes_user, batch.erase_history = switches
+            batch.contacts = struct.unpack_from(f"<{count}q", payload, at + _BATCH.size)
+            at += _BATCH.size + 8 * count
         while at < len(payload):
             label, identity, size = _LESSON.unpack_from(payload, at)
-            start = at + _LESSON.size
-            at = start + size
+            start = at + _LESSON.size + len(identity) * (version > 1)
+            former, at = payload[at + _LESSON.size : start], start + size
             lessons.append(Lesson(payload[start:at], _LABELS[label], identity))
+            lessons[-1].former_identity = former if former and former != identity else None
         if at == len(payload):
-            return user, lessons
+            return user, batch
     except (struct.error, IndexError, UnicodeDecodeError, InputError):
         pass
     raise broken_stream("one of its entries is damaged")

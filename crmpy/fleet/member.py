@@ -8,16 +8,16 @@ from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
 from typing import TypeVar
 
+from crmpy.database.batch import Batch
 from crmpy.database.creation import make_directory
 from crmpy.database.files import make_subfolder, sync, write_lock
 from crmpy.database.ledger import DamagedLedger
-from crmpy.database.lesson import Lesson
 from crmpy.database.model import layer_recipe
 from crmpy.database.restore import scratch
-from crmpy.database.trainer import lessons_in
 from crmpy.errors import DatabaseError, SettingsError, UnavailableError
 from crmpy.fleet import copies
 from crmpy.fleet.entries import (
+    FORMAT,
     EntryId,
     Position,
     broken_stream,
@@ -29,7 +29,7 @@ from crmpy.fleet.entries import (
 from crmpy.fleet.options import Options
 from crmpy.fleet.outbox import Outbox
 from crmpy.fleet.replica import Replica, position_of
-from crmpy.fleet.stream import Head, Stream
+from crmpy.fleet.stream import FleetHead, Stream
 from crmpy.fleet.terms import check_terms, terms_of
 
 # A new host applies each entry in a transaction of its own, so their number is bounded too.
@@ -67,11 +67,13 @@ class Member:
         with write_lock(self._folder):
             yield
 
-    def sync(self, founding: bool = False) -> Head | None:
+    def sync(self, founding: bool = False) -> FleetHead | None:
         """Catch up and do what upkeep is due. None if there is no fleet, nor cause to found it."""
         if not (founding or self.stream.head() or self._replica.own_head()):
             return None
         head = self._catch_up()
+        if head.format < FORMAT:
+            head = self._upgrade_fleet(head)
         if os.path.isdir(self._joining):
             self._share_own_training(head)
             head = self._catch_up()
@@ -84,19 +86,19 @@ class Member:
             raise UnavailableError(f"{self.options.server}: there is no fleet to take a model from")
         with suppress(DamagedLedger):
             if not (mine := position_of(self._root)) or mine.epoch != head.epoch:
-                self._set_own_training_aside(head, mine, insist=True)
+                self._set_own_training_aside(head, mine, even_if_unlike=True)
         self._resend(head)
         if not self._restore(head):
             raise self._unsteady()
 
-    def submit(self, user: str | None, lessons: list[Lesson]) -> Counter[str]:
+    def submit(self, user: str | None, batch: Batch) -> Counter[str]:
         self.sync(founding=True)
-        if user:
+        if user and not batch.removes_user:
             layer_recipe(self._replica.settings().recipe)  # Refuses a kind that has no layers.
         outcomes: Counter[str] = Counter()
-        for group in in_entries(lessons, self.options.stream_bytes):
-            outcomes += self._send(user, group)
-        return outcomes
+        for group in in_entries(batch.lessons, self.options.stream_bytes):
+            outcomes += self._send(user, batch.with_only(group))
+        return outcomes if batch.lessons else self._send(user, batch)
 
     def publish(self, change: Callable[[], Result]) -> Result:
         """Make this host's model and terms the fleet's, once `change` has been at them."""
@@ -111,12 +113,9 @@ class Member:
             # New settings may forbid catching up. Every host then replays the rest afterwards.
             with suppress(SettingsError):
                 head = self._catch_up()
-            position = self._position()._replace(edition=new_token())
             self._replica.close()
             result = change()
-            # Should the upload fail, this makes the host take the fleet's model again.
-            self._replica.mark(position)
-            published = self._upload(position, head)
+            published = self._upload_edition(head)
         else:
             result = change()
             published = self._found(head)
@@ -124,13 +123,13 @@ class Member:
             raise UnavailableError("the fleet moved on meanwhile and keeps its model; try again")
         return result
 
-    def _send(self, user: str | None, lessons: list[Lesson], relabel: bool = True) -> Counter[str]:
+    def _send(self, user: str | None, batch: Batch) -> Counter[str]:
         for _ in range(_ATTEMPTS):
-            news, outcomes = self._replica.sift(user, lessons, relabel)
+            news, outcomes = self._replica.sift(user, batch)
             if not news:
                 return outcomes
             mine, payload = self._position(), encode(user, news)
-            if entry := self.stream.append(mine.epoch, payload, _forgets(news)):
+            if entry := self.stream.append(mine.epoch, payload, news.erases_something()):
                 self._outbox.add(mine.epoch, entry, payload)
                 self._awaited = {entry: None}
             self._upkeep(self._catch_up())
@@ -148,7 +147,7 @@ class Member:
 
     # Catching up
 
-    def _catch_up(self) -> Head:
+    def _catch_up(self) -> FleetHead:
         restored = None
         for _ in range(_ATTEMPTS):
             if not (head := self.stream.head()):
@@ -174,9 +173,9 @@ class Member:
         """Apply the entries up to `last`. False if the stream does not go on from `position`."""
         if not (page := self.stream.read(position.entry)):
             return False
-        user, lessons = decode(page[0][1])
+        user, batch = decode(page[0][1])
         if user:
-            self._replica.finish(position, user, lessons)
+            self._replica.finish(position, user, batch)
         while page:
             for entry, payload in page[1:]:
                 position = position._replace(entry=entry)
@@ -189,15 +188,15 @@ class Member:
             page = self.stream.read(position.entry)
         return False
 
-    def _resend(self, head: Head) -> None:
-        resent = sum(
-            bool(self.stream.append(head.epoch, payload, _forgets(decode(payload)[1]), once=entry))
-            for entry, payload in self._outbox.entries(head.epoch)
-        )
+    def _resend(self, head: FleetHead) -> None:
+        resent = 0
+        for entry, payload in self._outbox.entries(head.epoch):
+            erases = decode(payload)[1].erases_something()
+            resent += bool(self.stream.append(head.epoch, payload, erases, once=entry))
         if resent:
             self._notify(f"the server had lost {resent} of this host's entries; sent them again")
 
-    def _restore(self, head: Head) -> Position | None:
+    def _restore(self, head: FleetHead) -> Position | None:
         if not head.has_checkpoint:
             raise UnavailableError(
                 f"{self.options.server}: the checkpoint is gone; crmpy sync on a host that is up "
@@ -215,7 +214,7 @@ class Member:
     # Joining with training of one's own
 
     def _set_own_training_aside(
-        self, head: Head, mine: Position | None, insist: bool = False
+        self, head: FleetHead, mine: Position | None, even_if_unlike: bool = False
     ) -> None:
         parent = head.parent
         related = mine and parent and mine.epoch == parent.epoch
@@ -223,7 +222,7 @@ class Member:
             return  # The founder knew all that this host knows.
         if not (own := self._replica.own_head()) or os.path.isdir(self._joining):
             return
-        if not insist:
+        if not even_if_unlike:
             check_terms(self._replica.settings(), head.terms, with_recipe=False)
             if own.adopted and not related:
                 raise SettingsError(
@@ -235,15 +234,15 @@ class Member:
             os.rename(copy, self._joining)
         sync(self._folder)
 
-    def _share_own_training(self, head: Head) -> None:
+    def _share_own_training(self, head: FleetHead) -> None:
         was = position_of(self._joining)
         # If the founder was behind this host, this host's labels are the later ones.
         later = bool(was and head.parent and was.epoch == head.parent.epoch)
         outcomes: Counter[str] = Counter()
         for user in copies.layers(self._joining) if self._replica.has_layers() else [None]:
-            lessons = lessons_in(copies.ledger_path(self._joining, user))
-            for group in in_entries(lessons, self.options.stream_bytes):
-                outcomes += self._send(user, group, relabel=later)
+            for batch in copies.training_in(self._joining, user, self.options.stream_bytes):
+                batch.relabel = later
+                outcomes += self._send(user, batch)
         kept = os.path.join(self._folder, time.strftime("before-%Y%m%d-%H%M%S"))
         os.rename(self._joining, kept)
         shared = ", ".join(f"{count} {what}" for what, count in outcomes.items()) or "none"
@@ -251,7 +250,7 @@ class Member:
 
     # Checkpoints
 
-    def _found(self, replaces: Head | None) -> bool:
+    def _found(self, replaces: FleetHead | None) -> bool:
         parent = position_of(self._root)
         position = Position(new_token(), new_token(), EntryId(1, new_token()))
         if founded := self._upload(position, replaces, parent):
@@ -259,7 +258,21 @@ class Member:
             self._notify(f"founded the fleet {self.options.name!r} on {self.options.server}")
         return founded
 
-    def _upkeep(self, head: Head) -> None:
+    def _upload_edition(self, head: FleetHead) -> bool:
+        position = self._position()._replace(edition=new_token())
+        # Should the upload fail, this makes the host take the fleet's model again.
+        self._replica.mark(position)
+        return self._upload(position, head)
+
+    def _upgrade_fleet(self, head: FleetHead) -> FleetHead:
+        """Hosts that upgraded at different places would score differently, so all take one's."""
+        if self._upload_edition(head):
+            self._notify("upgraded the fleet: other hosts need this crmpy to train or sync")
+        if (head := self._catch_up()).format < FORMAT:
+            raise self._unsteady()
+        return head
+
+    def _upkeep(self, head: FleetHead) -> None:
         fullness = max(head.size / self.options.stream_bytes, head.entries / MOST_ENTRIES)
         forgot = head.seconds_since_forget
         purge = forgot is not None and forgot >= self.options.forget_seconds
@@ -267,19 +280,15 @@ class Member:
         # Past twice the limit, a host that died holding the lease is not waited for.
         if due and (self.stream.take_lease() or fullness >= 2):
             # The entry at a checkpoint stays in the stream, so it had better hold no mail.
-            self.stream.append(head.epoch, encode(None, []))
+            self.stream.append(head.epoch, encode(None, Batch()))
             head = self._catch_up()
             self._upload(self._position(), head)
 
     def _upload(
-        self, position: Position, replaces: Head | None, parent: Position | None = None
+        self, position: Position, replaces: FleetHead | None, parent: Position | None = None
     ) -> bool:
         with scratch(self._folder) as copy, TemporaryFile(dir=self._folder) as archive:
             copies.save(self._root, copy)
             copies.pack(copy, position, archive)
             terms = terms_of(self._replica.settings())
             return self.stream.upload(archive, position, terms, replaces, parent)
-
-
-def _forgets(lessons: list[Lesson]) -> bool:
-    return any(lesson.spam is None for lesson in lessons)

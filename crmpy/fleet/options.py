@@ -12,18 +12,19 @@ from crmpy.settings.toml import check_table
 
 try:
     from valkey import Valkey
-    from valkey.sentinel import Sentinel
+
+    from crmpy.fleet.sentinels import Login, find_primary
 except ImportError:
     raise missing_extra("fleet") from None
 
-CONNECT_SECONDS = 3
-REPLY_SECONDS = 30
+CONNECT_SECONDS = 3  # Long enough for one lost packet to be sent again.
+REPLY_SECONDS = 30  # Long enough for a page of entries on a 10 Mbit/s link.
 
 _WHERE = "crmpy.toml [fleet]"
 _TLS_FILES = {"ca_file": "ssl_ca_certs", "cert_file": "ssl_certfile", "key_file": "ssl_keyfile"}
 _FILES = ("password_file", "sentinel_password_file", *_TLS_FILES)
 _KINDS: dict[str, type] = {
-    **dict.fromkeys(("url", "name", *_FILES), str),
+    **dict.fromkeys(("url", "name", "sentinel_user", *_FILES), str),
     "stream_megabytes": float,
     "forget_hours": float,
 }
@@ -46,7 +47,7 @@ class Options:
     service: str
     link: dict[str, Any]
     login: dict[str, Any] = field(repr=False)
-    sentinel_password: str | None = field(repr=False)
+    sentinel_logins: list[Login] = field(repr=False)
 
     def connect(self) -> Any:
         """A client of the server that is the primary now."""
@@ -54,17 +55,8 @@ class Options:
             return Valkey(**self.link, **self.login)
         address = self.addresses[0]
         if self.service:
-            link = self.link | {
-                "password": self.sentinel_password,
-                "socket_timeout": CONNECT_SECONDS,
-            }
-            sentinel: Any = Sentinel
-            sentinels = sentinel(self.addresses, sentinel_kwargs=link)
-            try:
-                address = sentinels.discover_master(self.service)
-            finally:
-                for client in sentinels.sentinels:
-                    client.close()
+            link = self.link | {"socket_timeout": CONNECT_SECONDS}
+            address = find_primary(self.addresses, self.service, link, self.sentinel_logins)
         return Valkey(address[0], address[1], **self.link, **self.login)
 
 
@@ -114,7 +106,20 @@ def read_options(directory: str, table: Mapping[str, Any]) -> Options:
         service=service,
         link=link,
         login=login,
-        sentinel_password=passwords.get("sentinel_password_file"),
+        sentinel_logins=_sentinel_logins(
+            table.get("sentinel_user"), passwords.get("sentinel_password_file"), login
+        ),
+    )
+
+
+def _sentinel_logins(
+    user: str | None, password: str | None, servers: dict[str, Any]
+) -> list[Login]:
+    """Those to try in turn. What is not given for the sentinels may be the same as the server's."""
+    if user:
+        return [(user, password or servers["password"])]
+    return list(
+        dict.fromkeys([(None, password), (servers["username"], password or servers["password"])])
     )
 
 

@@ -2,24 +2,19 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
 
 from crmpy import engines
 from crmpy.database import state
+from crmpy.database.batch import REMOVED, Batch
 from crmpy.database.configuration import load_settings
-from crmpy.database.ledger import Ledger
-from crmpy.database.lesson import KNOWN, UNKNOWN, Lesson
+from crmpy.database.layers import each_locked, remove_layer
+from crmpy.database.ledger import ledger_head, ledger_in
 from crmpy.database.location import has_ledger, user_directory, users
+from crmpy.database.reporting import publish_reports
+from crmpy.database.teaching import DUPLICATE, NO_CHANGE, outcomes_of
 from crmpy.database.trainer import Trainer
 from crmpy.fleet.entries import Position
 from crmpy.settings import Settings
-
-
-def ledger_head(directory: str) -> state.Head | None:
-    if not has_ledger(directory):
-        return None
-    with Ledger(directory) as ledger:
-        return None if ledger.blank else ledger.head
 
 
 def position_of(directory: str) -> Position | None:
@@ -51,50 +46,44 @@ class Replica:
         """The shared ledger's head if anything here is trained, CRM114's bare files included."""
         names = () if has_ledger(self.root) else engines.file_names(self.settings().recipe)
         if any(os.path.exists(os.path.join(self.root, name)) for name in names):
-            self._trainer(None).apply([])
+            self._trainer(None).apply(Batch())
         head = ledger_head(self.root)
         return head if head and (head.trained_at or head.adopted or users(self.root)) else None
 
     def mark(self, position: Position) -> None:
-        self._trainer(None).apply([], str(position))
+        self._trainer(None).apply(Batch(), str(position))
 
-    def apply(self, position: Position, user: str | None, lessons: list[Lesson]) -> Counter[str]:
+    def apply(self, position: Position, user: str | None, batch: Batch) -> Counter[str]:
         if user is None:
-            return self._trainer(None).apply(lessons, str(position))
+            return self._trainer(None).apply(batch, str(position))
         # The host's position first: after a crash between the two, `finish` does the rest.
         self.mark(position)
-        return self.finish(position, user, lessons)
+        return self.finish(position, user, batch)
 
-    def finish(self, position: Position, user: str, lessons: list[Lesson]) -> Counter[str]:
+    def finish(self, position: Position, user: str, batch: Batch) -> Counter[str]:
         """Apply a user's entry unless their layer has it already."""
+        if batch.removes_user:
+            self.close()
+            return Counter([REMOVED] * remove_layer(self.root, user))
         theirs = position_of(user_directory(self.root, user))
-        # An entry may have been on its way while the fleet changed to a kind with no layers.
-        if (theirs and theirs.entry == position.entry) or not self.has_layers():
+        if theirs and theirs.entry == position.entry:
+            for _, directory in each_locked(self.root, [user]):
+                with ledger_in(directory) as ledger:
+                    publish_reports(self.root, user, ledger)
             return Counter()
-        return self._trainer(user).apply(lessons, str(position))
+        # An entry may have been on its way while the fleet changed to a kind with no layers.
+        return self._trainer(user).apply(batch, str(position)) if self.has_layers() else Counter()
 
     def has_layers(self) -> bool:
         return engines.has_layers(self.settings().recipe)
 
-    def sift(
-        self, user: str | None, lessons: list[Lesson], relabel: bool = True
-    ) -> tuple[list[Lesson], Counter[str]]:
-        """The lessons that would change something, and the outcomes of the rest."""
-        labels = self._labels(user, (lesson.identity for lesson in lessons))
-        news: list[Lesson] = []
-        outcomes: Counter[str] = Counter()
-        for lesson in lessons:
-            label = labels.get(lesson.identity)
-            if label == lesson.spam or (label is not None and not relabel):
-                outcomes[UNKNOWN if label is None else KNOWN] += 1
-            else:
-                news.append(lesson)
-                labels[lesson.identity] = lesson.spam
-        return news, outcomes
-
-    def _labels(self, user: str | None, identities: Iterable[bytes]) -> dict[bytes, bool | None]:
-        directory = user_directory(self.root, user)
-        if not ledger_head(directory):
-            return {}
-        with Ledger(directory) as ledger:
-            return {identity: ledger.label(identity) for identity in identities}
+    def sift(self, user: str | None, batch: Batch) -> tuple[Batch | None, Counter[str]]:
+        """What of the batch would change something, and the outcomes of the rest."""
+        with ledger_in(user_directory(self.root, user)) as ledger:
+            foreseen = [it for it in outcomes_of(ledger, batch) if it[2] != DUPLICATE]
+            contacts = ledger.contacts.unknown(batch.contacts) if ledger else batch.contacts
+        news = [lesson for lesson, _, outcome in foreseen if outcome not in NO_CHANGE]
+        outcomes = Counter(outcome for _, _, outcome in foreseen if outcome in NO_CHANGE)
+        if not (news or contacts or batch.removes_user):
+            return None, outcomes
+        return batch.with_only(news, contacts), outcomes

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
+from crmpy.database.batch import Batch
 from crmpy.errors import SettingsError, UnavailableError
 from crmpy.fleet.entries import FORMAT, EntryId, Position, broken_stream, encode, new_token
 from crmpy.fleet.options import Options
@@ -14,8 +15,11 @@ from valkey.exceptions import AuthenticationError, ValkeyError
 
 # The server remembers this many entries' tokens, so that sending one again is harmless.
 TOKENS_KEPT = 20_000
+# Time enough to pack and upload a full ledger.
 LEASE_SECONDS = 120
+# The server serves nobody else while it stores one.
 CHUNK_BYTES = 1 << 20
+# Entries read at once: at most 32 MiB, like a batch.
 _PAGE = 8
 
 _KEYS = ("fleet", "stream", "tokens", "checkpoint", "lease")
@@ -50,14 +54,14 @@ end
 if given.founding then
     redis.call('DEL', fleet, stream, tokens)
     redis.call('XADD', stream, given.entry, 'lessons', ARGV[2], 'written', 0)
-    redis.call('HSET', fleet, 'format', {FORMAT}, 'last', 1, 'written', 0, 'parent', given.parent)
+    redis.call('HSET', fleet, 'last', 1, 'written', 0, 'parent', given.parent)
 end
 local entry = redis.call('XRANGE', stream, given.entry, given.entry)[1]
 if not entry then return false end
 redis.call('RENAME', upload, checkpoint)
 redis.call('PERSIST', checkpoint)
 redis.call('HSET', fleet, 'epoch', given.epoch, 'edition', given.edition, 'terms', given.terms,
-    'upload', upload, 'covered', given.number, 'covered_bytes', entry[2][4])
+    'format', {FORMAT}, 'upload', upload, 'covered', given.number, 'covered_bytes', entry[2][4])
 redis.call('XTRIM', stream, 'MINID', given.entry)
 if tonumber(field('last_forget') or 0) < given.number then
     redis.call('HDEL', fleet, 'first_forget_time')
@@ -67,7 +71,8 @@ return 1
 """
 
 
-class Head(NamedTuple):
+class FleetHead(NamedTuple):
+    format: int
     epoch: int
     edition: int
     last: int
@@ -116,7 +121,7 @@ class Stream:
         with self._server() as server:
             return server.eval(script, len(keys), *keys, json.dumps(given), payload)
 
-    def head(self) -> Head | None:
+    def head(self) -> FleetHead | None:
         """None if no host has founded the fleet, or the server has lost it."""
         with self._server() as server, server.pipeline() as atomic:
             atomic.hgetall(self._keys["fleet"]).time()
@@ -125,10 +130,12 @@ class Stream:
         if not (found and has_stream):
             return None
         try:
-            if int(found[b"format"]) != FORMAT:
-                raise SettingsError(f"{self._options.server}: the fleet needs a newer crmpy")
+            if (version := int(found[b"format"])) > FORMAT:
+                server = self._options.server
+                raise SettingsError(f"{server}: the fleet's format {version} needs a newer crmpy")
             forgot = found.get(b"first_forget_time")
-            return Head(
+            return FleetHead(
+                format=version,
                 epoch=int(found[b"epoch"]),
                 edition=int(found[b"edition"]),
                 last=int(found[b"last"]),
@@ -180,7 +187,7 @@ class Stream:
         archive: IO[bytes],
         position: Position,
         terms: dict[str, Any],
-        replaces: Head | None,
+        replaces: FleetHead | None,
         parent: Position | None = None,
     ) -> bool:
         """Make this the checkpoint and drop the entries before it, unless another host was first.
@@ -195,7 +202,7 @@ class Stream:
                     chunks += 1
                 committed = self._run(
                     _COMMIT,
-                    encode(None, []),
+                    encode(None, Batch()),
                     key,
                     chunks=chunks,
                     replaces=f"{replaces.epoch}/{replaces.edition}" if replaces else "",

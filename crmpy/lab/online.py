@@ -1,54 +1,60 @@
 """The TREC spam track's online method: start empty, score each message, then learn its label."""
 
-from collections import OrderedDict
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from crmpy.database.batch import Batch
+from crmpy.database.judging import by_rule, by_score, why_too_young
+from crmpy.database.ledger import Ledger
+from crmpy.database.lesson import Lesson
+from crmpy.database.model import layer_recipe, with_recipe
+from crmpy.database.state import Head
+from crmpy.database.teaching import teach
 from crmpy.engines import blank_images, open_model
 from crmpy.lab.corpus import Labelled
 from crmpy.lab.metrics import Flags, Reals
-from crmpy.mail.abridge import abridge
-from crmpy.mail.identity import identity
 from crmpy.settings import Settings
-from crmpy.verdict import UNSURE, WARM_UP, Verdict, label_for
+from crmpy.verdict import Verdict
 
 
 class Learner:
-    """What a new database does, in memory. `images` are its files."""
+    """A new database, in memory: it learns and judges by the same code. `images` are its files."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.images = blank_images(settings.recipe)
-        self.model = open_model(settings, self.images)
-        self._learned: dict[bytes, tuple[bool, int]] = {}
-        self._counts = {True: 0, False: 0}
-        # As in the ledger, only the latest messages are kept whole.
-        self._kept: OrderedDict[bytes, bytes] = OrderedDict()
-        self._room = settings.ledger_megabytes << 20
+    def __init__(self, settings: Settings, below: "Learner | None" = None) -> None:
+        self.settings = settings
+        self.images: dict[str, bytearray] = blank_images(settings.recipe)
+        self.model = open_model(settings, self.images, below.images if below else None)
+        self._below = below
+        self._ledger = Ledger.in_memory(Head(made_with=vars(settings.recipe), files={}))
+
+    def __del__(self) -> None:
+        if hasattr(self, "_ledger"):
+            self._ledger.close()
+
+    def layer(self) -> "Learner":
+        """A new user's layer over this one, whose later training it follows."""
+        return Learner(with_recipe(self.settings, layer_recipe(self.settings.recipe)), self)
+
+    def trained(self, spam: bool) -> int:
+        return self._ledger.head.trained(spam) + (self._below.trained(spam) if self._below else 0)
 
     def classify(self, message: bytes) -> Verdict:
-        pr = self.model.score(message)
-        if min(self._counts.values()) < WARM_UP:
-            return Verdict(UNSURE, pr)
-        return Verdict(label_for(pr, self.model.good_threshold, self.model.spam_threshold), pr)
+        too_young = why_too_young(self.trained(True), self.trained(False))
+        return by_rule(self.settings, message) or by_score(self.model, message, too_young)
 
     def train(self, message: bytes, spam: bool) -> None:
-        key, message = identity(message), abridge(message)
-        if key in self._learned:
-            was_spam, receipt = self._learned[key]
-            if was_spam == spam:
-                return
-            original = self._kept.pop(key, b"")
-            self._room += len(original)
-            self.model.unlearn(original or message, was_spam, receipt)
-            self._counts[was_spam] -= 1
-        self._learned[key] = (spam, self.model.learn(message, spam))
-        self._counts[spam] += 1
-        self._kept[key] = message
-        self._room -= len(message)
-        while self._room < 0:
-            self._room += len(self._kept.popitem(last=False)[1])
+        self.submit([Lesson(message, spam)])
+
+    def forget(self, message: bytes) -> None:
+        self.submit([Lesson(message, None)])
+
+    def submit(self, lessons: Iterable[Lesson], contacts: Iterable[int] = ()) -> Counter[str]:
+        outcomes = teach(self.model, self._ledger, Batch(list(lessons), contacts=list(contacts)))
+        self._ledger.messages.evict(self.settings.ledger_megabytes << 20)
+        return outcomes
 
 
 class Run(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from crmpy.errors import SettingsError
+from crmpy.settings.aliases import check_aliases
 from crmpy.settings.recipe import Recipe
 
 TYPE_CHECKING = False
@@ -37,8 +38,9 @@ TUNING_KEYS: dict[str, type] = {
 }
 _STAGES = ("classifier", "hash", "token_hash", "store")
 TABLES = ("serve", "watch", "fleet")
+ALIASES = "aliases"
 _KINDS: dict[str, type] = {"format": int, **RECIPE_KEYS, **TUNING_KEYS}
-_KINDS.update(dict.fromkeys(TABLES, dict))
+_KINDS.update(dict.fromkeys((*TABLES, ALIASES), dict))
 _WANTED = {
     str: "text in quotes",
     int: "a whole number, 0 or more",
@@ -51,14 +53,25 @@ _WANTED = {
 _TEMPLATE = f"""\
 format = {FORMAT}
 
-# pR at or above good_threshold is good; at or below spam_threshold, spam.
-# Left out, they are the classifier's own, which `crmpy status` shows.
-# good_threshold = 5.0
-# spam_threshold = -5.0
+# pR is a message's score. At or above good_threshold it is good; at or below spam_threshold,
+# spam; between them, unsure. Left out, they suit the classifier, and `crmpy status` shows them.
+# `crmpy eval` finds the ones for your own mail.
 
 # Mail that skips the classifier: by sender, sender's domain, or text in a header.
 # allow = ["alice@example.org", "example.com", "List-Id: announce.example.net"]
 # deny = []
+
+# When this many users report one campaign as spam, it is spam for the others. 0 turns that off.
+site_reports = 5
+
+# Days for which `crmpy log` keeps each verdict, with its sender and subject. 0 keeps none.
+# history_days = 30
+
+# Also add X-Spam-Flag and X-Spam-Status, which many Sieve rules and mail readers look for.
+# spam_headers = true
+
+# Other names of a user, or of a domain, whose mail gets that user's training.
+# aliases = {{ "ann@example.org" = ["sales@example.org"], "@example.org" = ["@example.net"] }}
 
 # How much trained mail to keep for `crmpy rebuild`.
 # ledger_megabytes = 256
@@ -86,7 +99,7 @@ def check_table(table: Mapping[str, object], kinds: Mapping[str, type], where: s
 
 def parse(data: bytes, path: str) -> dict[str, Any]:
     """The file's keys, each checked for its kind."""
-    import tomllib
+    import tomllib  # A delivery reads the cache instead, as it does without the imports below.
 
     try:
         table = tomllib.loads(data.decode("utf-8-sig"))
@@ -94,16 +107,22 @@ def parse(data: bytes, path: str) -> dict[str, Any]:
         raise SettingsError(f"{path}: it is not UTF-8; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise SettingsError(f"{path}: {error}") from None
+    # First, as a later format may have settings that this one has not.
+    if type(found := table.get("format")) is int and found > FORMAT:
+        raise SettingsError(f"{path}: format {found} needs a newer crmpy")
     check_keys(table, _KINDS, path)
     for key, value in table.items():
         if not _fits(value, _KINDS[key]):
             raise SettingsError(f"{path}: {key} must be {_WANTED[_KINDS[key]]}, not {value!r}")
-    if table.get("format", FORMAT) > FORMAT:
-        raise SettingsError(f"{path}: format {table['format']} needs a newer crmpy")
-    for name in TABLES:
+    for name in (*TABLES, ALIASES):
         # TOML gives a key to the table above it, which catches whoever appends a line.
-        if strays := sorted(table.get(name, {}).keys() & {*TUNING_KEYS, "classifier"} - {"allow"}):
+        ours = {*TUNING_KEYS, "classifier"} - ({"allow"} if name in TABLES else set())
+        if strays := sorted(table.get(name, {}).keys() & ours):
             raise SettingsError(f"{path}: move {strays[0]} above the [{name}] line")
+    aliases = table.get(ALIASES, {})
+    if not all(_fits(names, list) for names in aliases.values()):
+        raise SettingsError(f'{path}: write each alias as "ann@example.org" = ["a@example.org"]')
+    check_aliases(aliases, f"{path} [{ALIASES}]")
     for key in _STAGES:
         if key in table:
             table[key] = table[key].strip().lower()
@@ -120,14 +139,14 @@ def _fits(value: Any, kind: type) -> bool:
     return type(value) is kind
 
 
-def with_recipe(text: str, recipe: Recipe) -> str:
+def with_recipe(text: str, recipe: Recipe, new_database: bool) -> str:
     """A settings file's text naming this recipe, with the user's other lines as they were."""
     import json
 
     stages = {key: getattr(recipe, key) for key in _STAGES}
     usual = vars(Recipe(**stages))
     named = stages | {key: value for key, value in vars(recipe).items() if value != usual[key]}
-    if not text:  # Spares every new database the import of a TOML editor.
+    if new_database and not text:  # Spares every new database the import of a TOML editor.
         return _TEMPLATE + "".join(f"{key} = {json.dumps(named[key])}\n" for key in named)
     import tomlkit
 

@@ -53,7 +53,7 @@ def live(directory, start, acknowledged):
 def fingerprint(directory):
     found = scores(directory), Filter.open(directory).totals()
     with Ledger(str(directory)) as ledger:
-        return found, ledger.head.files, [(e.identity, e.spam) for e in ledger.kept_entries()]
+        return found, ledger.head.files, [(e.identity, e.spam) for e in ledger.messages.kept()]
 
 
 def cut_power(directory, earlier, draw, piecemeal):
@@ -202,7 +202,7 @@ def test_eight_trainers_and_eight_classifiers_agree_with_a_replay(tmp_path, kind
     model = engines.open_model(Settings(recipe), images)
     committed = []
     with Ledger(str(tmp_path)) as ledger:
-        for entry in ledger.kept_entries():
+        for entry in ledger.messages.kept():
             model.learn(entry.message, entry.spam)
             committed.append(model.score(PROBE))
     assert len(committed) == 2 + 16 * count

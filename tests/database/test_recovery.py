@@ -10,6 +10,7 @@ import pytest
 from crmpy import CrmpyError, Filter, Lesson
 from crmpy.database.check import check
 from crmpy.database.rebuild import rebuild
+from crmpy.database.restore import restore
 from crmpy.database.state import PUBLISHING, read_state, write_state
 from crmpy.database.trainer import Trainer
 from crmpy.engines import file_names
@@ -236,7 +237,11 @@ def test_a_rebuild_that_loses_training_says_so_and_keeps_the_old_files(tmp_path)
     with Filter.open(tmp_path) as spam_filter:
         spam_filter.submit(Lesson(letter(n, True) + b"x " * 50_000, True) for n in range(50, 70))
     expected = scores(tmp_path)
-    assert b"Lost: 35 trained" in crmpy("rebuild", "--db", tmp_path).stdout
+    refusal = crmpy("rebuild", "--db", tmp_path, code=65).stderr
+    assert b"would lose 35 of 45 spam and 0 of 25 ham" in refusal
+    assert b"--force" in refusal
+    assert (scores(tmp_path), [*tmp_path.glob("before-*")]) == (expected, [])
+    assert b"Lost: 35 trained" in crmpy("rebuild", "--force", "--db", tmp_path).stdout
     assert scores(next(tmp_path.glob("before-rebuild-*"))) == expected
 
 
@@ -265,6 +270,6 @@ def test_a_backup_restores_under_a_running_reader(tmp_path):
 
 @both_kinds
 def test_the_ledger_alone_is_a_whole_database(tmp_path, recipe):
-    Trainer(str(trained(tmp_path / "a", recipe))).snapshot(str(tmp_path / "snapshot"))
-    Trainer(str(trained(tmp_path / "b", SMALL["winnow"]))).restore(str(tmp_path / "snapshot"))
+    Trainer(str(trained(tmp_path / "a", recipe))).save_copy(str(tmp_path / "copy"))
+    restore(str(trained(tmp_path / "b", SMALL["winnow"])), None, str(tmp_path / "copy"))
     assert scores(tmp_path / "b") == scores(tmp_path / "a")

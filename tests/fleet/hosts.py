@@ -5,8 +5,8 @@ import json
 import zipfile
 
 from crmpy import Filter, Lesson, fleet
+from crmpy.database.ledger import ledger_head
 from crmpy.database.location import users
-from crmpy.fleet.replica import ledger_head
 
 
 class Host:

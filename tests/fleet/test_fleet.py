@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmpy import Filter, Lesson
+from crmpy.database.batch import Batch
 from crmpy.database.ledger import Ledger
 from crmpy.database.location import users
 from crmpy.errors import DatabaseError, SettingsError, UnavailableError
@@ -312,13 +313,13 @@ def test_an_entry_carries_its_lessons_unchanged(user, pairs):
         return [(lesson.identity, lesson.message, lesson.spam) for lesson in lessons]
 
     sent = [Lesson(*pair) for pair in pairs]
-    payload = entries.encode(user, sent)
+    payload = entries.encode(user, Batch(sent))
     name, received = entries.decode(payload)
-    assert (name, plain(received)) == (user, plain(sent))
+    assert (name, plain(received.lessons)) == (user, plain(sent))
     with pytest.raises(DatabaseError):
         entries.decode(payload[:-1])
 
 
 def test_an_entry_cannot_name_a_path():
     with pytest.raises(DatabaseError, match="damaged"):
-        entries.decode(entries.encode("../elsewhere", []))
+        entries.decode(entries.encode("../elsewhere", Batch()))

@@ -1,0 +1,45 @@
+"""A user's reports: a sketch of each spam that they trained lately, in their own layer's ledger.
+
+A report is made in the transaction that trains the message, and goes when the message does.
+`site.py` gathers everyone's for readers.
+"""
+
+from collections.abc import Callable
+from sqlite3 import Connection
+
+from crmpy.database.state import Head
+
+# A campaign lasts days, and this is weeks of one user's corrections. Each message is compared
+# with every user's reports, and one user's flood must not slow that.
+REPORTS_KEPT = 128
+
+
+class Reports:
+    def __init__(self, sql: Connection, head: Head) -> None:
+        self._sql = sql
+        self._head = head
+
+    def sketches(self) -> list[bytes]:
+        if self._head.format == 1:
+            return []
+        query = "SELECT CAST(sketch AS BLOB) FROM reports WHERE sketch NOT NULL ORDER BY id"
+        return [sketch for (sketch,) in self._sql.execute(query)]
+
+    def add_missing(self, sketch_of: Callable[[bytes], bytes | None]) -> None:
+        """Report the latest spam. `sketch_of` gives None for one that does not count."""
+        unreported = self._sql.execute(
+            "SELECT id FROM contents WHERE spam = 1 AND teacher = 0 ORDER BY id DESC LIMIT ?",
+            [REPORTS_KEPT],
+        )
+        rows = {row for (row,) in unreported}
+        rows -= {row for (row,) in self._sql.execute("SELECT id FROM reports")}
+        for row in sorted(rows):
+            query = "SELECT CAST(message AS BLOB) FROM contents WHERE id = ?"
+            (message,) = self._sql.execute(query, [row]).fetchone()
+            self._sql.execute("INSERT INTO reports VALUES (?, ?)", [row, sketch_of(message)])
+        if rows:
+            latest = "SELECT id FROM reports ORDER BY id DESC LIMIT ?"
+            self._sql.execute(f"DELETE FROM reports WHERE id NOT IN ({latest})", [REPORTS_KEPT])
+
+    def clear(self) -> None:
+        self._sql.execute("DELETE FROM reports")

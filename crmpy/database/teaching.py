@@ -1,0 +1,74 @@
+"""How lessons change a model and its ledger. Databases, rebuilds and experiments all use this."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from crmpy.database.batch import REMEMBERED, Batch
+from crmpy.database.ledger import DamagedLedger, Ledger
+from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, UNKNOWN, Lesson
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crmpy.engines.interface import Model
+
+NO_CHANGE = frozenset((KNOWN, UNKNOWN))
+# Not an outcome of its own: one more entry that the lesson before takes away.
+DUPLICATE = "duplicate"
+
+
+def identities(lesson: Lesson) -> tuple[bytes, ...]:
+    """Those that a ledger may know the message by."""
+    former = lesson.former_identity
+    return (lesson.identity, former) if former else (lesson.identity,)
+
+
+def outcomes_of(ledger: Ledger | None, batch: Batch) -> Iterator[tuple[Lesson, bytes, str]]:
+    """Each lesson, the identity that the ledger will have it under by then, and what it does."""
+    wanted = (identity for lesson in batch.lessons for identity in identities(lesson))
+    labels = ledger.messages.labels(wanted) if ledger else {}
+    for lesson in batch.lessons:
+        known_as, former = lesson.identity, lesson.former_identity
+        if former and former in labels and known_as not in labels:
+            known_as = former
+        label = now = labels.pop(known_as, None)
+        if label == lesson.spam or not (label is None or batch.relabel):
+            outcome = UNKNOWN if label is None else KNOWN
+        else:
+            now = lesson.spam
+            outcome = FORGOTTEN if now is None else LEARNED if label is None else RELABELLED
+        if now is not None:
+            labels[lesson.identity] = now
+        yield lesson, known_as, outcome
+        # An older release may have trained it under both identities. No copy may outlive this.
+        if outcome in (FORGOTTEN, RELABELLED) and former and labels.pop(former, None) is not None:
+            yield lesson, former, DUPLICATE
+
+
+def teach(model: Model, ledger: Ledger, batch: Batch) -> Counter[str]:
+    """The model and the ledger each work through long runs, which is faster than taking turns."""
+    outcomes: Counter[str] = Counter()
+    messages = ledger.messages
+    learned: list[tuple[Lesson, int]] = []
+    for lesson, known_as, outcome in outcomes_of(ledger, batch):
+        if outcome != DUPLICATE:
+            outcomes[outcome] += 1
+        if outcome in (RELABELLED, FORGOTTEN) or known_as != lesson.identity:
+            # The entry may be among those still waiting.
+            messages.add(learned, batch.teacher)
+            learned = []
+            if outcome == KNOWN:
+                messages.reidentify(known_as, lesson.identity)
+            elif entry := messages.find(known_as):
+                model.unlearn(entry.message or lesson.message, entry.spam, entry.receipt)
+                messages.drop(entry)
+            else:
+                raise DamagedLedger(ledger.path, "it lists a message that it does not hold")
+        if outcome in (LEARNED, RELABELLED):
+            learned.append((lesson, model.learn(lesson.message, bool(lesson.spam))))
+    messages.add(learned, batch.teacher)
+    if new := ledger.contacts.add(batch.contacts):
+        model.remember_contacts(new)
+        outcomes[REMEMBERED] = len(new)
+    return outcomes
