@@ -2,12 +2,18 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from importlib import import_module
+from io import BytesIO, TextIOWrapper
+from tempfile import TemporaryFile
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from crmpy.cli import group
 from crmpy.cli.options import db_option
 from crmpy.errors import SettingsError
 
@@ -70,13 +76,28 @@ def _seconds(name: str, default: int, text: str) -> Callable[[Any], Any]:
 @_listener("--smtp", "Proxy SMTP from here to --relay.")
 @_listener("--lmtp", "Proxy LMTP from here to --relay.")
 @click.option("--relay", type=ADDRESS, help="The next hop: an SMTP or LMTP server.")
+@click.option("--xclient", is_flag=True, help="Name the first client to the next hop by XCLIENT.")
 @_listener("--spamd", "Answer spamc and Exim here.")
 @_listener("--milter", "Be Postfix's milter here.")
+@click.option(
+    "--pipe/--no-pipe",
+    default=None,
+    help="Work for crmpy filter, train and forget. Default: yes, beside any other listener.",
+)
+@_listener("--http", "Serve the web pages and rspamd's protocol here.")
+@click.option(
+    "--http-host", metavar="NAME", multiple=True, help="Another name that clients use for --http."
+)
 @_listener("--metrics", "Serve Prometheus metrics here, at /metrics.")
 @click.option("--after-queue", is_flag=True, help="Carry mail over --max-size; never bounce it.")
 @click.option("--reject-below", type=float, metavar="PR", help="Reject spam with a lower pR.")
 @click.option("--quarantine", type=click.Path(), metavar="MAILDIR", help="Keep spam here instead.")
 @click.option("--subject-tag", metavar="TEXT", help="Put this before the Subject of spam.")
+@click.option(
+    "--include-authenticated",
+    is_flag=True,
+    help="Reject, quarantine and tag the spam of users who logged in, too.",
+)
 @click.option("--per-user/--no-per-user", default=True, help="Use each user's own training.")
 @click.option("--allow-tell", is_flag=True, help="Let spamd clients train (spamc -L).")
 @click.option(
@@ -101,20 +122,20 @@ def _seconds(name: str, default: int, text: str) -> Callable[[Any], Any]:
     "--max-connections", type=click.IntRange(1), default=256, metavar="N", help="For each worker."
 )
 @_seconds("--idle-timeout", 300, "How long a client may be silent.")
-@_seconds("--relay-timeout", 90, "How long the next hop may be silent.")
+@_seconds("--relay-timeout", 300, "How long the next hop may be silent; twice after a message.")
 @_seconds("--stop-timeout", 60, "How long mail in flight has after SIGTERM.")
 @click.pass_context
 def command(ctx: click.Context, /, db: str | None, **choices: Any) -> None:
-    """Filter mail for an MTA, or for spamc.
+    """Filter mail for a mail server, for spamc or for crmpy filter.
 
     ADDR is PORT (on 127.0.0.1), HOST:PORT, or the path of a Unix socket. Any option can also be
     set in crmpy.toml's [serve] table, as max_size = "64M".
 
     \b
     Examples:
-      crmpy serve --spamd ~/.crmpy.socket
-      crmpy serve --smtp 10025 --relay 10026 --after-queue
-      crmpy serve --milter 11332 --reject-below -20 --workers 4
+      crmpy serve --pipe
+      crmpy serve --lmtp 7832 --relay 7833 --after-queue
+      crmpy serve --milter 7831 --reject-below -4 --workers 4
     """
     from crmpy.filter import Filter
     from crmpy.gateways.server.options import Options
@@ -132,7 +153,26 @@ def command(ctx: click.Context, /, db: str | None, **choices: Any) -> None:
                 choices[name] = _from_file(ctx, option, table[name], folder)
             except click.BadParameter as error:
                 raise SettingsError(f"{where}: {name}: {error.message}") from None
-    serve(shared, Options(**choices))
+    options = Options(**choices)
+    # Loaded once here, for the helpers to share.
+    for name in "train", "forget":
+        group.crmpy.get_command(ctx, name)
+    serve(shared, options, _run_command, _http_job if options.http else None)
+
+
+def _http_job(*arguments: Any) -> Any:
+    return import_module("crmpy.web").http_job(*arguments)
+
+
+def _run_command(arguments: list[str], message: bytes) -> tuple[int, bytes, bytes]:
+    """Run a command as if from a shell: its exit code, its output and its errors."""
+    output, errors = (TextIOWrapper(BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    with TemporaryFile() as source, redirect_stdout(output), redirect_stderr(errors):
+        source.write(message)
+        source.seek(0)
+        sys.stdin = TextIOWrapper(source)
+        code = group.run(arguments)
+    return code or os.EX_OK, output.buffer.getvalue(), errors.buffer.getvalue()
 
 
 def _from_file(ctx: click.Context, option: click.Parameter, value: object, folder: str) -> object:

@@ -4,11 +4,19 @@ Whatever goes wrong, the message goes out as it came and the exit code is 75, wh
 delivery agent to keep the original or to try again later.
 """
 
+from __future__ import annotations
+
 import os
 import sys
 
+from crmpy.database.location import locate
 from crmpy.errors import InputError, describe
+from crmpy.gateways import handover
 from crmpy.startup import start_quickly
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # Of a longer message this much is judged, and the rest is passed on unread.
 JUDGED_BYTES = 128 << 20
@@ -28,16 +36,38 @@ def _options(arguments: list[str]) -> dict[str, str]:
     return options
 
 
-def _tagged(message: bytes, arguments: list[str]) -> bytes:
+def _judge(message: bytes, arguments: list[str]) -> tuple[list[bytes], Callable[[], None] | None]:
+    """What to write, and what is then left to do."""
+    options = _options(arguments)
+    if not message:
+        raise InputError("standard input is empty")
+    directory = locate(options.get("db"))
+    request = ["filter", options.get("user", "")]
+    if answer := handover.ask(directory, request, message, handover.VERDICT_SECONDS):
+        (body_start,), header = answer
+        return [header, message[body_start:]], None
+    return _judge_here(message, options)
+
+
+def _judge_here(
+    message: bytes, options: dict[str, str]
+) -> tuple[list[bytes], Callable[[], None] | None]:
     start_quickly()
     from crmpy.filter import Filter
     from crmpy.mail.splice import header_end, with_verdict
 
-    if not message:
-        raise InputError("standard input is empty")
     if len(message) == JUDGED_BYTES == header_end(message):
         raise InputError(f"the header is over {JUDGED_BYTES >> 20} MiB long")
-    return with_verdict(message, Filter.open(**_options(arguments)).classify(message))
+    spam_filter = Filter.open(**options)
+    verdict, settings, user = spam_filter.classify(message), spam_filter.settings, spam_filter.user
+
+    def record() -> None:
+        from crmpy import history
+
+        history.record(spam_filter.directory, "pipe", message, verdict, "tagged", user=user)
+
+    tagged = with_verdict(message, verdict, settings.spam_headers)
+    return [tagged], record if settings.history_days else None
 
 
 def _complain(error: BaseException) -> int:
@@ -58,14 +88,17 @@ def run(arguments: list[str]) -> int:
         message = b"".join(chunks)
         chunks.clear()
         more = len(message) == JUDGED_BYTES
+        output, afterwards = [message], None
         try:
-            message = _tagged(message, arguments)
+            output, afterwards = _judge(message, arguments)
         except BaseException as error:
             code = _complain(error)
-        sink.write(message)
+        sink.writelines(output)
         while more and (chunk := source.read(_CHUNK)):
             sink.write(chunk)
         sink.flush()
+        if afterwards:
+            afterwards()
     except BaseException as error:
         return code or _complain(error)
     return code

@@ -1,32 +1,21 @@
-"""The milter conversation, as bytes in and bytes out.
-
-kilter.protocol writes our packets. It does not read the MTA's: it fails on a UTF-8 address.
-"""
+"""The milter conversation, as bytes in and bytes out."""
 
 import struct
-from collections import Counter
 from collections.abc import Iterator
 from email.utils import formatdate
 
 from kilter.protocol import messages
-from kilter.protocol.buffer import SimpleBuffer
 from kilter.protocol.messages import ActionFlags, ProtocolFlags
 
-from crmpy.mail.splice import (
-    STATUS_HEADER,
-    VERDICT_PREFIX,
-    field_spans,
-    status_value,
-    with_subject_tag,
-)
-from crmpy.verdict import SPAM, Verdict
+from crmpy.gateways.milter.mail import Mail
+from crmpy.gateways.milter.packets import CONTINUE, pack
 
-LARGEST_PACKET = 16 << 20
-LARGEST_HEADER = 64 << 20
-# Postfix reads the whole header again for each field that we have it delete.
-MOST_FORGED = 1000
+# The most that libmilter takes. Postfix sends 64 KiB of body, or a field of up to 100 KiB.
+LARGEST_PACKET = 1 << 20
+LONGEST_MACRO = 1000
 
 _PACKET_START = struct.Struct("!Ic")
+_LOGIN = b"{auth_authen}"
 _ACTIONS = ActionFlags.ADD_HEADERS | ActionFlags.CHANGE_HEADERS
 # Each event that we can do without answering. MAIL is answered, which makes the MTA send it at
 # once: a server that is stopping then knows of the message in flight.
@@ -45,71 +34,6 @@ _WANTED = sum(_NO_REPLY.values()) | ProtocolFlags.HEADER_LEADING_SPACE | Protoco
 
 class ProtocolError(Exception):
     pass
-
-
-def pack(message: messages.Message, text_size: int = 0) -> bytes:
-    buffer = SimpleBuffer(256 + text_size)
-    message.pack(buffer)
-    return buffer[:].tobytes()
-
-
-def refusal(reply: bytes) -> bytes:
-    """Has the MTA give its client this SMTP reply."""
-    return pack(messages.ReplyCode(reply + b"\0"))
-
-
-CONTINUE = pack(messages.Continue())
-DISCARD = pack(messages.Discard())
-
-
-class Mail:
-    """A message as the MTA tells it. Past `max_size`, the body is only counted."""
-
-    def __init__(self, sender: str) -> None:
-        self.sender = sender
-        self.recipients: list[str] = []
-        self.fields: list[bytes] = []
-        self.body: list[bytes] = []
-        self.size = 0
-        self.forged = 0
-        self.queue_id = ""
-        self.received = b""
-        # Whether a header's value comes and goes with the space after its colon.
-        self.own_space = False
-
-    def header(self) -> bytes:
-        return b"".join(self.fields).replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
-
-    def text(self, header: bytes) -> bytes:
-        return b"".join([self.received, header, b"\r\n", *self.body])
-
-    def edits(self, header: bytes, verdict: Verdict, subject_tag: bytes) -> bytes:
-        """The packets that do to the MTA's copy what `with_verdict` and the tag do to bytes."""
-        forged = Counter(
-            header[start : header.index(b":", start)].lower().decode("ascii", "ignore")
-            for start, _ in field_spans(header, VERDICT_PREFIX)
-        )
-        # The last first, since deleting a header renumbers those after it.
-        packets = [
-            pack(messages.ChangeHeader(number, name, b""), len(name))
-            for name, count in forged.items()
-            for number in range(count, 0, -1)
-        ]
-        if subject_tag and verdict.label == SPAM:
-            packets += self._subject_edit(header, subject_tag)
-        value = b" " * self.own_space + status_value(verdict)
-        packets.append(pack(messages.AddHeader(STATUS_HEADER.decode(), value)))
-        return b"".join(packets)
-
-    def _subject_edit(self, header: bytes, tag: bytes) -> list[bytes]:
-        tagged = with_subject_tag(header, tag)
-        if tagged == header:
-            return []
-        start, end = field_spans(tagged, b"subject")[0]
-        name, _, value = tagged[start : end - 2].replace(b"\r\n", b"\n").partition(b":")
-        value = value if self.own_space else value.removeprefix(b" ")
-        # With no Subject to change, the MTA adds one.
-        return [pack(messages.ChangeHeader(1, name.decode(), value), end - start)]
 
 
 class Conversation:
@@ -145,20 +69,26 @@ class Conversation:
             return self._negotiate(payload)
         if self._answered is None:
             raise ProtocolError("it did not start by negotiating")
-        if kind in b"LBRE":
-            mail = self._current()
-            self._collect(mail, kind, payload)
-            if kind == b"E":
-                return self._complete(mail)
+        if kind == b"L":
+            self._current().add_field(payload)
+        elif kind == b"B":
+            self._current().add_body(payload)
+        elif kind == b"R":
+            self._current().add_recipient(_address(payload))
+        elif kind == b"E":
+            self._current().add_body(payload)
+            return self._complete(self._current())
         elif kind == b"D":
             words = payload[1:].split(b"\0")
             for name, value in zip(words[::2], words[1::2], strict=False):
-                if name in (b"i", b"j", b"_"):
-                    self._macros[name] = value
+                if name in (b"i", b"j", b"_", _LOGIN):
+                    self._macros[name] = value[:LONGEST_MACRO]
         elif kind == b"H":
-            self._helo = payload.partition(b"\0")[0]
+            self._helo = payload.partition(b"\0")[0][:LONGEST_MACRO]
         elif kind == b"M":
-            self.mail = Mail(_address(payload))
+            self.mail = Mail(_address(payload), self._max_size, self._own_space)
+            # The MTA names the login anew before each MAIL.
+            self.mail.authenticated = bool(self._macros.pop(_LOGIN, b""))
         elif kind in b"AKQ":
             self.mail, self.finished = None, kind == b"Q"
         elif kind not in _NO_REPLY:
@@ -184,29 +114,13 @@ class Conversation:
             raise ProtocolError("a message came before its sender")
         return self.mail
 
-    def _collect(self, mail: Mail, kind: bytes, payload: bytes) -> None:
-        if kind == b"L":
-            colon = b":" if self._own_space else b": "
-            mail.fields.append(field := payload[:-1].replace(b"\0", colon, 1) + b"\n")
-            mail.size += len(field)
-            mail.forged += field[: len(VERDICT_PREFIX)].lower() == VERDICT_PREFIX
-        elif kind == b"R":
-            mail.recipients.append(_address(payload))
-        else:
-            if mail.size <= self._max_size:
-                mail.body.append(payload)
-            mail.size += len(payload)
-            return
-        if mail.size + len(mail.recipients) * 1024 > LARGEST_HEADER:
-            raise ProtocolError("the header or the list of recipients is endless")
-
     def _complete(self, mail: Mail) -> Mail:
         """Postfix hides its own Received line, which the copy that is trained later will have."""
         self.mail = None
         macros = self._macros
         queue_id = macros.pop(b"i", b"")
         sole = f"\r\n\tfor <{mail.recipients[0]}>" if len(mail.recipients) == 1 else ""
-        mail.received = (
+        mail.text.prepend(
             b"Received: from %s (%s)\r\n\tby %s (Postfix) with ESMTP id %s%s; %s\r\n"
             % (
                 *(
@@ -218,7 +132,6 @@ class Conversation:
             )
         )
         mail.queue_id = queue_id.decode(errors="replace")
-        mail.own_space = self._own_space
         return mail
 
 

@@ -3,21 +3,22 @@
 import asyncio
 import socket
 import time
+from collections.abc import Iterable
+from itertools import chain
 
-from crmpy.gateways.milter.protocol import (
-    CONTINUE,
-    DISCARD,
-    MOST_FORGED,
-    Conversation,
-    Mail,
-    ProtocolError,
-    refusal,
-)
-from crmpy.gateways.server import quarantine, replies
+from crmpy.batches import batches
+from crmpy.gateways.milter.mail import Mail
+from crmpy.gateways.milter.packets import CONTINUE, DISCARD, refusal
+from crmpy.gateways.milter.protocol import Conversation, ProtocolError
+from crmpy.gateways.server import replies
 from crmpy.gateways.server.connections import UNIX_CLIENT, Connection, Service
-from crmpy.gateways.server.journal import Entry, cause, log
-from crmpy.gateways.server.judge import LARGE
+from crmpy.gateways.server.handling import Handling
+from crmpy.gateways.server.log import cause, log
+from crmpy.gateways.server.spool import BLOCK
 
+# A header of countless tiny fields is read this long before the others have their turn.
+SECONDS_IN_A_TURN = 0.002
+PACKETS_IN_A_WRITE = 100
 QUICK_ACK = getattr(socket, "TCP_QUICKACK", None)  # Linux only
 
 
@@ -42,7 +43,7 @@ class MilterConnection(Connection):
                 if self.working:
                     raise ProtocolError("it did not wait for our answer")
                 if isinstance(result, Mail):
-                    self._begin(result)
+                    self.start_work(self._serve(result))
                 else:
                     self.wire.write(result)
         except ProtocolError as error:
@@ -56,53 +57,46 @@ class MilterConnection(Connection):
         self.began_at = (self.began_at or self.heard_at) if in_flight else None
         if self._conversation.finished:
             self.wire.close()
+        elif time.monotonic() - self.heard_at > SECONDS_IN_A_TURN:
+            self.wire.pause_reading()
+            asyncio.get_running_loop().call_later(SECONDS_IN_A_TURN, self._read_on)
 
     def pause_writing(self) -> None:
+        super().pause_writing()
         self.wire.pause_reading()
 
     def resume_writing(self) -> None:
-        self.wire.resume_reading()
+        super().resume_writing()
+        self._read_on()
 
-    def _begin(self, mail: Mail) -> None:
-        user = mail.recipients[0] if len(mail.recipients) == 1 else None
-        entry = Entry(self.gateway, self.client, user, mail.size)
-        entry.queue_id = mail.queue_id
-        if mail.size < LARGE and not self.service.options.quarantine:
-            return self._send(self._answer(mail, entry), entry)
-        self.working = True
-        threads = self.service.judge.threads
-        answer = asyncio.get_running_loop().run_in_executor(threads, self._answer, mail, entry)
-        answer.add_done_callback(lambda done: self._send(done.result(), entry))
+    def _read_on(self) -> None:
+        if not (self._congestion or self.wire.is_closing()):
+            self.wire.resume_reading()
 
-    def _send(self, packets: bytes, entry: Entry) -> None:
-        self.working, self.began_at = False, None
-        if not self.wire.is_closing():
-            self.wire.write(packets)
-        self.service.journal.record(entry)
-
-    def _answer(self, mail: Mail, entry: Entry) -> bytes:
+    async def _serve(self, mail: Mail) -> None:
+        handling = Handling(self.gateway, self.client, mail.size)
+        handling.address(mail.sender, mail.recipients)
+        handling.queue_id = mail.queue_id
         try:
-            return self._decide(mail, entry)
+            packets = await self._decide(mail, handling)
         except Exception as error:
-            entry.outcome, entry.detail = "deferred", cause(error)
-            return refusal(replies.TRY_LATER)
+            handling.end("deferred", cause(error))
+            packets = [refusal(replies.TRY_LATER)]
+        mail.text.close()
+        await self.send(map(b"".join, batches(packets, len, PACKETS_IN_A_WRITE, BLOCK)))
+        self.began_at = None
+        self.service.reporter.report(handling)
 
-    def _decide(self, mail: Mail, entry: Entry) -> bytes:
-        options, judge = self.service.options, self.service.judge
-        whole = mail.size <= options.max_size
-        if (not whole or mail.forged > MOST_FORGED) and not options.after_queue:
-            entry.outcome, entry.detail = "refused", replies.TOO_LARGE.decode()
-            return refusal(replies.TOO_LARGE)
-        header = mail.header()
-        message = mail.text(header)
-        verdict = judge.classify(message, entry)
-        if judge.rejects(verdict):
-            entry.outcome = "rejected"
-            return refusal(replies.SPAM_REJECTED)
-        if whole and (maildir := judge.quarantine_for(verdict)):
-            tagged = judge.tagged(message, verdict)
-            entry.detail = quarantine.keep(maildir, tagged, mail.sender, mail.recipients)
-            entry.outcome = "quarantined"
-            return DISCARD
-        entry.outcome = "tagged"
-        return mail.edits(header, verdict, judge.subject_tag) + CONTINUE
+    async def _decide(self, mail: Mail, handling: Handling) -> Iterable[bytes]:
+        options, dispatcher = self.service.options, self.service.dispatcher
+        spared = mail.authenticated and not options.include_authenticated
+        if mail.is_too_large and not (options.after_queue or spared):
+            handling.end("refused", replies.TOO_LARGE.decode())
+            return [refusal(replies.TOO_LARGE)]
+        # The MTA has one copy for all the recipients.
+        findings = await dispatcher.examine(mail.text, dispatcher.users_of(mail.recipients or [""]))
+        handling.findings, handling.verdict = findings, findings.mildest
+        if mail.whole_envelope and await dispatcher.stop_spam(mail.text, handling, spared):
+            return [refusal(replies.SPAM_REJECTED) if handling.outcome == "rejected" else DISCARD]
+        handling.end("tagged")
+        return chain(mail.edits(findings.mildest, dispatcher.marks(findings, spared)), [CONTINUE])

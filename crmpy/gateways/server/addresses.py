@@ -53,19 +53,25 @@ class Address:
 
 
 class Listener:
-    """A listening socket for one protocol. `mode` is a Unix socket's permissions."""
+    """A listening socket for one protocol.
 
-    def __init__(self, protocol: str, address: Address, mode: int) -> None:
+    `mode` is a Unix socket's permissions, and `short_path` is another way to its path.
+    """
+
+    def __init__(self, protocol: str, address: Address, mode: int, short_path: str = "") -> None:
         self.protocol = protocol
+        path = short_path or address.path
         try:
-            self.socket = _listen_unix(address.path, mode) if address.path else _listen(address)
+            self.socket = _listen_unix(path, mode) if path else _listen(address)
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
             raise UnavailableError(f"cannot listen on {address}: {cause}") from None
+        self._inode = _socket_inode(path)
         self.address = address if address.path else Address(*self.socket.getsockname()[:2])
 
     def close(self) -> None:
-        if self.address.path and _is_socket(self.address.path):
+        # If the folder has been replaced, a socket there now is another server's.
+        if self._inode and _socket_inode(self.address.path) == self._inode:
             os.unlink(self.address.path)
         self.socket.close()
 
@@ -76,7 +82,7 @@ def _listen(address: Address) -> socket.socket:
 
 
 def _listen_unix(path: str, mode: int) -> socket.socket:
-    if _is_socket(path):
+    if _socket_inode(path):
         with socket.socket(socket.AF_UNIX) as probe:
             try:
                 probe.connect(path)
@@ -89,5 +95,7 @@ def _listen_unix(path: str, mode: int) -> socket.socket:
         os.umask(umask)
 
 
-def _is_socket(path: str) -> bool:
-    return os.path.lexists(path) and stat.S_ISSOCK(os.lstat(path).st_mode)
+def _socket_inode(path: str) -> int:
+    """0 if no socket is there."""
+    status = os.lstat(path) if os.path.lexists(path) else None
+    return status.st_ino if status and stat.S_ISSOCK(status.st_mode) else 0

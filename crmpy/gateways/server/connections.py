@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Iterable
 from enum import Enum
 from functools import lru_cache
-from ipaddress import ip_address
 
-from crmpy.gateways.server.journal import Journal, log
-from crmpy.gateways.server.judge import Judge
+from crmpy.gateways.server.dispatcher import Dispatcher
+from crmpy.gateways.server.handling import Reporter
+from crmpy.gateways.server.log import fault, log
 from crmpy.gateways.server.options import Options
+from crmpy.gateways.server.spool import in_turns
 
 UNIX_CLIENT = "unix"
 SWEEP_SECONDS = 0.25
@@ -29,19 +30,13 @@ class Dismissal(Enum):
 class Service:
     """One worker's connections, and what they share."""
 
-    def __init__(self, options: Options, judge: Judge, journal: Journal) -> None:
+    def __init__(self, options: Options, dispatcher: Dispatcher, reporter: Reporter) -> None:
         self.options = options
-        self.judge = judge
-        self.journal = journal
+        self.dispatcher = dispatcher
+        self.reporter = reporter
         self.connections: set[Connection] = set()
         self.stopping = False
-        self.allows: Callable[[str], bool] = lru_cache(256)(self._allows)
-
-    def _allows(self, host: str) -> bool:
-        address = ip_address(host)
-        if not self.options.allow:
-            return address.is_loopback
-        return any(address in network for network in self.options.allow)
+        self.allows: Callable[[str], bool] = lru_cache(256)(options.allows)
 
     async def watch(self) -> None:
         """Enforce the time limits. One sweep for all costs less than a timer for each."""
@@ -74,6 +69,10 @@ class Connection(asyncio.Protocol):
     # The client is waiting for us, so it is not idle.
     working = False
     _closed_at: float | None = None
+    _lost = False
+    _task: asyncio.Task[None] | None = None
+    # Set while the client is not reading what we write.
+    _congestion: asyncio.Event | None = None
 
     def __init__(self, service: Service) -> None:
         self.service = service
@@ -103,7 +102,45 @@ class Connection(asyncio.Protocol):
         return False
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self.service.connections.discard(self)
+        self._lost = True
+        Connection.resume_writing(self)
+        # Work that goes on still holds its message, so it still counts.
+        if not self._task:
+            self.service.connections.discard(self)
+
+    def pause_writing(self) -> None:
+        self._congestion = asyncio.Event()
+
+    def resume_writing(self) -> None:
+        self.heard_at = time.monotonic()
+        if self._congestion:
+            self._congestion.set()
+            self._congestion = None
+
+    def start_work(self, work: Coroutine[None, None, None]) -> None:
+        self.working = True
+        self._task = asyncio.get_running_loop().create_task(self._work(work))
+
+    async def _work(self, work: Coroutine[None, None, None]) -> None:
+        try:
+            await work
+        except Exception as error:
+            log(f"{self.gateway} dropped client={self.client}: internal error: {fault(error)}")
+            self.wire.abort()
+        finally:
+            self.working, self._task = False, None
+            if self._lost:
+                self.service.connections.discard(self)
+
+    async def send(self, blocks: Iterable[bytes]) -> None:
+        """Write no faster than the client reads."""
+        self.working = False
+        async for block in in_turns(blocks):
+            if self._congestion:
+                await self._congestion.wait()
+            if self.wire.is_closing():
+                return
+            self.wire.write(block)
 
     def hang_up(self, why: Dismissal) -> None:
         if not self.wire.is_closing():

@@ -2,7 +2,7 @@
 
 import ssl
 from dataclasses import dataclass
-from ipaddress import IPv4Network, IPv6Network
+from ipaddress import IPv4Network, IPv6Network, ip_address
 
 from crmpy.errors import SettingsError
 from crmpy.gateways.server.addresses import Address
@@ -19,11 +19,16 @@ class Options:
     spamd: tuple[Address, ...]
     milter: tuple[Address, ...]
     metrics: tuple[Address, ...]
+    http: tuple[Address, ...]
+    http_host: tuple[str, ...]
+    pipe: bool | None
     relay: Address | None
+    xclient: bool
     after_queue: bool
     reject_below: float | None
     quarantine: str | None
     subject_tag: str | None
+    include_authenticated: bool
     per_user: bool
     allow_tell: bool
     allow: tuple[IPv4Network | IPv6Network, ...]
@@ -46,8 +51,18 @@ class Options:
 
     @property
     def listeners(self) -> list[tuple[str, Address]]:
-        names = (*PROTOCOLS, "metrics")
+        names = (*PROTOCOLS, "http", "metrics")
         return [(name, address) for name in names for address in getattr(self, name)]
+
+    @property
+    def acts_on_spam(self) -> bool:
+        return self.reject_below is not None or bool(self.quarantine or self.subject_tag)
+
+    def allows(self, host: str) -> bool:
+        address = ip_address(host)
+        if not self.allow:
+            return address.is_loopback
+        return any(address in network for network in self.allow)
 
     def server_tls(self) -> ssl.SSLContext | None:
         if not self.tls_cert:
@@ -75,12 +90,14 @@ class Options:
 
     def _address_problem(self) -> str | None:
         proxy = self.smtp or self.lmtp
-        if not (proxy or self.spamd or self.milter):
-            return "say where to listen: --smtp, --lmtp, --spamd or --milter"
+        if not (proxy or self.spamd or self.milter or self.http or self.pipe):
+            return "say where to listen: --milter, --smtp, --lmtp, --spamd, --http or --pipe"
         if proxy and not self.relay:
             return "--smtp and --lmtp need --relay, the server that takes the mail next"
-        if self.relay and not proxy:
-            return "--relay needs --smtp or --lmtp"
+        if self.relay and not (proxy or self.http or self.quarantine):
+            return "--relay needs --smtp or --lmtp, or a --quarantine to release mail from"
+        if self.xclient and not proxy:
+            return "--xclient needs --smtp or --lmtp"
         for name, address in self.listeners:
             if not address.is_local and not self.allow:
                 return f"--{name} {address} is open to other hosts: list the clients with --allow"
@@ -92,11 +109,12 @@ class Options:
 
     def _handling_problem(self) -> str | None:
         if self.reject_below is not None and not self.reject_below <= 0:
-            return "--reject-below is a pR, and spam's is negative: try --reject-below -20"
+            return "--reject-below is a pR, and spam's is negative: try --reject-below -4"
         if self.reject_below is not None and self.after_queue:
             return "--reject-below with --after-queue would send bounces to forged senders"
-        if (self.reject_below is not None or self.quarantine) and not (self.relay or self.milter):
-            return "--reject-below and --quarantine are for --smtp, --lmtp and --milter"
+        can_stop_mail = self.smtp or self.lmtp or self.milter or self.http
+        if (self.reject_below is not None or self.quarantine) and not can_stop_mail:
+            return "--reject-below and --quarantine are for --smtp, --lmtp, --milter and --http"
         if self.subject_tag and not (self.subject_tag.isascii() and self.subject_tag.isprintable()):
             return "--subject-tag must be printable ASCII"
         if (self.tls_key or self.require_tls) and not self.tls_cert:

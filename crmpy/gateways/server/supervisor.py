@@ -1,34 +1,48 @@
-"""The first process: it opens the sockets, and keeps the workers running until told to stop."""
+"""The first process: it opens the sockets, and keeps the others running until told to stop."""
 
-import gc
 import os
 import signal
-import time
+import socket
 from collections.abc import Callable
 from contextlib import ExitStack
-from select import select
+from functools import partial
 from tempfile import TemporaryDirectory
-from threading import Thread
 
 from crmpy.database.location import has_ledger
 from crmpy.filter import Filter
-from crmpy.gateways.server import quarantine
+from crmpy.gateways.server import preparation, quarantine
 from crmpy.gateways.server.addresses import Listener
-from crmpy.gateways.server.journal import fault, log
+from crmpy.gateways.server.crew import STOP_SIGNALS, Crew
+from crmpy.gateways.server.dispatcher import Dispatcher
+from crmpy.gateways.server.handling import Count, Reporter
+from crmpy.gateways.server.helpers import HelperPool
+from crmpy.gateways.server.judge import CommandRunner, Judge
+from crmpy.gateways.server.log import log
 from crmpy.gateways.server.metrics import Metrics
 from crmpy.gateways.server.options import Options
-from crmpy.gateways.server.worker import STOP_SIGNALS, Worker
+from crmpy.gateways.server.worker import Worker
 
 AWAITED = (*STOP_SIGNALS, signal.SIGCHLD)
-RESTART_SECONDS = 0.5
+# Besides one of each for each worker: so that a few slow jobs leave a helper free.
+SPARE_JUDGING_HELPERS = 3
+SPARE_TRAINING_HELPERS = 1
+# After --stop-timeout, the time in which a process must end.
+GRACE_SECONDS = 2
+
+SocketJob = Callable[[list[socket.socket]], None]
+HttpJobMaker = Callable[[Filter, Options, Count | None], SocketJob]
 
 
-def serve(shared: Filter, options: Options) -> None:
+def serve(
+    shared: Filter, options: Options, run_command: CommandRunner, http_job: HttpJobMaker | None
+) -> None:
     """Serve until SIGTERM, then finish what is in flight."""
     os.umask(0o077)
+    options = preparation.within_file_limit(options)
     follower = _fleet_follower(shared) if shared.settings.tables.get("fleet") else None
-    shared.classify(b"")  # A database that cannot work is an error now, not at the first mail.
-    shared.close()  # Each worker opens it again.
+    shared.upgrade()
+    preparation.warm_up(shared)
+    preparation.check_next_hop(options)
     if options.quarantine:
         quarantine.prepare(options.quarantine)
     # Some systems drop a signal that has no handler, even when it is awaited.
@@ -36,79 +50,68 @@ def serve(shared: Filter, options: Options) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, AWAITED)
 
     with ExitStack() as after_workers, ExitStack() as before_workers:
-        metrics = None
+        # For a protocol that has processes of its own: their job, and how many there are.
+        apart: dict[str, tuple[SocketJob, int]] = {}
+        count = None
         if options.metrics:
             metrics = Metrics(after_workers.enter_context(TemporaryDirectory(prefix="crmpy-")))
-        worker = Worker(shared, options, metrics)
-        listeners: list[Listener] = []
-        for protocol, address in options.listeners:
-            listeners.append(Listener(protocol, address, options.socket_mode))
-            before_workers.callback(listeners[-1].close)
-        crew = Crew()
+            count = metrics.add
+            apart["metrics"] = partial(metrics.serve, allows=options.allows), 1
+        if http_job:
+            apart["http"] = http_job(shared, options, count), options.workers
+            shared.close()
+        judge = Judge(shared, options, run_command)
+        judging = HelperPool(options.workers + SPARE_JUDGING_HELPERS)
+        training = HelperPool(options.workers + SPARE_TRAINING_HELPERS)
+        dispatcher = Dispatcher(judge, options, judging, training)
+        worker = Worker(options, dispatcher, Reporter(shared.directory, count))
+
+        listeners = _listen(shared.directory, options, before_workers)
+        queues = [judging.workers_end, training.workers_end]
+        crew = Crew([*(it.socket for it in listeners), *queues])
         after_workers.callback(crew.stop)
-        for _ in range(options.workers):
-            crew.start(lambda lifeline: worker.run(listeners, lifeline))
+        if for_mail := [it for it in listeners if it.protocol not in apart]:
+            for _ in range(options.workers):
+                own = [*(it.socket for it in for_mail), *queues]
+                crew.start(partial(worker.run, for_mail, crew.lifeline), own)
+            for pool in judging, training:
+                for _ in range(pool.size):
+                    crew.start(partial(pool.serve, judge), helper=True)
+        seconds = options.stop_timeout + GRACE_SECONDS
+        for protocol, (job, processes) in apart.items():
+            own = [it.socket for it in listeners if it.protocol == protocol]
+            for _ in range(processes):
+                crew.start(crew.until_stopped(partial(job, own), seconds), own)
         if follower:
-            crew.start(follower)
+            crew.start(crew.until_stopped(follower, seconds))
+
         log("listening: " + " ".join(f"{it.protocol}={it.address}" for it in listeners))
+        preparation.tell_systemd()
         while signal.sigwait(AWAITED) == signal.SIGCHLD:
             crew.replace_the_dead()
         log("stopping")
 
 
-def _fleet_follower(shared: Filter) -> Callable[[int], None]:
+def _listen(directory: str, options: Options, closing: ExitStack) -> list[Listener]:
+    listeners = []
+    for protocol, address in options.listeners:
+        listeners.append(Listener(protocol, address, options.socket_mode))
+        closing.callback(listeners[-1].close)
+    if pipe := preparation.pipe_listener(directory, options):
+        listeners.append(pipe)
+        closing.callback(pipe.close)
+    return listeners
+
+
+def _fleet_follower(shared: Filter) -> Callable[[], None]:
     """The job that applies other hosts' training. A new host first fetches its database."""
     from crmpy import fleet
 
     if not has_ledger(shared.directory):
         fleet.sync(shared.directory, log)
 
-    def exit_with_parent(lifeline: int) -> None:
-        select([lifeline], [], [])
-        os._exit(os.EX_OK)  # Following is safe to cut short.
-
-    def follow(lifeline: int) -> None:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-        Thread(target=exit_with_parent, args=(lifeline,), daemon=True).start()
+    def follow() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Following is safe to cut short.
         fleet.follow(shared.directory, log)
 
     return follow
-
-
-class Crew:
-    """Child processes. Each holds a pipe that closes if this process stops or is killed."""
-
-    def __init__(self) -> None:
-        self._lifeline, self._held_end = os.pipe()
-        self._jobs: dict[int, Callable[[int], None]] = {}
-
-    def start(self, job: Callable[[int], None]) -> None:
-        # Otherwise the collector would touch, and so copy, every page that the children share.
-        gc.freeze()
-        if pid := os.fork():
-            self._jobs[pid] = job
-            return
-        code = os.EX_SOFTWARE
-        try:
-            os.close(self._held_end)
-            job(self._lifeline)
-            code = os.EX_OK
-        except Exception as error:
-            log(f"worker failed: {fault(error)}")
-        finally:
-            os._exit(code)
-
-    def replace_the_dead(self) -> None:
-        for pid in list(self._jobs):
-            ended, status = os.waitpid(pid, os.WNOHANG)
-            if ended:
-                code = os.waitstatus_to_exitcode(status)
-                cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-                log(f"worker {pid} ended ({cause}); starting another")
-                time.sleep(RESTART_SECONDS)
-                self.start(self._jobs.pop(pid))
-
-    def stop(self) -> None:
-        os.close(self._held_end)
-        for pid in self._jobs:
-            os.waitpid(pid, 0)

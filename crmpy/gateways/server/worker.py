@@ -2,59 +2,50 @@
 
 import asyncio
 import signal
-import socket
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import uvloop
 
-from crmpy.filter import Filter
+from crmpy.gateways import handover
 from crmpy.gateways.milter.server import MilterConnection
 from crmpy.gateways.server.addresses import BACKLOG, Listener
 from crmpy.gateways.server.connections import Connection, Service
-from crmpy.gateways.server.journal import Journal, fault, log
-from crmpy.gateways.server.judge import Judge
-from crmpy.gateways.server.metrics import Metrics, MetricsConnection
+from crmpy.gateways.server.crew import STOP_SIGNALS
+from crmpy.gateways.server.dispatcher import Dispatcher
+from crmpy.gateways.server.handling import Reporter
+from crmpy.gateways.server.handovers import HandoverConnection
+from crmpy.gateways.server.log import fault, log
 from crmpy.gateways.server.options import Options
-from crmpy.gateways.smtp.relay import Relay
+from crmpy.gateways.server.spool import keep_freed_memory
+from crmpy.gateways.smtp.relay import Relay, own_name
 from crmpy.gateways.smtp.server import LmtpConnection, SmtpConnection
 from crmpy.gateways.spamd.server import SpamdConnection
-
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class Worker:
     """Made once, so that bad settings stop the server at the start; then run in each process."""
 
-    def __init__(self, shared: Filter, options: Options, metrics: Metrics | None) -> None:
-        self._service = service = Service(
-            options, Judge(shared, options), Journal(metrics.count if metrics else None)
-        )
+    def __init__(self, options: Options, dispatcher: Dispatcher, reporter: Reporter) -> None:
+        self._service = service = Service(options, dispatcher, reporter)
         self._relay: Relay | None = None
+        greeting = handover.greeting(dispatcher.judge.shared.directory)
         self._factories: dict[str, Callable[[], Connection]] = {
             "spamd": partial(SpamdConnection, service),
             "milter": partial(MilterConnection, service),
+            "pipe": partial(HandoverConnection, service, greeting),
         }
-        if metrics:
-            self._factories["metrics"] = partial(MetricsConnection, service, metrics)
         if options.relay:
-            # Not getfqdn, which waits for DNS.
-            name = socket.gethostname()
-            self._relay = Relay(options.relay, name, options.client_tls(), options.relay_timeout)
-            proxy = (service, self._relay, name, options.server_tls())
+            self._relay = Relay(options.relay, options)
+            proxy = (service, self._relay, own_name(), options.server_tls())
             self._factories["smtp"] = partial(SmtpConnection, *proxy)
             self._factories["lmtp"] = partial(LmtpConnection, *proxy)
 
     def run(self, listeners: list[Listener], lifeline: int) -> None:
         """Serve until a signal comes or `lifeline`, a pipe, is closed at its other end."""
-        # Once it has freed a block this large, glibc keeps memory for the next large message,
-        # instead of giving it back and faulting it in again, which takes longer than judging.
-        bytes(30 << 20)
-        try:
-            uvloop.run(self._serve(listeners, lifeline))
-        finally:
-            self._service.judge.close()
+        keep_freed_memory()
+        uvloop.run(self._serve(listeners, lifeline))
 
     async def _serve(self, listeners: list[Listener], lifeline: int) -> None:
         loop = asyncio.get_running_loop()
@@ -71,7 +62,7 @@ class Worker:
         watcher = asyncio.create_task(self._service.watch())
         await stop.wait()
         loop.remove_reader(lifeline)
-        # Ends the process even if a thread still waits for the database's lock.
+        # Ends the process even if it waits for the database's lock.
         signal.setitimer(signal.ITIMER_REAL, self._service.options.stop_timeout + 2)
         for server in servers:
             server.close()

@@ -42,6 +42,9 @@ class Path:
         self._text = text
         self._bare = text[: found.start(4)]
 
+    def __len__(self) -> int:
+        return len(self._text)
+
     @property
     def declared_size(self) -> int:
         sizes = [it[5:] for it in self.parameters if it[:5].upper() == "SIZE="]

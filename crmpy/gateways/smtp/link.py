@@ -9,15 +9,21 @@ import os
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Iterable
 
 from crmpy.errors import UnavailableError
 from crmpy.gateways.server.addresses import Address
-from crmpy.gateways.smtp.wire import Stuffer
+from crmpy.gateways.server.spool import in_turns
+from crmpy.gateways.smtp.wire import stuffed
 
 LONGEST_REPLY = 32 << 10
 # LMTP sends the replies for all the recipients at once.
-MOST_UNREAD = 4 << 20
+MOST_UNREAD = 1 << 20
+# Under stress Postfix waits 10 seconds for a command, so it hears NOOP well before that.
+KEEP_ALIVE_SECONDS = 3
+# RFC 5321, 4.5.3.2: 5 minutes for a command and 10 for the final dot, where giving up early
+# would have the message sent twice.
+TIMEOUTS_FOR_THE_DOT = 2
 _REPLY = re.compile(rb"(?=([2-5]\d\d))(?:\1-[^\r\n]*+\r?\n)*+\1(?: [^\r\n]*+)?(?=\r?\n)")
 _LAST_LINE = re.compile(rb"^(?!...-).*+\n", re.MULTILINE)
 
@@ -34,7 +40,13 @@ class Link(asyncio.Protocol):
         self._unread = b""
         self._congested = False
         self._waiter: asyncio.Future[None] | None = None
-        self._waiting_since = 0.0
+        self._give_up_at = 0.0
+        self._patience = timeout
+        self._heard_at = 0.0
+        self._noop: asyncio.Task[None] | None = None
+        # A transaction is open, and waits for our own client.
+        self.keep_alive = False
+        self.reusable = True
         # Why it is closed, if it is.
         self.failure = ""
         self.lmtp = False
@@ -50,10 +62,10 @@ class Link(asyncio.Protocol):
                 else:
                     await loop.create_connection(lambda: self, address.host, address.port)
                 self._require(await self._reply(), "a connection")
-                await self._greet(name)
+                await self.greet(name)
                 if tls:
                     await self._start_tls(tls)
-                    await self._greet(name)
+                    await self.greet(name)
         except OSError as error:
             raise self._fail(_cause(error)) from None
         except asyncio.CancelledError:
@@ -62,32 +74,27 @@ class Link(asyncio.Protocol):
 
     async def ask(self, command: bytes, success: bytes = b"2") -> bytes:
         """The reply, without its last CRLF. It starts with `success`, 4 or 5."""
+        if self._noop:
+            await self._noop
         self._put(command + b"\r\n")
         return await self._reply(success)
 
-    async def send(self, head: bytes, rest: AsyncIterator[bytes] | None, count: int) -> list[bytes]:
-        """Send a message, and give the reply for each of its `count` recipients."""
-        reply = await self.ask(b"DATA", b"3")
-        if not reply.startswith(b"3"):
-            self.quit()
-            return [reply] * count
-        stuffer = Stuffer()
-        if rest is not None:
-            await self._write(stuffer.feed(head))
-            async for text in rest:
-                await self._write(stuffer.feed(text))
-            head = b""
-        await self._write(stuffer.feed(head, last=True))
+    async def send(self, blocks: Iterable[bytes], count: int) -> list[bytes]:
+        """After DATA, send a message, and give the reply for each of its `count` recipients."""
+        async for block in in_turns(stuffed(blocks)):
+            while self._congested:
+                await self._wait()
+            self._put(block)
+        self._patience = self._timeout * TIMEOUTS_FOR_THE_DOT
         replies = [await self._reply()]
-        if not self.lmtp:
-            return replies * count
         try:
-            while len(replies) < count:
+            while self.lmtp and len(replies) < count:
                 replies.append(await self._reply())
         except UnavailableError:
             # Those who have their copy must not be sent another.
             replies += [b"451 4.4.2 The next hop did not answer"] * (count - len(replies))
-        return replies
+        self._patience = self._timeout
+        return replies if self.lmtp else replies * count
 
     def quit(self) -> None:
         """Close between commands."""
@@ -112,6 +119,7 @@ class Link(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._unread += data
+        self._heard_at = time.monotonic()
         if len(self._unread) > MOST_UNREAD:
             self.abort("it does not stop talking")
         self._wake()
@@ -126,7 +134,8 @@ class Link(asyncio.Protocol):
     def _wait(self) -> asyncio.Future[None]:
         if self.failure:
             raise self._fail(self.failure)
-        self._waiter, self._waiting_since = self._loop.create_future(), time.monotonic()
+        self._give_up_at = time.monotonic() + self._patience
+        self._waiter = self._loop.create_future()
         return self._waiter
 
     def _wake(self) -> None:
@@ -136,10 +145,24 @@ class Link(asyncio.Protocol):
 
     def _check_time(self) -> None:
         """One slow timer costs far less than one for each reply."""
-        if self._waiter and time.monotonic() - self._waiting_since > self._timeout:
-            self.abort(_cause(TimeoutError()))
+        now = time.monotonic()
+        if self._waiter:
+            if now > self._give_up_at:
+                self.abort(_cause(TimeoutError()))
+        elif self.keep_alive and not self._noop and now - self._heard_at > KEEP_ALIVE_SECONDS:
+            self._noop = self._loop.create_task(self._say_noop())
         if not self.failure:
             self._loop.call_later(min(1, self._timeout / 4), self._check_time)
+
+    async def _say_noop(self) -> None:
+        try:
+            if self.keep_alive and not self._waiter:
+                self._put(b"NOOP\r\n")
+                await self._reply()
+        except UnavailableError:
+            pass  # The next command finds the connection closed, and another is made.
+        finally:
+            self._noop = None
 
     def _fail(self, why: str) -> UnavailableError:
         self.abort(why)
@@ -149,7 +172,7 @@ class Link(asyncio.Protocol):
         if not reply.startswith(b"2"):
             raise self._fail(f"it refused {what} with {reply[:3].decode()}")
 
-    async def _greet(self, name: bytes) -> None:
+    async def greet(self, name: bytes) -> None:
         # An LMTP server must refuse EHLO, so no setting is needed to say which kind this is.
         for verb in (b"LHLO",) if self.lmtp else (b"EHLO", b"LHLO", b"HELO"):
             reply = await self.ask(verb + b" " + name)
@@ -172,12 +195,6 @@ class Link(asyncio.Protocol):
         if self.failure or self._wire.is_closing():
             raise self._fail(self.failure or "it closed the connection")
         self._wire.write(data)
-
-    async def _write(self, blocks: Iterable[bytes]) -> None:
-        for block in blocks:
-            while self._congested:
-                await self._wait()
-            self._put(block)
 
     async def _reply(self, success: bytes = b"2") -> bytes:
         while not (end := _LAST_LINE.search(self._unread, 0, LONGEST_REPLY)):

@@ -9,24 +9,30 @@ import ssl
 import sys
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
 
 from aiosmtpd.smtp import SMTP
 
 from crmpy.errors import UnavailableError
 from crmpy.gateways.server.connections import Connection, Dismissal, Service
-from crmpy.gateways.server.journal import Entry, cause, log
-from crmpy.gateways.server.replies import OK, TOO_LARGE, TRY_LATER
+from crmpy.gateways.server.handling import Handling
+from crmpy.gateways.server.log import cause, log
+from crmpy.gateways.server.replies import OK, TOO_LARGE, TRY_LATER, with_status_codes
+from crmpy.gateways.server.spool import Spool
+from crmpy.gateways.smtp.data import read_data
+from crmpy.gateways.smtp.delivery import deliver
 from crmpy.gateways.smtp.envelope import Path, as_sent, is_one_line
 from crmpy.gateways.smtp.relay import Relay
 from crmpy.gateways.smtp.transaction import Transaction
-from crmpy.gateways.smtp.wire import BLOCK, END_OF_DATA, Unstuffer
 
 # It would log the client's lines, which may be mail.
 logging.getLogger("mail.log").disabled = True
 
 LONGEST_COMMAND = 4096
 MOST_XFORWARDS = 16
+# A client that pipelines is served this many commands before the others have their turn.
+COMMANDS_IN_A_TURN = 64
+# Even with --after-queue, one message may not fill the disk.
+LARGEST_CARRIED = 2 << 30
 # Offered only if the next hop offers them. While it is unknown, all are.
 CARRIED = {
     b"8BITMIME": b"8BITMIME",
@@ -46,8 +52,9 @@ _DISMISSALS = {
 class SmtpConnection(SMTP, Connection):
     gateway = "smtp"
     greetings: tuple[str, ...] = ("EHLO", "HELO")
+    own_extensions: tuple[bytes, ...] = (b"PIPELINING",)
     # The reader's limit, which is how much of a message it takes in at once.
-    line_length_limit = BLOCK
+    line_length_limit = 128 << 10
     command_size_limit = LONGEST_COMMAND
     command_size_limits = defaultdict(lambda: LONGEST_COMMAND)  # noqa: RUF012
 
@@ -64,6 +71,7 @@ class SmtpConnection(SMTP, Connection):
         self._offered: set[bytes] | None = None
         self._forwarded: list[bytes] = []
         self._transaction: Transaction | None = None
+        self._replies_given = 0
 
     def __dir__(self) -> list[str]:
         """aiosmtpd finds the commands here, for each connection. This leaves out AUTH."""
@@ -100,6 +108,9 @@ class SmtpConnection(SMTP, Connection):
             self.wire.write((as_sent(status) if isinstance(status, str) else status) + b"\r\n")
             if self.wire.get_write_buffer_size():
                 await self._writer.drain()
+        self._replies_given += 1
+        if not self._replies_given % COMMANDS_IN_A_TURN:
+            await asyncio.sleep(0)
 
     async def handle_exception(self, error: Exception) -> str:
         log(f"{self.gateway} deferred client={self.client}: {cause(error)}")
@@ -123,11 +134,12 @@ class SmtpConnection(SMTP, Connection):
             theirs = CARRIED
         options = self.service.options
         self._offered = theirs.keys() & CARRIED.keys()
-        lines = [self.hostname.encode(), b"PIPELINING"]
+        lines = [self.hostname.encode(), *self.own_extensions]
         lines += [theirs[keyword] for keyword in sorted(self._offered)]
         lines += [b"STARTTLS"] if self._tls else []
         size = b"SIZE" if options.after_queue else b"SIZE %d" % options.max_size
-        await self.push(b"".join(b"250-" + line + b"\r\n" for line in lines) + b"250 " + size)
+        offers = b"".join(b"250-" + line + b"\r\n" for line in lines) + b"250 " + size
+        await SmtpConnection.push(self, offers)
 
     async def smtp_STARTTLS(self, arg: str) -> None:
         if not self._tls or arg:
@@ -203,58 +215,40 @@ class SmtpConnection(SMTP, Connection):
         if arg:
             return await self.push(b"501 5.5.4 Syntax: DATA")
         await self.push(b"354 End data with <CR><LF>.<CR><LF>")
-        recipients = transaction.recipients
-        entry = Entry(self.gateway, self.client, recipients[0] if len(recipients) == 1 else None, 0)
-        blocks = self._blocks(entry)
+        handling, message = Handling(self.gateway, self.client), Spool()
+        handling.address(transaction.sender.address, [it.address for it in transaction.recipients])
         try:
-            replies = await self._handle(transaction, blocks, entry)
-        except Exception as error:
-            entry.detail = cause(error)
-            replies = [TRY_LATER] * len(recipients)
+            await self._take_message(transaction, message, handling)
         except asyncio.CancelledError:
-            entry.outcome, entry.detail = "dropped", "the connection was lost"
-            self.service.journal.record(entry)
+            handling.end("dropped", "the connection was lost")
+            self.service.reporter.report(handling)
             raise
-        async for _ in blocks:
-            pass  # A refusal has to wait for the end of the message.
-        self._reset()
-        self.service.journal.record(entry)
-        await self.push(b"\r\n".join(replies) if self.gateway == "lmtp" else replies[0])
+        finally:
+            message.close()
+            self._reset()
 
-    async def _handle(
-        self, transaction: Transaction, blocks: AsyncIterator[bytes], entry: Entry
-    ) -> list[bytes]:
+    async def _take_message(
+        self, transaction: Transaction, message: Spool, handling: Handling
+    ) -> None:
         options = self.service.options
-        pieces, rest = [], None
-        async for block in blocks:
-            pieces.append(block)
-            if entry.size > options.max_size:
-                rest = blocks
-                break
-        if rest and not options.after_queue:
-            entry.outcome, entry.detail = "refused", TOO_LARGE.decode()
-            return [TOO_LARGE] * len(transaction.recipients)
-        message = b"".join(pieces)
-        del pieces
-        entry.began = time.monotonic()
-        return await transaction.deliver(self.service.judge, message, rest, entry)
-
-    async def _blocks(self, entry: Entry) -> AsyncIterator[bytes]:
-        """The message's text, up to the final dot."""
-        reader, unstuffer = self._reader, Unstuffer()
-        # The CRLF that ended the DATA command is also the start of an empty message's end.
-        reader._buffer[:0] = b"\r\n"  # type: ignore[attr-defined]
-        last = False
-        while not last:
-            self.working = False
-            try:
-                block, last = (await reader.readuntil(END_OF_DATA))[:-3], True
-            except asyncio.LimitOverrunError as overrun:
-                block = await reader.readexactly(min(overrun.consumed, 2 * BLOCK))
+        limit = LARGEST_CARRIED if options.after_queue else options.max_size
+        async for block in read_data(self._reader):
+            handling.size += len(block)
+            if handling.size <= limit:
+                message.write(block)
+        handling.began = time.monotonic()
+        if handling.size > limit:
+            handling.end("refused", TOO_LARGE.decode())
+            self.service.reporter.report(handling)
+            return await self._answer([TOO_LARGE] * len(transaction.recipients))
+        self.working = True
+        async for replies in deliver(self.service, transaction, message, handling):
+            await self._answer(replies)
             self.working = True
-            text = unstuffer.feed(block, last)
-            entry.size += len(text)
-            yield text
+        self.working = False
+
+    async def _answer(self, replies: list[bytes]) -> None:
+        await self.push(b"\r\n".join(replies) if self.gateway == "lmtp" else replies[0])
 
     def _reset(self) -> None:
         if self._transaction:
@@ -266,7 +260,14 @@ class SmtpConnection(SMTP, Connection):
 class LmtpConnection(SmtpConnection):
     gateway = "lmtp"
     greetings = ("LHLO",)
+    # RFC 2033 requires both.
+    own_extensions = (b"PIPELINING", b"ENHANCEDSTATUSCODES")
     smtp_LHLO = SmtpConnection.smtp_EHLO
+
+    async def push(self, status: str | bytes) -> None:
+        """RFC 2034: every reply but the banner and the one to LHLO has an enhanced code."""
+        reply = as_sent(status) if isinstance(status, str) else status
+        await super().push(with_status_codes(reply) if self._replies_given else reply)
 
 
 class _NoHooks:

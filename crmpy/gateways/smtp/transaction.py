@@ -1,108 +1,120 @@
-"""One message's way through the proxy, in step with the next hop from MAIL to the final dot.
+"""One message's envelope, in step with the next hop from MAIL to the final dot.
 
-Nothing is queued here: the client hears 250 only when the next hop has said it, or the message
-is on the disk in quarantine. Replies are bytes without their last CRLF.
+The next hop commits to nothing before that dot. So if it hangs up earlier, as Postfix does on a
+slow upload, the envelope is given again on a new connection. Replies lack their last CRLF.
 """
 
-import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import Iterable
 
 from crmpy.errors import UnavailableError
-from crmpy.gateways.server import quarantine
-from crmpy.gateways.server.journal import Entry
-from crmpy.gateways.server.judge import Judge
-from crmpy.gateways.server.replies import OK, SPAM_REJECTED
 from crmpy.gateways.smtp.envelope import Path
 from crmpy.gateways.smtp.link import Link
 from crmpy.gateways.smtp.relay import Relay
-from crmpy.verdict import Verdict
 
-MOST_RECIPIENTS = 10_000
+# Postfix's own limit, and ten times what RFC 5321 asks for.
+MOST_RECIPIENTS = 1000
+LONGEST_ENVELOPE = 256 << 10
 TOO_MANY_RECIPIENTS = b"452 4.5.3 Too many recipients, send the rest separately"
-_OUTCOMES = {b"2": "relayed", b"4": "deferred", b"5": "refused"}
 
 
 class Transaction:
-    _link: Link
-
     def __init__(self, relay: Relay, sender: Path, offered: set[bytes], lmtp: bool) -> None:
         """`offered` is what the client was told that it may use; `lmtp` is what it speaks."""
         self._relay = relay
-        self._sender = sender
         self._offered = offered
         self._lmtp = lmtp
-        self._open = False
-        self.recipients: list[str] = []
+        self._link: Link | None = None
+        self._forwarded: list[bytes] = []
+        self._envelope_size = 0
+        self.sender = sender
+        self.recipients: list[Path] = []
 
     async def begin(self, forwarded: list[bytes]) -> bytes:
-        if link := self._relay.reuse():
-            try:
-                return await self._begin_on(link, forwarded)
-            except UnavailableError:
-                pass  # It had gone stale.
-        return await self._begin_on(await self._relay.connect(), forwarded)
+        self._forwarded = forwarded
+        return (await self._begin())[1]
 
     async def add(self, recipient: Path) -> bytes:
         # SMTP has one reply for all, which could not tell of an LMTP hop's mixed results.
-        most = 1 if self._link.lmtp and not self._lmtp else MOST_RECIPIENTS
-        if len(self.recipients) >= most:
+        most = 1 if self._relay.lmtp and not self._lmtp else MOST_RECIPIENTS
+        if len(self.recipients) >= most or self._envelope_size > LONGEST_ENVELOPE:
             return TOO_MANY_RECIPIENTS
-        reply = await self._pass_on(b"RCPT ", recipient)
+        try:
+            reply = await self._pass_on(self._open_link(), b"RCPT ", recipient)
+        except UnavailableError:
+            reply = await self._pass_on(await self._repeat(self.recipients), b"RCPT ", recipient)
         if reply.startswith(b"2"):
-            self.recipients.append(recipient.address)
+            self.recipients.append(recipient)
+            self._envelope_size += len(recipient)
         return reply
 
-    async def deliver(
-        self, judge: Judge, message: bytes, rest: AsyncIterator[bytes] | None, entry: Entry
-    ) -> list[bytes]:
-        """The reply for each recipient. `rest` is the part of a message over the size limit."""
-        count = len(self.recipients)
-        verdict, message = await judge.run(len(message), _judged, judge, message, entry)
-        if judge.rejects(verdict):
-            entry.outcome = "rejected"
-            return [SPAM_REJECTED] * count
-        if rest is None and (maildir := judge.quarantine_for(verdict)):
-            envelope = (self._sender.address, self.recipients)
-            entry.detail = await asyncio.to_thread(quarantine.keep, maildir, message, *envelope)
-            entry.outcome = "quarantined"
-            return [OK] * count
-        self._open = False
+    async def send(self, blocks: Iterable[bytes], recipients: list[Path]) -> list[bytes]:
+        """Send a copy to some of the recipients, or to all, and give the reply for each."""
+        if len(recipients) < len(self.recipients):
+            self.abandon()
         try:
-            replies = await self._link.send(message, rest, count)
+            link = self._open_link()
+            reply = await link.ask(b"DATA", b"3")
+        except UnavailableError:
+            link = await self._repeat(recipients)
+            reply = await link.ask(b"DATA", b"3")
+        if not reply.startswith(b"3"):
+            self.abandon()
+            return [reply] * len(recipients)
+        self._link, link.keep_alive = None, False
+        try:
+            replies = await link.send(blocks, len(recipients))
         except BaseException:
-            self._link.abort()
+            link.abort()
             raise
-        self._relay.release(self._link)
-        kinds = {reply[:1] for reply in replies}
-        entry.outcome = _OUTCOMES[kinds.pop()] if len(kinds) == 1 else "partly-relayed"
-        # An acceptance names the next hop's queue file. A refusal may quote the message.
-        said = replies[0] if entry.outcome == "relayed" else b" ".join(it[:3] for it in replies)
-        entry.detail = entry.detail or said.decode(errors="replace")
+        self._relay.release(link)
         return replies
 
     def abandon(self) -> None:
         """A connection with a failed transaction is not reused: Postfix counts its errors."""
-        if self._open:
-            self._open = False
+        if self._link:
             self._link.quit()
+            self._link = None
 
-    async def _begin_on(self, link: Link, forwarded: list[bytes]) -> bytes:
+    def _open_link(self) -> Link:
+        if not self._link:
+            raise UnavailableError("the next hop has no transaction open")
+        return self._link
+
+    async def _begin(self) -> tuple[Link, bytes]:
+        if link := self._relay.reuse():
+            try:
+                return link, await self._begin_on(link)
+            except UnavailableError:
+                pass  # It had gone stale.
+        link = await self._relay.connect()
+        return link, await self._begin_on(link)
+
+    async def _begin_on(self, link: Link) -> bytes:
         self.abandon()
-        self._link, self._open = link, True
-        if b"XFORWARD" in link.extensions:
-            for attributes in forwarded:
-                # A refusal costs only a name in the next hop's log, so the mail goes on.
-                await link.ask(b"XFORWARD " + attributes)
-        return await self._pass_on(b"MAIL ", self._sender)
+        self._link, link.keep_alive = link, True
+        await self._relay.introduce(link, self._forwarded)
+        return await self._pass_on(link, b"MAIL ", self.sender)
 
-    async def _pass_on(self, verb: bytes, path: Path) -> bytes:
-        offered = self._link.extensions
+    async def _repeat(self, recipients: list[Path]) -> Link:
+        """Open a transaction for recipients who were accepted before: for all of them, or none."""
+        self.abandon()
+        try:
+            link, reply = await self._begin()
+            for recipient in recipients:
+                if reply.startswith(b"2"):
+                    reply = await self._pass_on(link, b"RCPT ", recipient)
+            if not reply.startswith(b"2"):
+                raise UnavailableError(f"the next hop now answers {reply[:3].decode()}")
+            if link.lmtp and not self._lmtp and len(recipients) > 1:
+                raise UnavailableError("the next hop now speaks LMTP")
+        except BaseException:
+            self.abandon()
+            raise
+        return link
+
+    async def _pass_on(self, link: Link, verb: bytes, path: Path) -> bytes:
+        offered = link.extensions
         if path.parameters and (gone := (path.extensions & self._offered) - offered.keys()):
             # Its refusal would bounce the mail. Next time the client will not be offered this.
             raise UnavailableError(f"the next hop no longer offers {min(gone).decode()}")
-        return await self._link.ask(verb + path.for_next_hop(offered))
-
-
-def _judged(judge: Judge, message: bytes, entry: Entry) -> tuple[Verdict, bytes]:
-    verdict = judge.classify(message, entry)
-    return verdict, judge.tagged(message, verdict)
+        return await link.ask(verb + path.for_next_hop(offered))

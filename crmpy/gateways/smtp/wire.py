@@ -1,11 +1,10 @@
 """A message as SMTP carries it, converted a block at a time rather than a line at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from cython.cimports.crmpy.native import const_u8s, index, u8
 
 END_OF_DATA = b"\r\n.\r\n"
-BLOCK = 256 << 10
 
 
 def _is_plain(text: const_u8s) -> bool:
@@ -48,20 +47,15 @@ class Unstuffer:
         return text
 
 
-class Stuffer:
-    """Dot-stuffs text whose line ends are all CRLF."""
-
-    def __init__(self) -> None:
-        self._at_line_start = True
-
-    def feed(self, text: bytes, last: bool = False) -> Iterator[bytes]:
-        """The last text ends with CRLF, or is empty, and is followed by the final dot."""
-        for start in range(0, len(text) or 1, BLOCK):
-            block = text[start : start + BLOCK]
-            first_dot = b"." if self._at_line_start and block.startswith(b".") else b""
-            final_dot = b".\r\n" if last and start + BLOCK >= len(text) else b""
-            if block:
-                self._at_line_start = block.endswith(b"\n")
-            if not _is_plain(block):
-                block = block.replace(b"\n.", b"\n..")
-            yield first_dot + block + final_dot
+def stuffed(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Whole lines that end with CRLF, dot-stuffed and followed by the final dot."""
+    # A block is held until the next has come, so that the final dot needs no write of its own.
+    held = b""
+    for block in filter(None, blocks):
+        first_dot = block.startswith(b".") and (not held or held.endswith(b"\n"))
+        if held:
+            yield held
+        if not _is_plain(block):
+            block = block.replace(b"\n.", b"\n..")
+        held = b"." + block if first_dot else block
+    yield held + b".\r\n"

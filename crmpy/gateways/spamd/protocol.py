@@ -3,7 +3,9 @@
 import os
 import re
 import zlib
+from collections.abc import Iterator
 
+from crmpy.gateways.server.spool import BLOCK, Spool
 from crmpy.verdict import SPAM, Verdict
 
 LONGEST_HEAD = 8192
@@ -39,21 +41,30 @@ class Request:
         self.verb = verb
         self.version = version
         self.headers: dict[str, str] = {}
-        self.body = b""
+        self.body = Spool()
 
     def message(self, max_size: int) -> bytes:
-        if "compress" not in self.headers:
-            return self.body
-        inflater = zlib.decompressobj()
-        try:
-            message = inflater.decompress(self.body, max_size + 1)
-        except zlib.error:
-            raise Refusal(os.EX_PROTOCOL, "The compressed message is damaged") from None
-        if len(message) > max_size:
-            raise _too_large(max_size)
+        return b"".join(self.inflated(max_size)) if self.is_compressed else self.body.read()
+
+    @property
+    def is_compressed(self) -> bool:
+        return "compress" in self.headers
+
+    def inflated(self, max_size: int) -> Iterator[bytes]:
+        inflater, size = zlib.decompressobj(), 0
+        for data in self.body.blocks():
+            full = False
+            while (data or full) and not inflater.unused_data:
+                try:
+                    block = inflater.decompress(data, BLOCK)
+                except zlib.error:
+                    raise Refusal(os.EX_PROTOCOL, "The compressed message is damaged") from None
+                if (size := size + len(block)) > max_size:
+                    raise _too_large(max_size)
+                yield block
+                data, full = inflater.unconsumed_tail, len(block) == BLOCK
         if not inflater.eof or inflater.unused_data:
             raise Refusal(os.EX_PROTOCOL, "The compressed message has the wrong length")
-        return message
 
     def lesson(self) -> tuple[bool, bool | None]:
         """For TELL: whether the local database is meant, and spam, ham, or None to forget."""
@@ -76,15 +87,13 @@ class Request:
 class Parser:
     """Reads one request, however its bytes are split. What follows the request is ignored."""
 
-    __slots__ = ("_head", "_length", "_max_size", "_pieces", "_request", "_size")
+    __slots__ = ("_head", "_length", "_max_size", "_request")
 
     def __init__(self, max_size: int) -> None:
         self._max_size = max_size
         self._head = b""
         self._request: Request | None = None
         self._length: int | None = None
-        self._pieces: list[bytes] = []
-        self._size = 0
 
     def feed(self, data: bytes) -> Request | None:
         """The request, once it is whole."""
@@ -92,26 +101,17 @@ class Parser:
             data = self._read_head(self._head + data)
             if self._request is None:
                 return None
-        self._pieces.append(data)
-        self._size += len(data)
-        if self._length is None:
-            if self._size > self._max_size:
-                raise _too_large(self._max_size)
-        elif self._size >= self._length:
-            self._pieces[-1] = data[: len(data) - (self._size - self._length)]
-            return self._whole(self._request)
-        return None
+        body = self._request.body
+        body.write(data if self._length is None else data[: self._length - body.size])
+        if body.size > self._max_size:
+            raise _too_large(self._max_size)
+        return self._request if body.size == self._length else None
 
     def finish(self) -> Request:
         """The client has sent all that it will."""
         if self._request is None or self._length is not None:
             raise Refusal(os.EX_PROTOCOL, "The request was cut short")
-        return self._whole(self._request)
-
-    def _whole(self, request: Request) -> Request:
-        request.body = b"".join(self._pieces)
-        self._pieces.clear()
-        return request
+        return self._request
 
     def _read_head(self, data: bytes) -> bytes:
         """Sets the request if its head is whole, and gives the bytes after that."""
@@ -170,13 +170,13 @@ def _bounded(pr: float) -> float:
     return min(9999.0, max(-9999.0, pr))
 
 
-def verdict_reply(request: Request, spam_line: str, body: bytes | None) -> list[bytes]:
+def verdict_head(request: Request, spam_line: str, body_size: int | None) -> bytes:
     # Exim asks as version 1.2, and cannot parse a reply that has both a length and a Spam line.
     old = request.version < (1, 3) and request.verb not in ("PROCESS", "HEADERS")
-    length = "" if body is None or old else f"Content-length: {len(body)}\r\n"
-    return [f"{_OK}{length}{spam_line}\r\n".encode(), body or b""]
+    length = "" if body_size is None or old else f"Content-length: {body_size}\r\n"
+    return f"{_OK}{length}{spam_line}\r\n".encode()
 
 
-def tell_reply(changed: bool, spam: bool | None) -> list[bytes]:
+def tell_reply(changed: bool, spam: bool | None) -> bytes:
     did = "DidRemove: local\r\n" if spam is None else "DidSet: local\r\n"
-    return [f"{_OK}{did if changed else ''}\r\n".encode()]
+    return f"{_OK}{did if changed else ''}\r\n".encode()

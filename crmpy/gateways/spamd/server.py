@@ -3,20 +3,25 @@
 import asyncio
 import os
 import time
+from collections.abc import Iterable
+from itertools import chain
 
 from crmpy.errors import InputError, describe
 from crmpy.gateways.server.connections import LINGER_SECONDS, Connection, Dismissal, Service
-from crmpy.gateways.server.journal import Entry, cause
-from crmpy.gateways.server.judge import LARGE
+from crmpy.gateways.server.handling import Handling
+from crmpy.gateways.server.judge import Judge
+from crmpy.gateways.server.log import cause
+from crmpy.gateways.server.spool import Spool, in_turns
 from crmpy.gateways.spamd import protocol
 from crmpy.gateways.spamd.protocol import Parser, Refusal, Request
-from crmpy.mail.splice import header_end, status_value
+from crmpy.mail.splice import status_value
 from crmpy.verdict import SPAM, Verdict
 
 
 class SpamdConnection(Connection):
     gateway = "spamd"
     _client_done = False
+    _replying = False
     _answered = False
 
     def __init__(self, service: Service) -> None:
@@ -31,7 +36,7 @@ class SpamdConnection(Connection):
         return Refusal(code, why.value).reply
 
     def hang_up(self, why: Dismissal) -> None:
-        if self._answered:
+        if self._replying or self._answered:
             self.wire.close()
         else:
             super().hang_up(why)
@@ -59,90 +64,93 @@ class SpamdConnection(Connection):
                 self._begin(self._parser.finish())
             except Refusal as refusal:
                 self._refuse(refusal)
-        return self.working
+        return self._task is not None
 
     def _refuse(self, refusal: Refusal) -> None:
         self._parser = None
-        entry = Entry(self.gateway, self.client, None, 0)
-        entry.outcome, entry.detail = "refused", str(refusal)
-        self._send([refusal.reply], entry)
+        handling = Handling(self.gateway, self.client)
+        handling.end("refused", str(refusal))
+        self.wire.write(refusal.reply)
+        self._finish()
+        self.service.reporter.report(handling)
 
     def _begin(self, request: Request) -> None:
         self._parser = None
-        if request.verb not in protocol.MESSAGE_VERBS:
-            self._send([protocol.PONG] if request.verb == "PING" else [], None)
-            return
-        entry = Entry(self.gateway, self.client, request.headers.get("user"), len(request.body))
-        judge = self.service.judge
-        if request.verb == "TELL":
-            threads = judge.training_thread
-        elif entry.size >= LARGE or "compress" in request.headers:
-            threads = judge.threads
-        else:
-            self._send(self._answer(request, entry), entry)
-            return
-        self.working = True
-        answer = asyncio.get_running_loop().run_in_executor(threads, self._answer, request, entry)
-        answer.add_done_callback(lambda done: self._send(done.result(), entry))
+        if request.verb in protocol.MESSAGE_VERBS:
+            return self.start_work(self._serve(request))
+        self.wire.write(protocol.PONG if request.verb == "PING" else b"")
+        self._finish()
 
-    def _send(self, reply: list[bytes], entry: Entry | None) -> None:
-        self.working = False
+    def _finish(self) -> None:
         self._answered = True
-        if not self.wire.is_closing():
-            self.wire.writelines(reply)
-            # Closing while the client still sends would reset the connection, and lose the reply.
-            if self._client_done:
-                self.wire.close()
-            else:
-                self.wire.write_eof()
-        if entry:
-            self.service.journal.record(entry)
+        # Closing while the client still sends would reset the connection, and lose the reply.
+        if self._client_done:
+            self.wire.close()
+        elif not self.wire.is_closing():
+            self.wire.write_eof()
 
-    def _answer(self, request: Request, entry: Entry) -> list[bytes]:
+    async def _serve(self, request: Request) -> None:
+        handling = Handling(self.gateway, self.client, request.body.size)
+        handling.user = request.headers.get("user")
+        reply: Iterable[bytes]
         try:
-            message = request.message(self.service.options.max_size)
-            entry.size = len(message)
-            if request.verb == "TELL":
-                return self._tell(request, message, entry)
-            judge = self.service.judge
-            verdict = judge.classify(message, entry)
-            spam_line = protocol.spam_header(verdict, judge.spam_threshold())
-            reply = protocol.verdict_reply(
-                request, spam_line, self._body(request, message, verdict)
-            )
+            reply = await self._answer(request, handling)
         except Refusal as refusal:
-            entry.outcome, entry.detail = "refused", str(refusal)
-            return [refusal.reply]
+            handling.end("refused", str(refusal))
+            reply = [refusal.reply]
         except Exception as error:
-            entry.detail = cause(error)
-            return [Refusal(os.EX_TEMPFAIL, "The filter is unavailable, try again later").reply]
-        entry.outcome = "judged"
-        return reply
+            handling.end("deferred", cause(error))
+            reply = [Refusal(os.EX_TEMPFAIL, "The filter is unavailable, try again later").reply]
+        # Last words from here on would be taken for part of the message.
+        self._replying = True
+        await self.send(reply)
+        self._finish()
+        self.service.reporter.report(handling)
 
-    def _body(self, request: Request, message: bytes, verdict: Verdict) -> bytes | None:
-        match request.verb:
-            case "PROCESS":
-                return self.service.judge.tagged(message, verdict)
-            case "HEADERS":
-                tagged = self.service.judge.tagged(message, verdict)
-                return tagged[: tagged.find(b"\n", header_end(tagged)) + 1 or None]
-            case "SYMBOLS":
-                return f"CRM114_{verdict.label.upper()}".encode()
-            case "REPORT":
-                return status_value(verdict) + b"\n"
-            case "REPORT_IFSPAM":
-                return status_value(verdict) + b"\n" if verdict.label == SPAM else b""
-        return None
+    async def _answer(self, request: Request, handling: Handling) -> Iterable[bytes]:
+        message, dispatcher = request.body, self.service.dispatcher
+        if request.is_compressed:
+            message = Spool()
+            async for block in in_turns(request.inflated(self.service.options.max_size)):
+                message.write(block)
+            request.body.close()
+            handling.size = message.size
+        if request.verb == "TELL":
+            return [await self._tell(request, message, handling)]
+        findings = await dispatcher.examine(message, dispatcher.users_of([handling.user]))
+        handling.findings, handling.outcome = findings, "judged"
+        verdict = handling.verdict = findings.verdicts[0]
+        spam_line = protocol.spam_header(verdict, dispatcher.judge.shared.spam_threshold)
+        if request.verb not in ("PROCESS", "HEADERS"):
+            body = _report(request.verb, verdict)
+            size = None if body is None else len(body)
+            return [protocol.verdict_head(request, spam_line, size) + (body or b"")]
+        tagged = await dispatcher.tagged(message, verdict, dispatcher.marks(findings))
+        text = tagged if request.verb == "PROCESS" else tagged.header
+        blocks = text.blocks()
+        return chain([protocol.verdict_head(request, spam_line, text.size) + next(blocks)], blocks)
 
-    def _tell(self, request: Request, message: bytes, entry: Entry) -> list[bytes]:
+    async def _tell(self, request: Request, message: Spool, handling: Handling) -> bytes:
         if not self.service.options.allow_tell:
             raise Refusal(os.EX_NOPERM, "TELL is off: start crmpy serve with --allow-tell")
         local, spam = request.lesson()
+        user, train = handling.user, self.service.dispatcher.train
         try:
-            changed = local and self.service.judge.teach(message, entry.user, spam)
+            changed = local and await train(user, Judge.teach, message, user, spam)
         except InputError as error:
-            entry.outcome, entry.detail = "refused", describe(error)
-            return [Refusal(os.EX_DATAERR, "That user or message cannot be trained").reply]
+            handling.end("refused", describe(error))
+            return Refusal(os.EX_DATAERR, "That user or message cannot be trained").reply
         done = "forgot" if spam is None else "learned-spam" if spam else "learned-ham"
-        entry.outcome = done if changed else "unchanged"
+        handling.end(done if changed else "unchanged")
         return protocol.tell_reply(changed, spam)
+
+
+def _report(verb: str, verdict: Verdict) -> bytes | None:
+    match verb:
+        case "SYMBOLS":
+            return f"CRM114_{verdict.label.upper()}".encode()
+        case "REPORT":
+            return status_value(verdict) + b"\n"
+        case "REPORT_IFSPAM":
+            return status_value(verdict) + b"\n" if verdict.label == SPAM else b""
+    return None

@@ -22,7 +22,7 @@ def trained(tmp_path_factory):
 
 @pytest.fixture
 def db(trained, tmp_path):
-    return shutil.copytree(trained, tmp_path / "db")
+    return shutil.copytree(trained, tmp_path / "db", ignore=shutil.ignore_patterns("socket"))
 
 
 @pytest.fixture

@@ -79,7 +79,8 @@ class Server:
         return self._log_path.read_text()
 
     @property
-    def workers(self):
+    def children(self):
+        """The workers first, and then their helpers."""
         pid = self.process.pid
         return [int(it) for it in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
@@ -227,6 +228,8 @@ class _NextHopSession(socketserver.StreamRequestHandler):
                     for recipient in recipients if hop.lmtp else [b""]:
                         self._reply(b"." + recipient, b"250 queued", keep=mail)
                     mail = Mail()
+            elif verb == b"NOOP":
+                self._reply(line, b"250 ok")
             else:
                 self._reply(line, b"221 bye" if verb == b"QUIT" else b"500 what")
 

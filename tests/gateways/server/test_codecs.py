@@ -10,10 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmpy.errors import SettingsError
-from crmpy.gateways.milter.protocol import Conversation, Mail, ProtocolError
+from crmpy.gateways.milter.mail import Mail
+from crmpy.gateways.milter.protocol import Conversation, ProtocolError
 from crmpy.gateways.server.addresses import Address
+from crmpy.gateways.server.judge import Marks
 from crmpy.gateways.smtp.envelope import Path
-from crmpy.gateways.smtp.wire import Stuffer, Unstuffer
+from crmpy.gateways.smtp.wire import Unstuffer, stuffed
 from crmpy.gateways.spamd.protocol import LONGEST_HEAD, Parser, Refusal, spam_header
 from crmpy.verdict import Verdict
 from tests.gateways.server.support import with_crlf
@@ -101,15 +103,12 @@ def test_the_spamd_score_is_minus_pr():
 @given(made_of(b"\r", b"\n", b"\r\n", b".", b"a"), cuts)
 def test_unstuffing_and_stuffing_keep_the_text_wherever_blocks_end(text, places):
     text += b"\r\n"
-    unstuffer, stuffer = Unstuffer(), Stuffer()
+    unstuffer = Unstuffer()
     *blocks, last = split((b"\r\n" + text).replace(b"\r\n.", b"\r\n.."), places)
     pieces = [*map(unstuffer.feed, blocks), unstuffer.feed(last, last=True)]
     assert b"".join(pieces) == with_crlf(text)
-    wire = b"".join(it for piece in split(with_crlf(text), places) for it in stuffer.feed(piece))
-    assert (
-        wire + b"".join(stuffer.feed(b"", last=True))
-        == re.sub(rb"(?m)^\.", b"..", with_crlf(text)) + b".\r\n"
-    )
+    wire = b"".join(stuffed(split(with_crlf(text), places)))
+    assert wire == re.sub(rb"(?m)^\.", b"..", with_crlf(text)) + b".\r\n"
 
 
 @pytest.mark.parametrize(
@@ -149,7 +148,7 @@ def test_a_milter_rebuilds_the_message_for_an_old_or_a_new_mta(places, new):
     *replies, mail = [it for piece in split(stream, places) for it in conversation.feed(piece)]
     assert len(replies) == (2 if new else 6)
     assert (mail.sender, mail.recipients) == ("jörg@x", ["bob@y"])
-    assert mail.text(mail.header()).endswith(b"\r\nSubject: a\r\n b\r\n\r\none\r\ntwo\r\n")
+    assert mail.text.read().endswith(b"\r\nSubject: a\r\n b\r\n\r\none\r\ntwo\r\n")
 
 
 @given(st.lists(st.tuples(st.sampled_from(b"ODHMMRLLLNBEEAK?"), made_of(b"\0", b"\xff", b"\n:"))))
@@ -158,7 +157,9 @@ def test_a_milter_survives_any_packets(packets):
     with suppress(ProtocolError):
         for result in Conversation(10).feed(stream):
             if isinstance(result, Mail):
-                assert b"X-CRM114" in result.edits(result.header(), Verdict("spam", -9), b"[S]")
+                assert b"X-CRM114" in b"".join(
+                    result.edits(Verdict("spam", -9), Marks(True, b"[S]"))
+                )
 
 
 @pytest.mark.parametrize(

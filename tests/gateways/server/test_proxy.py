@@ -23,7 +23,7 @@ def test_every_byte_passes_but_for_our_header_and_bare_line_ends(proxy, hop):
     with Client(proxy().ports["smtp"]) as client:
         assert {client.send(message) for message in messages} == {b"250 queued\r\n"}
     assert [without_status(it.data) for it in hop.mail] == [with_crlf(it) for it in messages]
-    assert len(hop.connections) == 1
+    assert len(hop.connections) == 2  # One was to see that it speaks SMTP.
 
 
 def test_forged_verdicts_go_even_behind_a_bare_return(proxy, hop):
@@ -162,7 +162,7 @@ def test_lmtp_answers_for_each_recipient(proxy, hop):
             hop.answer = lambda line, it=given: it if line == b".RCPT TO:" + THREE[1] else None
             assert codes(HAM) == [b"250", *expected]
         assert client.say(b"EHLO x").startswith(b"500")
-    # SMTP could not report such mixed results, so its recipients go one at a time.
+    # SMTP could not report such mixed results, so a hop that turns to LMTP gets one at a time.
     with Client(ports["smtp"]) as client:
         assert client.send(HAM, b"<>", THREE).startswith(b"452")
 

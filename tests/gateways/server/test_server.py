@@ -39,6 +39,8 @@ working = Filter.classify
 def classify(self, message):
     if b"poison" in message:
         raise ValueError(message)
+    if b"deadly" in message:
+        os._exit(1)
     if b"sluggish" in message:
         open("started", "w").close()
         while not os.path.exists("go-on"):
@@ -99,7 +101,7 @@ def test_settings_come_from_the_file_unless_they_are_typed(serve, db):
     server = serve("--subject-tag", "[B]", db=db)
     assert b"Subject: [B] " in spamd(server.ports["spamd"], "PROCESS", SPAM)
     assert b"limit of 2048" in spamd(server.ports["spamd"], "PROCESS", SPAM * 3)
-    assert len(server.workers) == 2
+    assert len(server.children) == len(serve("--workers", 1, db=db).children) + 3
     for line, problem in ("worker = 2", b"did you mean 'workers'"), ("workers = 0", b"workers: 0"):
         settings.write_text(start + line)
         assert problem in crmpy("serve", "--db", db, code=os.EX_CONFIG, timeout=60).stderr
@@ -108,11 +110,14 @@ def test_settings_come_from_the_file_unless_they_are_typed(serve, db):
 def test_only_listed_clients_are_served(serve, hop):
     listeners = ("--smtp", 0, "--spamd", 0, "--milter", 0, "--metrics", 0)
     ports = serve(*listeners, "--relay", hop.port, "--allow", "127.0.0.2/31").ports
-    refusals = {"smtp": b"554 5.7.1", "spamd": b"SPAMD/1.0 77 ", "metrics": b"HTTP/1.0 403"}
+    refusals = {"smtp": b"554 5.7.1", "spamd": b"SPAMD/1.0 77 "}
     for source in ("127.0.0.1", "127.0.0.4"):
         for name, refusal in refusals.items():
             assert read_all(connect(ports[name], source)).startswith(refusal)
         assert read_all(connect(ports["milter"], source)) == b""
+        scraper = connect(ports["metrics"], source)
+        scraper.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        assert b" 403 " in read_all(scraper)
     with Client(ports["smtp"], source="127.0.0.3") as client:
         assert client.send(HAM).startswith(b"250")
 
@@ -209,11 +214,12 @@ def test_workers_see_new_training_and_are_replaced_and_counted(serve, db):
         return sum(float(it.split()[-1]) for it in page.split("\n") if it[:15] == "crmpy_messages_")
 
     wait_until(lambda: count() == 20)
-    for worker in server.workers:
-        os.kill(worker, signal.SIGKILL)
-    wait_until(lambda: server.log.count("starting another") == 2)
+    for child in (children := server.children):
+        os.kill(child, signal.SIGKILL)
+    wait_until(lambda: server.log.count("starting another") == len(children))
     assert answers() == {after}
-    wait_until(lambda: count() == 30)
+    assert b"Spam: True" in spamd(server.ports["spamd"], "CHECK", made_up(True, size=100_000))
+    wait_until(lambda: count() == 31)
     server.stop()
 
 
@@ -254,12 +260,13 @@ def test_a_message_that_breaks_or_holds_the_classifier_harms_no_other(serve, hop
     server = serve("--smtp", 0, "--relay", hop.port, "--reject-below", 0, **faulty)
     with Client(server.ports["smtp"]) as slow, Client(server.ports["smtp"]) as client:
         slow.begin()
-        slow.socket.sendall(made_up(False, size=1_000_000) + b"sluggish\r\n.\r\n")
+        slow.socket.sendall(made_up(False, size=30_000) + b"sluggish\r\n.\r\n")
         wait_until((tmp_path / "started").exists)
         assert client.send(SPAM + b"poison\r\n").startswith(b"250")
         (tmp_path / "go-on").touch()
         assert slow.reply().startswith(b"250")
-    assert verdict_of(hop.mail[0].data) == "unsure"
+        assert client.send(made_up(True, size=50_000) + b"deadly\r\n").startswith(b"250")
+    assert [verdict_of(it.data) for it in hop.mail] == ["unsure", "good", "unsure"]
     assert without_status(hop.mail[0].data) == SPAM + b"poison\r\n"
     assert "the classifier failed: ValueError" in server.log
     assert "poison" not in server.log

@@ -77,7 +77,7 @@ def test_every_accepted_message_arrives_unchanged(serve, hop, real_mail):
 
     troubles = ROUNDS * [
         stop_the_next_hop,
-        answering(lambda line: time.sleep(1.5) if line == b"." else None),
+        answering(lambda line: time.sleep(2.5) if line == b"." else None),
         answering(lambda line: b"451 later" if line == b"." else None),
         answering(lambda line: b"550 no" if line.startswith(b"RCPT") else None),
         answering(lambda line: b"" if line == b"." else None),

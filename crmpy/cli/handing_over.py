@@ -1,0 +1,91 @@
+"""`crmpy train` and `crmpy forget` for one message, done by a running server if there is one.
+
+The server runs the same command, so the output is the same. Doing it again here after a failure
+there is harmless: a message counts once, however often it is trained.
+"""
+
+import os
+import stat
+import sys
+
+from crmpy.database.location import locate
+from crmpy.gateways import handover
+
+
+def teach(verb: str, arguments: list[str]) -> bool:
+    """Whether it was done. If not, standard input is still whole."""
+    named, flags, paths = {}, [], []
+    words = iter(arguments)
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name in ("--db", "--user"):
+            named[name] = value if equals else next(words, "")
+        elif word in handover.TEACHING_FLAGS[verb]:
+            flags.append(word)
+        else:
+            paths.append(word)
+    directory = locate(named.get("--db"))
+    if not all(named.values()) or not os.path.exists(handover.socket_path(directory)):
+        return False
+    try:
+        message, taken = _peek(paths)
+    except OSError:
+        return False
+    request = [verb, named.get("--user", ""), *flags]
+    if _is_one_message(message) and (answer := handover.ask(directory, request, message, None)):
+        (output_size,), text = answer
+        for stream, said in (sys.stderr, text[output_size:]), (sys.stdout, text[:output_size]):
+            try:
+                os.write(stream.fileno(), said)
+            except (OSError, AttributeError):
+                pass  # Closed by the caller. The training stands.
+        return True
+    if taken:
+        _put_back(message)
+    return False
+
+
+def _peek(paths: list[str]) -> tuple[bytes, bool]:
+    """The start of the input, and whether reading it took it away."""
+    most = handover.LARGEST_MESSAGE + 1
+    if paths not in ([], ["-"]):
+        # Any other name may tell how the file is to be read, as in a Maildir.
+        plain = len(paths) == 1 and paths[0].endswith(".eml") and not paths[0].startswith("-")
+        if not (plain and os.path.isfile(paths[0])):
+            return b"", False
+        with open(paths[0], "rb", buffering=0) as file:
+            return file.read(min(most, os.fstat(file.fileno()).st_size)), False
+    status = os.fstat(0)
+    if stat.S_ISREG(status.st_mode):
+        return os.pread(0, min(most, status.st_size), os.lseek(0, 0, os.SEEK_CUR)), False
+    if not stat.S_ISFIFO(status.st_mode):
+        return b"", False
+    pieces, size = [], 0
+    while size < most and (piece := os.read(0, 1 << 16)):
+        pieces.append(piece)
+        size += len(piece)
+    return b"".join(pieces), True
+
+
+def _is_one_message(text: bytes) -> bool:
+    """Not a mailbox or an archive, which may take long and should stop when its user says."""
+    name = text[:80].partition(b":")[0].replace(b"-", b"")
+    return b"\nFrom " not in text if text.startswith(b"From ") else name.isalnum()
+
+
+def _put_back(start: bytes) -> None:
+    """Make standard input a new pipe, which a child fills with `start` and then the rest."""
+    reading, writing = os.pipe()
+    if os.fork():
+        os.dup2(reading, 0)
+        os.close(reading)
+        os.close(writing)
+        return
+    try:
+        os.close(reading)
+        with open(writing, "wb") as sink:
+            sink.write(start)
+            while piece := os.read(0, 1 << 20):
+                sink.write(piece)
+    finally:
+        os._exit(0)

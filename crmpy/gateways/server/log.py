@@ -1,0 +1,27 @@
+"""The log, on standard error. It never holds a message's header or body."""
+
+import os
+import time
+import traceback
+
+from crmpy.errors import CrmpyError, describe, printable
+
+
+def log(line: str) -> None:
+    """One write, so that the processes' lines do not mix."""
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    try:
+        os.write(2, f"{now} {printable(line)}\n".encode())
+    except OSError:
+        pass  # A full disk under the log is no reason to stop the mail.
+
+
+def fault(error: BaseException) -> str:
+    """An unexpected exception's type and place. Its text is left out, since it may quote mail."""
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
+    return type(error).__name__ + place
+
+
+def cause(error: BaseException) -> str:
+    return describe(error) if isinstance(error, CrmpyError | OSError) else fault(error)
