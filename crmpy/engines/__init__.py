@@ -30,6 +30,10 @@ def open_model(settings: Settings, images: Images, shared: Images | None = None)
     return engine_for(settings.recipe).open_model(settings, images, shared)
 
 
+def bytes_read(settings: Settings) -> int | None:
+    return engine_for(settings.recipe).bytes_read(settings)
+
+
 def has_layers(recipe: Recipe) -> bool:
     return engine_for(recipe).HAS_LAYERS
 

@@ -71,6 +71,9 @@ class Engine(Protocol):
         An image that is not of the recipe's kind raises DatabaseError, starting with its name.
         """
 
+    def bytes_read(self, settings: Settings) -> int | None:
+        """How much of a message, its X-CRM114 fields apart, can affect a score. None is all."""
+
     def has_outside_writers(self, recipe: Recipe) -> bool:
         """Whether other programs may write to its files, which no digest of ours then covers."""
 

@@ -79,4 +79,5 @@ class FilterJudge:
         from crmpy.database.lesson import Lesson
 
         with self._filter:
-            return self._filter.submit(Lesson(*each) for each in examples if each[0].strip())
+            lessons = (Lesson(*each, verbatim=True) for each in examples if each[0].strip())
+            return self._filter.submit(lessons)

@@ -30,6 +30,10 @@ def open_model(settings: Settings, images: Images, shared: Images | None) -> Cla
     return ClassicModel(settings, images)
 
 
+def bytes_read(settings: Settings) -> int | None:
+    return None if settings.recipe.numeric else settings.decision_length
+
+
 def has_outside_writers(recipe: Recipe) -> bool:
     return is_crm114_format(recipe)
 

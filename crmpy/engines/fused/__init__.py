@@ -24,6 +24,10 @@ def open_model(settings: Settings, images: Images, shared: Images | None) -> Fus
     return FusedModel(settings, images, shared)
 
 
+def bytes_read(settings: Settings) -> int | None:
+    return None
+
+
 def has_outside_writers(recipe: Recipe) -> bool:
     return False
 
