@@ -6,7 +6,8 @@ from crmpy.native cimport index
 @cython.final
 cdef class Reading:
     cdef readonly dict fields
-    cdef readonly bytes subject, hidden
+    cdef readonly bytes subject, hidden, author, reply_to
+    cdef readonly list signatures, hiding
     cdef readonly list hops, texts, attached, unseen, links, link_hosts, tags, traits, attachments
     cdef readonly index markup_size
 

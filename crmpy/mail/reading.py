@@ -51,6 +51,7 @@ class Reading:
 
     def _sort_fields(self, fields: list[tuple[bytes, bytes]]) -> None:
         self.fields: dict[bytes, bytes] = {}
+        self.signatures: list[bytes] = []
         received: list[bytes] = []
         on_top: index = -1
         name: bytes
@@ -61,9 +62,13 @@ class Reading:
             if name == b"received":
                 received.append(value)
                 continue
+            if name == b"dkim-signature" and len(self.signatures) < 4:
+                self.signatures.append(value)
             self.fields.setdefault(name, value)
             if on_top < 0 and name in _SENDERS_FIELDS:
                 on_top = len(received)
+        self.author = self.fields.get(b"from", b"")
+        self.reply_to = self.fields.get(b"reply-to", b"")
         recipients = self.fields.get(b"to", b"")
         self.hops = senders_hops(received, len(received) if on_top < 0 else on_top, recipients)
 
@@ -82,6 +87,7 @@ class Reading:
         self.traits: list[bytes] = body.faults
         self.attachments: list[bytes] = []
         self.texts: list[bytes] = []
+        self.hiding: list[bytes] = []
         self.attached: list[bytes] = []
         self.unseen: list[bytes] = []
         self.links: list[bytes] = []
@@ -110,6 +116,7 @@ class Reading:
         self.markup_size += max(len(source) - len(page.visible), 0)
         self.links += page.links
         if page.hidden:
+            self.hiding.append(b"hidden text")
             self.traits.append(b"hidden text")
             self.hidden = page.hidden
             self.unseen.append(page.hidden)
