@@ -1,27 +1,48 @@
 """Telling the user what was left out of the mail that they named."""
 
+from collections import Counter
+
 import click
 
 from crmpy.errors import InputError, printable
+from crmpy.mail.skips import Failure, LeftOut
 
 SKIPS_SHOWN = 10
 
 
 class Skips:
-    """An `on_skip` for the mailbox readers."""
+    """An `on_skip` for the mailbox readers. Every file that could not be read is named."""
 
     def __init__(self) -> None:
         self.count = 0
+        self.left_out: Counter[str] = Counter()
+        self._failures = 0
+        self._exit_code = 0
 
     def __call__(self, source: str, why: str) -> None:
+        if isinstance(why, LeftOut):
+            self.left_out[why] += 1
+            return
         self.count += 1
-        if self.count <= SKIPS_SHOWN:
-            name = "standard input" if source == "-" else printable(source)
-            click.echo(f"skipped {name}: {why}", err=True)
+        if isinstance(why, Failure):
+            self._failures += 1
+            self._exit_code = self._exit_code or why.exit_code
+        elif self.count - self._failures > SKIPS_SHOWN:
+            return
+        name = "standard input" if source == "-" else printable(source)
+        click.echo(f"skipped {name}: {printable(why)}", err=True)
 
     def finish(self, messages: int, paths: tuple[str, ...]) -> None:
-        if self.count > SKIPS_SHOWN:
-            click.echo(f"skipped {self.count - SKIPS_SHOWN:,} more", err=True)
+        """Call it last: it raises if a file could not be read, or if there was no mail."""
+        if (unnamed := self.count - self._failures - SKIPS_SHOWN) > 0:
+            click.echo(f"skipped {unnamed:,} more", err=True)
+        for why, count in self.left_out.items():
+            click.echo(f"left out {count:,} message{'s' * (count > 1)} {why}", err=True)
+        if self._failures:
+            files = f"{self._failures:,} file{'s' * (self._failures > 1)}"
+            error = InputError(f"{files} could not be read" + "; the rest is done" * bool(messages))
+            error.exit_code = self._exit_code
+            raise error
         if not messages:
             where = ", ".join(paths[:3]) if paths and paths != ("-",) else "standard input"
-            raise InputError(f"no mail in {where}")
+            raise InputError(f"no {'other ' * bool(self.left_out)}mail in {where}")

@@ -10,24 +10,31 @@ from crmpy.database.lesson import Lesson
 from crmpy.database.location import has_ledger, user_directory
 from crmpy.errors import printable
 from crmpy.filter import Filter
-from crmpy.mail.mailboxes import read_mail
+from crmpy.mail.mailboxes import Stored, list_files, read_file, read_stored
 
 attached_option = click.option(
     "--attached", is_flag=True, help="Take the messages attached to each one, not the wrapper."
 )
 
 
+def _stored(paths: tuple[str, ...], spam: bool | None, skips: Skips) -> Iterator[Stored]:
+    """Deleted mail is not learned, but it may have been, and so can be forgotten."""
+    if spam is None:
+        return read_stored(paths, skips)
+    return (one for path in list_files(paths, skips) for one in read_file(path, skips, spam))
+
+
 def lessons_from(
     paths: tuple[str, ...], spam: bool | None, attached: bool, skips: Skips
 ) -> Iterator[Lesson]:
-    for source, message in read_mail(paths, skips):
+    for stored in _stored(paths, spam, skips):
         if not attached:
-            yield Lesson(message, spam)
+            yield Lesson(stored.message, spam, former=stored.former)
             continue
         from crmpy.mail.forwards import attached_messages
 
-        if not (inner := attached_messages(message)):
-            skips(source, "no message is attached")
+        if not (inner := attached_messages(stored.message)):
+            skips(stored.source, "no message is attached")
         yield from (Lesson(one, spam) for one in inner)
 
 
@@ -36,10 +43,15 @@ def submit_and_report(
 ) -> None:
     outcomes = spam_filter.submit(track(lessons, "Training"))
     spam_filter.close()
+    if outcomes:
+        _report(
+            spam_filter, {**outcomes, "left out": skips.left_out.total(), "skipped": skips.count}
+        )
     skips.finish(outcomes.total(), paths)
-    counts = [f"{count:,} {outcome}" for outcome, count in outcomes.items()]
-    if skips.count:
-        counts.append(f"{skips.count:,} skipped")
+
+
+def _report(spam_filter: Filter, outcomes: dict[str, int]) -> None:
+    counts = [f"{count:,} {outcome}" for outcome, count in outcomes.items() if count]
     directory = user_directory(spam_filter.directory, spam_filter.user)
     click.echo(f"{printable(directory)}: {', '.join(counts)}.")
     if has_ledger(directory):

@@ -26,8 +26,9 @@ def command(
 ) -> None:
     """Learn mail as spam or as ham.
 
-    PATH is a message, an mbox (gzipped or not), a Maildir or a folder of messages; with none,
-    standard input. A message counts once, under the last label that it was given.
+    PATH is a message, an mbox, a Maildir, or a folder of messages, also from Thunderbird, Apple
+    Mail or Google Takeout; with none, standard input. Deleted mail is left out, and with --ham so
+    is what the mailbox marks as spam. A message counts once, under the last label it was given.
 
     \b
     Examples:
@@ -43,7 +44,8 @@ def command(
     if corpus:
         from crmpy.lab.corpus import read_corpus
 
-        lessons = (Lesson(mail.message, mail.spam) for mail in read_corpus(corpus, skips))
+        labelled = read_corpus(corpus, skips).readable(skips)
+        lessons = (Lesson(mail.message, mail.spam) for mail in labelled)
     with Filter.open(db, user) as spam_filter:
         found = lessons if corpus else lessons_from(paths, spam, attached, skips)
         submit_and_report(spam_filter, found, skips, (corpus,) if corpus else paths)

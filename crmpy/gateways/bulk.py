@@ -1,6 +1,5 @@
 """Classifying many messages on several cores, in order and in bounded memory."""
 
-import os
 import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -9,11 +8,12 @@ from operator import itemgetter
 
 from crmpy.batches import batches
 from crmpy.filter import Filter
-from crmpy.mail.mailboxes import STANDARD_INPUT, Mail, OnSkip, list_files, read_file
+from crmpy.mail.folders import regular_size
+from crmpy.mail.mailboxes import OnSkip, Stored, holds_one, list_files, read_file
 
 Judged = tuple[str, str, float, str]  # Source, label, pR, reason.
-# A small file is cheaper for a worker to read than to be sent.
-Task = list[str | Mail]
+# A file is cheaper for a worker to read than to be sent. Only a large mbox is split up for them.
+Task = list[str | Stored]
 
 TASK_ITEMS = 256
 TASK_BYTES = 2 << 20
@@ -26,43 +26,46 @@ def classify_all(
     files = list_files(paths, on_skip)
     if jobs == 1:
         return _judge(spam_filter, files, on_skip)
-    tasks = _tasks(files, on_skip)
+    tasks = _tasks(files, _bytes_judged(spam_filter), on_skip)
     first = list(islice(tasks, TASKS_WORTH_A_POOL))
     if len(first) < TASKS_WORTH_A_POOL:
         return _judge(spam_filter, chain.from_iterable(first), on_skip)
     return _in_pool(spam_filter, chain(first, tasks), jobs, on_skip)
 
 
-def _judge(spam_filter: Filter, items: Iterable[str | Mail], on_skip: OnSkip) -> Iterator[Judged]:
+def _bytes_judged(spam_filter: Filter) -> int:
+    """How much of a message, besides its header, can affect the verdict; 0 for all of it."""
+    return 0
+
+
+def _judge(spam_filter: Filter, items: Iterable[str | Stored], on_skip: OnSkip) -> Iterator[Judged]:
     """Reading, judging and printing take turns by the batch, so each keeps the caches warm."""
+    enough = _bytes_judged(spam_filter)
     mail = chain.from_iterable(
-        read_file(item, on_skip) if isinstance(item, str) else [item] for item in items
+        read_file(item, on_skip, None, enough) if isinstance(item, str) else [item]
+        for item in items
     )
-    for batch in batches(mail, lambda one: len(one[1]), TASK_ITEMS, TASK_BYTES):
-        verdicts = spam_filter.classify_many([message for _, message in batch])
+    for batch in batches(mail, lambda stored: len(stored.message), TASK_ITEMS, TASK_BYTES):
+        verdicts = spam_filter.classify_many([stored.message for stored in batch])
         yield from [
-            (source, verdict.label, verdict.pr, verdict.reason)
-            for (source, _), verdict in zip(batch, verdicts, strict=True)
+            (stored.source, verdict.label, verdict.pr, verdict.reason)
+            for stored, verdict in zip(batch, verdicts, strict=True)
         ]
 
 
-def _sized_items(files: Iterable[str], on_skip: OnSkip) -> Iterator[tuple[str | Mail, int]]:
+def _sized_items(
+    files: Iterable[str], enough: int, on_skip: OnSkip
+) -> Iterator[tuple[str | Stored, int]]:
     for path in files:
-        if path != STANDARD_INPUT and 0 < (size := _size(path)) <= TASK_BYTES:
-            yield path, size
+        if 0 < (size := regular_size(path)) <= TASK_BYTES or (size and holds_one(path)):
+            yield path, min(size, enough or size)
         else:
-            yield from ((mail, len(mail[1])) for mail in read_file(path, on_skip))
+            yield from ((stored, len(stored.message)) for stored in read_file(path, on_skip))
 
 
-def _size(path: str) -> int:
-    try:
-        return os.stat(path).st_size
-    except FileNotFoundError:
-        return 0
-
-
-def _tasks(files: Iterable[str], on_skip: OnSkip) -> Iterator[Task]:
-    for batch in batches(_sized_items(files, on_skip), itemgetter(1), TASK_ITEMS, TASK_BYTES):
+def _tasks(files: Iterable[str], enough: int, on_skip: OnSkip) -> Iterator[Task]:
+    items = _sized_items(files, enough, on_skip)
+    for batch in batches(items, itemgetter(1), TASK_ITEMS, TASK_BYTES):
         yield [item for item, _ in batch]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from crmpy.errors import InputError
 from crmpy.mail.mailboxes import STANDARD_INPUT, OnSkip, list_files, read_file
-from crmpy.mail.mbox import LARGEST_MESSAGE, too_large
+from crmpy.mail.skips import LARGEST_MESSAGE, Failure, failure, too_large
 
 _INDEX_PLACES = ("full/index", "index")
 _INDEX_LINE = re.compile(r"(spam|ham)[ \t]+([^\0]+)", re.IGNORECASE)
@@ -48,6 +48,10 @@ class Corpus:
     def __iter__(self) -> Iterator[Labelled]:
         return self._read()
 
+    def readable(self, on_skip: OnSkip) -> Iterator[Labelled]:
+        """The messages in their own order, passing over a file that cannot be read."""
+        return iter(self)
+
     def in_order(self, seed: int | None) -> Iterator[Labelled]:
         """The messages after a shuffle, or in their own order for None."""
         if seed is None:
@@ -64,12 +68,23 @@ class _FileCorpus(Corpus):
         self._files = files
 
     def in_order(self, seed: int | None) -> Iterator[Labelled]:
-        for place in shuffled(len(self), seed):
-            path, spam = self._files[place]
+        return _labelled((self._files[place] for place in shuffled(len(self), seed)), _strictly)
+
+    def readable(self, on_skip: OnSkip) -> Iterator[Labelled]:
+        return _labelled(self._files, on_skip)
+
+
+def _labelled(files: Iterable[tuple[str, bool]], on_skip: OnSkip) -> Iterator[Labelled]:
+    for path, spam in files:
+        try:
             with open(path, "rb") as file:
                 if os.fstat(file.fileno()).st_size > LARGEST_MESSAGE:
-                    raise InputError(f"{path}: {too_large()}")
-                yield Labelled(path, file.read(), spam)
+                    raise too_large()
+                message = file.read()
+        except (OSError, InputError) as error:
+            on_skip(path, failure(error))
+        else:
+            yield Labelled(path, message, spam)
 
 
 def shuffled(count: int, seed: int | None) -> list[int]:
@@ -80,11 +95,17 @@ def shuffled(count: int, seed: int | None) -> list[int]:
     return places
 
 
+def _strictly(source: str, why: str) -> None:
+    """Leave out what is not mail without a word, but stop at mail that cannot be read."""
+    if isinstance(why, Failure):
+        raise InputError(f"{source}: {why}")
+
+
 def _quietly(source: str, why: str) -> None:
-    """Leave out what is not mail, without a word."""
+    """For a second pass: the first has said it."""
 
 
-def read_corpus(path: str | os.PathLike[str], on_skip: OnSkip = _quietly) -> Corpus:
+def read_corpus(path: str | os.PathLike[str], on_skip: OnSkip = _strictly) -> Corpus:
     """The corpus at `path`. A bad layout or index raises here, before any message is given."""
     root = Path(path)
     name = root.resolve().name
@@ -131,7 +152,7 @@ def _index_entries(index: Path) -> list[tuple[str, bool]]:
 def read_mailboxes(
     spam: Sequence[str | os.PathLike[str]],
     ham: Sequence[str | os.PathLike[str]],
-    on_skip: OnSkip = _quietly,
+    on_skip: OnSkip = _strictly,
     name: str = "your mailboxes",
 ) -> Corpus:
     """Two sets of mailboxes, dealt together at random but the same way each time.
@@ -146,7 +167,7 @@ def read_mailboxes(
         return _FileCorpus(
             name, [entry for _, entry in sorted(zip(arrivals, entries, strict=True))]
         )
-    labels = [label for path, label in entries for _ in read_file(path, on_skip)]
+    labels = [label for path, label in entries for _ in read_file(path, on_skip, label)]
     if not labels:
         raise InputError(f"{name}: there are no messages")
     random.Random(0).shuffle(labels)
@@ -162,11 +183,13 @@ def _mail_files(paths: Sequence[str | os.PathLike[str]], on_skip: OnSkip) -> lis
 
 
 def _dealt(labels: Iterable[bool], files: dict[bool, list[str]]) -> Iterator[Labelled]:
-    piles = {
-        label: (mail for path in paths for mail in read_file(path, _quietly))
-        for label, paths in files.items()
-    }
+    def pile(label: bool) -> Iterator[Labelled]:
+        for path in files[label]:
+            for stored in read_file(path, _quietly, label):
+                yield Labelled(stored.source, stored.message, label)
+
+    piles = {label: pile(label) for label in files}
     for label in labels:
         # A live mailbox may have shrunk since it was counted.
         if mail := next(piles[label], None):
-            yield Labelled(*mail, label)
+            yield mail

@@ -3,36 +3,58 @@
 import re
 from collections.abc import Callable, Iterator
 
-from crmpy.errors import InputError
 from crmpy.mail.from_lines import next_from_line
 from crmpy.mail.header import field_spans, header_end
+from crmpy.mail.skips import LARGEST_MESSAGE, too_large
 
-LARGEST_MESSAGE = 256 << 20
 CHUNK = 1 << 18
 
-# Many writers leave "From " unquoted in a body, so a separator needs more than that word:
-# a time of day (or nothing, as Thunderbird writes it), and a header field on the next line.
-_SEPARATOR = re.compile(
-    rb"\nFrom (?:[^\n]{0,300}\d:\d\d[^\n]{0,80}|\S{0,300}[ \t]*\r?)\n"
-    rb"(?:[!-9;-~]{1,100}:|>From |\r?\n)"
+# Many writers leave "From " unquoted in a body, so a separator needs more than that word. Either
+# it ends in a date as C's asctime writes it, or it is odd in some way but a header plainly follows.
+_FIELD = rb"[!-9;-~]{1,100}:"
+_DATED = rb"[^\n]{0,300} [A-Z][a-z]{2} [A-Z][a-z]{2} +\d\d? +\d\d?:\d\d[^\n]{0,80}\n"
+_ODD = rb"(?:[^\n]{0,300}\d:\d\d[^\n]{0,80}|\S{0,300}[ \t]*\r?)\n"
+_HEADER = (
+    rb"(?i:(?:return-path|received|delivered-to|from|message-id|mime-version|x-[!-9;-~]{1,60}):"
+    rb"|%b[^\n]{0,200}\n(?:[ \t]|%b))" % (_FIELD, _FIELD)
 )
-_LONGEST_SEPARATOR = 512
-_QUOTED_FROM = re.compile(rb"\n>(>*From )")
+# Compiled when first needed: most runs meet no mbox.
+_SEPARATOR = rb"\nFrom (?:%b(?:%b|>From |\r?\n)|%b%b)" % (_DATED, _FIELD, _ODD, _HEADER)
+_FORMER_SEPARATOR = rb"\nFrom %b(?:%b|>From |\r?\n)" % (_ODD, _FIELD)
+# git starts a patch with a commit's name and this date, and people paste patches into mail.
+_PATCH = rb"From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001"
+_LONGEST_SEPARATOR = 1024
+_QUOTED_FROM = rb"\n>(>*From )"
 
 
-def too_large() -> InputError:
-    return InputError(f"it holds a message of over {LARGEST_MESSAGE >> 20} MiB")
+def _separates(data: bytes | bytearray, line: int) -> bool:
+    """`data` starts with a message. In a file of patches, each patch is one."""
+    if not re.compile(_SEPARATOR).match(data, line - 1):
+        return False
+    return not re.compile(_PATCH).match(data, line) or bool(re.match(_PATCH, data))
+
+
+def is_separator(start: bytes) -> bool:
+    return bool(re.match(_SEPARATOR, b"\n" + start[:_LONGEST_SEPARATOR]))
 
 
 def _find_separator(data: bytes | bytearray, start: int) -> int:
     """Where a message after the first starts, or 0."""
-    while (start := next_from_line(data, start) + 1) and not _SEPARATOR.match(data, start - 1):
+    while (start := next_from_line(data, start) + 1) and not _separates(data, start):
         pass
     return start
 
 
 def holds_several(data: bytes) -> bool:
-    return data.startswith(b"From ") and _find_separator(data, 0) > 0
+    """Whether it may, now or as version 1 split it."""
+    return former_piece(data) is not None or _find_separator(data, 0) > 0
+
+
+def former_piece(message: bytes) -> bytes | None:
+    """The start of a message, where version 1 split it and knew it by that."""
+    start = next_from_line(message, 0)
+    found = re.compile(_FORMER_SEPARATOR).search(message, start) if start >= 0 else None
+    return message[: found.start() + 1] if found else None
 
 
 class _Window:
@@ -64,7 +86,7 @@ class _Window:
             pass
         tail = self.data[offset : offset + _LONGEST_SEPARATOR]
         start = offset + len(tail) - len(tail.lstrip(b"\r\n"))
-        return start if start == len(self.data) or _SEPARATOR.match(self.data, start - 1) else 0
+        return start if start == len(self.data) or _separates(self.data, start) else 0
 
     def copy(self, size: int) -> bytes:
         return bytes(memoryview(self.data)[:size])
@@ -84,7 +106,7 @@ def _unframed(message: bytes) -> bytes:
         message = message[:-1]
     elif message.endswith(b"\n\r\n"):
         message = message[:-2]
-    return _QUOTED_FROM.sub(rb"\n\1", message)
+    return re.sub(_QUOTED_FROM, rb"\n\1", message)
 
 
 def split_mbox(start: bytes, read: Callable[[int], bytes]) -> Iterator[bytes]:

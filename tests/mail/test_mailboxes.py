@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crmpy.errors import InputError
 from crmpy.mail import mbox as mbox_module
 from crmpy.mail.mailboxes import read_mail
 from tests.letters import letter, mbox
@@ -103,7 +102,9 @@ def test_a_folder_says_why_it_skips(tmp_path):
         (tmp_path / name).write_bytes(data)
     (tmp_path / "sub").mkdir()
     found, skipped = read(tmp_path)
-    assert found == [MESSAGES[0], b"no header here\n"]
+    assert found == [MESSAGES[0]]
+    assert "name the file" in skipped["e"]
+    assert read(tmp_path / "e") == ([b"no header here\n"], {})
     assert [skipped[name].split()[-1] for name in "bcdf"] == ["empty", "mail", "UTF-8", "CRLF"]
     assert "subfolder" in skipped["sub"]
 
@@ -115,14 +116,18 @@ def test_a_missing_path_stops_everything_first(tmp_path):
 
 
 def test_damaged_gzip_is_named(tmp_path):
-    with pytest.raises(InputError, match="box: damaged gzip"):
-        read_bytes(tmp_path, gzip.compress(mbox(MESSAGES))[:-20])
+    (tmp_path / "box").write_bytes(gzip.compress(mbox(MESSAGES))[:-20])
+    assert read(tmp_path / "box")[1]["box"].startswith("damaged gzip")
 
 
 def test_a_message_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(mbox_module, "LARGEST_MESSAGE", 1 << 20)
-    with pytest.raises(InputError, match="over 1 MiB"):
-        read_bytes(tmp_path, gzip.compress(mbox([b"A: b\n\n" + b"x" * (4 << 20)])))
+    (tmp_path / "box").write_bytes(
+        gzip.compress(mbox([MESSAGES[0], b"A: b\n\n" + b"x" * (4 << 20)]))
+    )
+    found, skipped = read(tmp_path / "box")
+    assert found == MESSAGES[:1]
+    assert "a message of over" in skipped["box"]
 
 
 def test_real_mail_survives_an_mbox_with_no_quoting(tmp_path, real_mail):
