@@ -39,14 +39,14 @@ def fold(sql: sqlite3.Connection, directory: str) -> None:
             sql.execute("DELETE FROM folded")
             sql.execute("INSERT INTO folded VALUES (?)", [name])
             added: list[int] = []
-            trained: list[int] = []
+            amended: list[int] = []
             for kind, run in groupby(lines, lambda fields: fields[:1]):
                 if kind == [spool.VERDICT]:
                     added += _add_verdicts(sql, run, owner)
-                elif kind == [spool.TRAINING]:
-                    trained += _add_training(sql, run)
+                else:
+                    amended += _amend(sql, run)
             store.summarise(sql, added)
-            store.recount(sql, trained)
+            store.recount(sql, amended)
 
 
 def readable(field: bytes) -> str:
@@ -99,12 +99,21 @@ def _parse(
     return row, text, [user, *addresses]
 
 
-def _add_training(sql: sqlite3.Connection, lines: Iterable[list[bytes]]) -> list[int]:
+def _amend(sql: sqlite3.Connection, lines: Iterable[list[bytes]]) -> list[int]:
+    """Apply what happened to messages later, and give the ids of their rows."""
     changed = []
     for fields in lines:
         with suppress(ValueError):
-            _, user, identity, label = (it.decode() for it in fields)
-            for number in store.copies(sql, unhexlify(identity), user):
-                sql.execute("UPDATE messages SET trained = ? WHERE id = ?", [label, number])
-                changed.append(number)
+            kind, whose, identity, news = fields
+            if kind == spool.TRAINING:
+                ids = store.copies(sql, unhexlify(identity), whose.decode())
+                change = "UPDATE messages SET trained = :news WHERE id = :id"
+            elif kind == spool.OUTCOME:
+                ids = store.copies(sql, unhexlify(identity), None)
+                change = "UPDATE messages SET outcome = :news WHERE id = :id AND detail = :whose"
+            else:
+                continue
+            values = {"news": news.decode(), "whose": whose.decode()}
+            sql.executemany(change, [values | {"id": it} for it in ids])
+            changed += ids
     return changed

@@ -147,10 +147,18 @@ def note_training(
     directory: str, user: str | None, labels: Iterable[tuple[bytes, bool | None]]
 ) -> None:
     """Note that the messages of these identities are now spam, good or, with None, untrained."""
+    name = (user or "").encode(errors="replace")
+    _note(directory, ((spool.TRAINING, name, hexlify(it), LABELS[spam]) for it, spam in labels))
+
+
+def note_outcome(directory: str, identity: bytes, held_as: str, outcome: str) -> None:
+    """Note what became of a message that was in the quarantine under this name."""
+    _note(directory, [(spool.OUTCOME, os.fsencode(held_as), hexlify(identity), outcome.encode())])
+
+
+def _note(directory: str, lines: Iterable[tuple[bytes, ...]]) -> None:
     try:
         if recorder := _recorder_if_on(directory):
-            name = (user or "").encode()
-            lines = [spool.line(spool.TRAINING, name, hexlify(it), LABELS[n]) for it, n in labels]
-            recorder.append(b"".join(lines))
+            recorder.append(b"".join([spool.line(*fields) for fields in lines]))
     except Exception:
-        pass  # The training stands.
+        pass  # What was done stands.

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 FOLDER = "history"
 SPOOL = "spool"
 FORMAT = b"1"
-VERDICT, TRAINING = b"verdict", b"training"
+VERDICT, TRAINING, OUTCOME = b"verdict", b"training", b"outcome"
 # Past this, lines are dropped: it is reached only if the spool cannot be folded.
 LARGEST = 64 << 20
 _TAKEN = "folding-"

@@ -1,0 +1,147 @@
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from crmpy.cli.listing import iso_time, local_time, print_table, when
+from crmpy.cli.options import db_option, json_option
+from crmpy.errors import CrmpyError, describe, printable
+from crmpy.filter import Filter
+from crmpy.gateways.quarantine.held import Held, Quarantine
+from crmpy.gateways.quarantine.release import Release, release
+from crmpy.gateways.quarantine.site import Site, find_site
+
+_SITE_OPTIONS = (
+    db_option,
+    click.option("--quarantine", type=click.Path(), metavar="MAILDIR", help="Where it is."),
+    click.option("--relay", metavar="ADDR", help="Release through this server, not sendmail."),
+    click.option(
+        "--per-user/--no-per-user",
+        default=None,
+        help="Train each recipient's layer, or the shared model.",
+    ),
+)
+
+
+def _site_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(_SITE_OPTIONS):
+        function = option(function)
+    return function
+
+
+def _open(choices: dict[str, Any]) -> tuple[Filter, Site]:
+    """The options may come before the subcommand or after it."""
+    group = click.get_current_context().parent
+    before = group.params if group else {}
+    given = {key: it for key, it in (*before.items(), *choices.items()) if it is not None}
+    shared = Filter.open(given.pop("db", None))
+    return shared, find_site(shared.directory, given)
+
+
+@click.group("quarantine")
+@_site_options
+def command(**_: Any) -> None:
+    """List, release or purge the spam that crmpy serve held.
+
+    The options default to those in crmpy.toml's [serve] table, and then to those that the server
+    was last started with. JSON is one object on each line.
+
+    \b
+    Examples:
+      crmpy quarantine list
+      crmpy quarantine release 1775037600.M482113P912Q1.mx
+      crmpy quarantine purge --older-than 30d
+    """
+
+
+def _as_data(held: Held) -> dict[str, Any]:
+    return {
+        "id": held.id,
+        "time": iso_time(held.time),
+        "sender": held.sender or held.envelope_sender,
+        "envelope_sender": held.envelope_sender,
+        "recipients": held.recipients,
+        "subject": held.subject,
+        "pr": held.pr,
+        "bytes": held.size,
+    }
+
+
+@command.command("list")
+@json_option
+@_site_options
+def list_held(as_json: bool, **choices: Any) -> None:
+    """Show what is held, newest first."""
+    messages = Quarantine(_open(choices)[1].quarantine).messages()
+    if as_json:
+        for held in messages:
+            click.echo(json.dumps(_as_data(held)))
+    elif messages:
+        rows = [
+            [
+                *(it.id, local_time(it.time), f"{it.pr:7.2f}"),
+                *(it.sender or it.envelope_sender, ", ".join(it.recipients), it.subject),
+            ]
+            for it in messages
+        ]
+        print_table(["ID", "Time", "     pR", "From", "To", "Subject"], rows, cut=3)
+    else:
+        click.echo("The quarantine is empty.", err=True)
+
+
+def _complain(text: str) -> None:
+    click.echo(f"crmpy: {printable(text)}", err=True)
+
+
+def _report(name: str, done: Release, as_json: bool) -> int:
+    if as_json:
+        result = {"delivered": done.delivered, "refused": done.refused}
+        click.echo(json.dumps({"id": name, **result, "trained": not done.training_problem}))
+    else:
+        click.echo(printable(f"Released {name} to {', '.join(done.delivered)}."))
+    for recipient, reply in done.refused.items():
+        _complain(f"{name} is still held for {recipient}: {reply}")
+    if done.training_problem:
+        _complain(f"{name} was delivered, but not trained: {done.training_problem}")
+    return os.EX_UNAVAILABLE if done.refused else os.EX_IOERR if done.training_problem else os.EX_OK
+
+
+@command.command("release")
+@json_option
+@_site_options
+@click.argument("names", metavar="ID...", nargs=-1, required=True)
+def release_held(as_json: bool, names: tuple[str, ...], **choices: Any) -> int:
+    """Deliver held mail to its recipients, and train it as good.
+
+    A message leaves the quarantine only once it has been accepted.
+    """
+    shared, site = _open(choices)
+    code = os.EX_OK
+    with shared:
+        for name in dict.fromkeys(names):
+            try:
+                code = _report(name, release(shared, site, name), as_json) or code
+            except CrmpyError as error:
+                _complain(describe(error))
+                code = error.exit_code
+    return code
+
+
+@command.command("purge")
+@json_option
+@click.option("--older-than", metavar="WHEN", callback=when, help="Like 30d. Default: all of it.")
+@click.option("--yes", is_flag=True, help="Do not ask, even at a terminal.")
+@_site_options
+def purge(as_json: bool, older_than: float | None, yes: bool, **choices: Any) -> None:
+    """Delete held mail for good."""
+    quarantine = Quarantine(_open(choices)[1].quarantine)
+    before = time.time() if older_than is None else older_than
+    if older_than is None and not yes and sys.stdin.isatty():
+        count = len(quarantine.messages())
+        click.confirm(f"Delete all the held mail ({count:,}) for good?", abort=True, err=True)
+    count = quarantine.purge(before)
+    click.echo(json.dumps({"purged": count}) if as_json else f"Purged {count:,}.")

@@ -1,0 +1,1 @@
+"""Listing, releasing and purging the mail that the server held."""
