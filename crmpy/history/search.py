@@ -130,17 +130,22 @@ def text_of(sql: sqlite3.Connection, number: int) -> bytes | None:
     return row[0] if row else None
 
 
-_WAITING = "FROM messages m INDEXED BY waiting WHERE text_size > 0 AND trained = ''"
+def _waiting(text: str) -> tuple[str, list[bytes]]:
+    words = searchable(text).split()[:MOST_WORDS]
+    conditions = ["text_size > 0", "trained = ''", *["instr(searched, ?)"] * len(words)]
+    return f"FROM messages m INDEXED BY waiting WHERE {_all(conditions)}", words
 
 
-def waiting(sql: sqlite3.Connection, most: int) -> list[Row]:
+def waiting(sql: sqlite3.Connection, text: str, most: int) -> list[Row]:
     """Unsure mail that can be trained and has not been, the least sure first."""
-    rows = sql.execute(f"SELECT {_COLUMNS} {_WAITING} ORDER BY abs(pr) LIMIT ?", [most])
+    source, words = _waiting(text)
+    rows = sql.execute(f"SELECT {_COLUMNS} {source} ORDER BY abs(pr) LIMIT ?", [*words, most])
     return [Row(*row) for row in rows]
 
 
-def count_waiting(sql: sqlite3.Connection) -> int:
-    return int(sql.execute(f"SELECT count(*) {_WAITING}").fetchone()[0])
+def count_waiting(sql: sqlite3.Connection, text: str = "") -> int:
+    source, words = _waiting(text)
+    return int(sql.execute(f"SELECT count(*) {source}", words).fetchone()[0])
 
 
 def outcomes(sql: sqlite3.Connection) -> list[str]:

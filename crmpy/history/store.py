@@ -29,7 +29,8 @@ CREATE TABLE messages (id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL,
     recipients TEXT NOT NULL, subject TEXT NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL);
 CREATE INDEX by_identity ON messages (identity);
 CREATE INDEX with_text ON messages (id, text_size) WHERE text_size > 0;
-CREATE INDEX waiting ON messages (abs(pr)) WHERE text_size > 0 AND trained = '';
+CREATE INDEX waiting ON messages (abs(pr), text_size, trained)
+    WHERE text_size > 0 AND trained = '';
 CREATE TABLE texts (id INTEGER PRIMARY KEY, message BLOB NOT NULL);
 CREATE TABLE owners (id INTEGER, user TEXT, PRIMARY KEY (id, user)) WITHOUT ROWID;
 CREATE INDEX by_user ON owners (user);

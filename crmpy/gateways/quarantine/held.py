@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from crmpy.database.files import remove, write_lock
 from crmpy.errors import InputError
@@ -39,13 +40,18 @@ class Held:
     envelope_sender: str
     recipients: tuple[str, ...]
 
-    @property
+    @cached_property
     def confirmed(self) -> bool:
         return CONFIRMED in _flags(self.path)
 
-    def read(self) -> bytes:
+    @cached_property
+    def searched(self) -> str:
+        texts = (self.sender, self.envelope_sender, *self.recipients, self.subject)
+        return " ".join(texts).casefold()
+
+    def read(self, most: int = -1) -> bytes:
         with open(self.path, "rb") as file:
-            return file.read()
+            return file.read(most)
 
 
 def _flags(path: str) -> str:

@@ -1,0 +1,49 @@
+"""Laying the evidence over a message's words."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from itertools import groupby
+
+from crmpy.verdict import Evidence
+
+# Scripts without spaces count by the character.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"([{_UNSPACED}]|[^\W_{_UNSPACED}]+|[!$%?£€])")
+# A word's shade is how many of these shares of the heaviest word's weight it reaches.
+SHADES = (0.12, 0.3, 0.6)
+TEXT, SUBJECT, SENDER = ("text", "body", "hidden"), ("subject", "header"), ("from", "header")
+
+# Some text, the class that colours it if any does, and its share of the pR.
+Piece = tuple[str, str, float]
+
+
+class Highlighter:
+    def __init__(self, evidence: Iterable[Evidence]) -> None:
+        self._weights: dict[Collection[str], dict[str, float]] = {
+            place: defaultdict(float) for place in (TEXT, SUBJECT, SENDER)
+        }
+        for piece in evidence:
+            words = _WORD.findall(piece.text.lower())
+            for place, weights in self._weights.items():
+                for word in words if piece.source in place else ():
+                    weights[word] += piece.weight / len(words)
+        self._heaviest = {
+            place: max(map(abs, weights.values()), default=0) or 1
+            for place, weights in self._weights.items()
+        }
+
+    def pieces(self, text: str, place: Collection[str]) -> list[Piece]:
+        """The whole of `text`, which stands in one of TEXT, SUBJECT or SENDER."""
+        weights, heaviest = self._weights[place], self._heaviest[place]
+
+        def shaded_weight(token: str) -> float:
+            weight = weights.get(token.lower(), 0.0)
+            return weight if abs(weight) >= SHADES[0] * heaviest else 0.0
+
+        pieces = []
+        for weight, run in groupby(filter(None, _WORD.split(text)), shaded_weight):
+            shade = sum(abs(weight) >= share * heaviest for share in SHADES)
+            colour = f"{'good' if weight > 0 else 'spam'} shade{shade}" if weight else ""
+            pieces.append(("".join(run), colour, weight))
+        return pieces
