@@ -7,9 +7,11 @@ from contextlib import suppress
 from functools import cache
 from itertools import groupby
 
+from crmpy.database.configuration import CurrentAliases
 from crmpy.database.location import user_name
 from crmpy.errors import InputError
 from crmpy.history import spool, store
+from crmpy.history.recording import LONGEST_FIELD
 from crmpy.mail.charsets import field_text
 from crmpy.verdict import GOOD, SPAM, UNSURE
 
@@ -19,10 +21,12 @@ LONGEST_TEXT = 300
 def owner_namer(directory: str) -> Callable[[str], str]:
     """A function from an address to its user's name, which is empty if it cannot be one."""
 
+    aliases = CurrentAliases(directory)
+
     @cache
     def owner(address: str) -> str:
         try:
-            return user_name(address) if address else ""
+            return aliases.resolve(user_name(address)) if address else ""
         except InputError:
             return ""
 
@@ -52,7 +56,7 @@ def fold(sql: sqlite3.Connection, directory: str) -> None:
 def readable(field: bytes) -> str:
     """A header field's value as one short line."""
     try:
-        field = field_text(field)
+        field = field_text(field[:LONGEST_FIELD])
     except Exception:
         pass  # Shown as it came, rather than holding up every line behind it.
     return " ".join(field.decode(errors="replace").split())[:LONGEST_TEXT]

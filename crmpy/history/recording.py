@@ -100,11 +100,13 @@ def record(
     sender: str = "",
     recipients: Sequence[str] = (),
     detail: str = "",
+    at: float | None = None,
 ) -> None:
     """Note what became of a message, if `history_days` asks for that.
 
     `message` is as it arrived, or its `excerpt`. `user` is whose training judged it, `sender` and
     `recipients` are its envelope, and `detail` is the next hop's reply or its id in quarantine.
+    `at` is its time, if that is not now.
     """
     try:
         if not (recorder := _recorder_if_on(directory)):
@@ -115,7 +117,7 @@ def record(
         recorder.append(
             spool.line(
                 spool.VERDICT,
-                b"%.3f" % time.time(),
+                b"%.3f" % (at or time.time()),
                 b"%.2f" % verdict.pr,
                 *[it[:LONGEST_FIELD].encode(errors="replace") for it in facts],
                 envelope.encode(errors="replace"),
@@ -133,14 +135,12 @@ def excerpt(message: bytes, unsure: bool) -> list[bytes]:
     It is the identity, From, To and Subject, and of unsure mail as much as a classifier reads.
     """
     from crmpy.mail.abridge import abridge
+    from crmpy.mail.header import field_value
     from crmpy.mail.identity import identity
-    from crmpy.mail.splice import field_spans
 
-    fields = [hexlify(identity(message))]
-    for name in b"from", b"to", b"subject":
-        start, end = (field_spans(message, name, 1) or [(0, 0)])[0]
-        fields.append(message[start : min(end, start + LONGEST_FIELD)].partition(b":")[2])
-    return [*fields, b2a_base64(abridge(message), newline=False) if unsure else b""]
+    fields = [field_value(message, name)[:LONGEST_FIELD] for name in (b"from", b"to", b"subject")]
+    text = b2a_base64(abridge(message), newline=False) if unsure else b""
+    return [hexlify(identity(message)), *fields, text]
 
 
 def note_training(

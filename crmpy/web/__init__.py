@@ -5,10 +5,8 @@ from collections.abc import Callable
 
 from crmpy.errors import missing_extra
 from crmpy.filter import Filter
+from crmpy.gateways.server.handling import Count
 from crmpy.gateways.server.options import Options
-
-# Takes the gateway, verdict, outcome, size and seconds of a message, for the metrics.
-Count = Callable[[str, str, str, int, float], None]
 
 
 def http_job(

@@ -9,8 +9,9 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from crmpy.errors import CrmpyError, InputError, describe
-from crmpy.gateways.server.journal import fault, log
-from crmpy.web import Count, rspamd
+from crmpy.gateways.server.handling import Count
+from crmpy.gateways.server.log import fault, log
+from crmpy.web import rspamd
 from crmpy.web.context import Context
 from crmpy.web.guard import Guard
 from crmpy.web.pages import history, marking, message, overview, review, rules, sign_in, users

@@ -12,7 +12,9 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"([{_UNSPACED}]|[^\W_{_UNSPACED}]+|[!$%?£€])")
 # A word's shade is how many of these shares of the heaviest word's weight it reaches.
 SHADES = (0.12, 0.3, 0.6)
-TEXT, SUBJECT, SENDER = ("text", "body", "hidden"), ("subject", "header"), ("from", "header")
+# The places in a message, each as the sources of the evidence that can come from it.
+TEXT, HIDDEN = ("text", "body"), ("hidden", "unseen", "body")
+SUBJECT, SENDER = ("subject", "text", "header"), ("from", "header")
 
 # Some text, the class that colours it if any does, and its share of the pR.
 Piece = tuple[str, str, float]
@@ -21,21 +23,19 @@ Piece = tuple[str, str, float]
 class Highlighter:
     def __init__(self, evidence: Iterable[Evidence]) -> None:
         self._weights: dict[Collection[str], dict[str, float]] = {
-            place: defaultdict(float) for place in (TEXT, SUBJECT, SENDER)
+            place: defaultdict(float) for place in (TEXT, HIDDEN, SUBJECT, SENDER)
         }
         for piece in evidence:
             words = _WORD.findall(piece.text.lower())
             for place, weights in self._weights.items():
                 for word in words if piece.source in place else ():
                     weights[word] += piece.weight / len(words)
-        self._heaviest = {
-            place: max(map(abs, weights.values()), default=0) or 1
-            for place, weights in self._weights.items()
-        }
+        body = self._weights[TEXT] or self._weights[SUBJECT] or self._weights[HIDDEN]
+        self._heaviest = max(map(abs, body.values()), default=0) or 1
 
     def pieces(self, text: str, place: Collection[str]) -> list[Piece]:
-        """The whole of `text`, which stands in one of TEXT, SUBJECT or SENDER."""
-        weights, heaviest = self._weights[place], self._heaviest[place]
+        """The whole of `text`, which stands in this place."""
+        weights, heaviest = self._weights[place], self._heaviest
 
         def shaded_weight(token: str) -> float:
             weight = weights.get(token.lower(), 0.0)

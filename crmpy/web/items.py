@@ -15,6 +15,8 @@ from crmpy.gateways.quarantine.release import layers_for
 from crmpy.history import search
 from crmpy.history.housekeeping import open_history
 from crmpy.history.search import Row
+from crmpy.mail.abridge import abridge
+from crmpy.mail.identity import identity
 from crmpy.mail.splice import without_verdict
 from crmpy.verdict import SPAM
 from crmpy.web.context import Context
@@ -39,19 +41,36 @@ class Item:
     users: tuple[str, ...] = ()
     row: Row | None = None
     held: Held | None = None
-    # Its text, if that is held and has been read.
-    lesson: Lesson | None = None
+    # As much of it as a classifier reads, if that is still held and has been read.
+    text: bytes | None = None
+    identity: bytes = b""
 
     @classmethod
     def of_row(cls, row: Row) -> "Item":
         sender, recipients = row.sender or row.envelope_sender, tuple(row.recipients.splitlines())
         facts = (row.time, sender, recipients, row.subject, row.verdict, row.pr)
-        return cls(f"h{row.id}", *facts, (row.user,) if row.user else (), row=row)
+        return cls(
+            f"h{row.id}", *facts, (row.user,) if row.user else (), row=row, identity=row.identity
+        )
 
     @classmethod
     def of_held(cls, held: Held) -> "Item":
         facts = (held.time, held.sender or held.envelope_sender, held.recipients, held.subject)
         return cls(f"q{held.id}", *facts, SPAM, held.pr, held.recipients, held=held)
+
+    def take_text(self, message: bytes) -> None:
+        self.text, self.identity = abridge(message), identity(message)
+
+    def lesson(self, spam: bool | None) -> Lesson:
+        if not self.text:
+            raise InputError("that message's text is no longer held, so it cannot be trained")
+        lesson = Lesson(self.text, spam)
+        # Abridging a large message gave it another identity.
+        return (
+            lesson
+            if lesson.identity == self.identity
+            else Lesson(lesson.message, spam, self.identity)
+        )
 
     def layers(self, context: Context) -> list[Filter]:
         per_user = context.site.per_user if self.held and context.site else context.options.per_user
@@ -68,11 +87,10 @@ def find_item(context: Context, key: str) -> Item:
     else:
         raise Gone
     if item.held:
-        item.lesson = Lesson(without_verdict(item.held.read()), None)
-    elif item.row and not item.lesson:
+        item.take_text(without_verdict(item.held.read()))
+    elif not item.text:
         for layer in (*item.layers(context), context.shared):
-            if not item.lesson and (text := layer.trained_text(item.row.identity)):
-                item.lesson = Lesson(text, None, item.row.identity)
+            item.text = item.text or layer.trained_text(item.identity)
     return item
 
 
@@ -80,9 +98,8 @@ def _from_history(context: Context, sql: sqlite3.Connection, number: int) -> Ite
     if not (row := search.row_with(sql, number)):
         raise Gone
     item = Item.of_row(row)
-    if text := search.text_of(sql, number):
-        item.lesson = Lesson(text, None, row.identity)
-    elif row.verdict == SPAM and (held := _held(context, row.detail)):
+    item.text = search.text_of(sql, number)
+    if row.verdict == SPAM and (held := _held(context, row.detail)):
         item.held, item.users = held, held.recipients
     return item
 

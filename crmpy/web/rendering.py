@@ -19,7 +19,9 @@ from crmpy.web.context import context_of
 from crmpy.web.notices import notice_in
 
 # Control characters, those that reverse the direction of text, and halves of characters.
-_MISLEADING = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MISLEADING = re.compile(
+    "[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 
 def _inline(*names: str) -> tuple[Markup, str]:

@@ -6,21 +6,21 @@ import time
 from contextlib import suppress
 from threading import Thread
 
-import httptools  # noqa: F401  Missed now, rather than in every process that is forked.
-import python_multipart  # noqa: F401
+import python_multipart  # noqa: F401  Missed at the start, rather than at the first form.
 import uvicorn
 
 from crmpy.errors import CrmpyError
 from crmpy.filter import Filter
+from crmpy.gateways.server.crew import STOP_SIGNALS
+from crmpy.gateways.server.handling import Count
 from crmpy.gateways.server.options import Options
 from crmpy.history.housekeeping import tidy
-from crmpy.web import Count
 from crmpy.web.app import make_app
+from crmpy.web.connection import Connection
 from crmpy.web.context import Context
 
 # So often that a page finds little left to fold.
 CATCH_UP_SECONDS = 3
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class HttpServer:
@@ -28,7 +28,7 @@ class HttpServer:
         self._context = Context(shared, options)
         self._config = uvicorn.Config(
             make_app(self._context, count),
-            http="httptools",
+            http=Connection,
             loop="uvloop",
             ws="none",
             lifespan="off",
@@ -45,9 +45,8 @@ class HttpServer:
 
     def run(self, sockets: list[socket.socket]) -> None:
         server = uvicorn.Server(self._config)
-        for number in _STOP_SIGNALS:
+        for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
         Thread(target=self._keep_up, daemon=True).start()
         try:
             server.run(sockets)

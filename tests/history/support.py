@@ -1,5 +1,4 @@
 from pathlib import Path
-from unittest import mock
 
 from crmpy import Verdict
 from crmpy.history import record
@@ -10,15 +9,8 @@ def letter(subject, sender="Ann <ann@example.com>", body="Hello."):
     return f"From: {sender}\nTo: list@example.org\nSubject: {subject}\n\n{body}\n".encode()
 
 
-def note(db, message, verdict="good", pr=1.0, outcome="tagged", at=None, **envelope):
-    """Record a verdict, as if at the time `at`."""
-    if at is None:
-        return record(str(db), "pipe", message, Verdict(verdict, pr), outcome, **envelope)
-    with (
-        mock.patch("time.time", return_value=at),
-        mock.patch("crmpy.history.recording._Recorder._tidy_after"),
-    ):
-        note(db, message, verdict, pr, outcome, **envelope)
+def note(db, message, verdict="good", pr=1.0, outcome="tagged", **envelope):
+    record(str(db), "pipe", message, Verdict(verdict, pr), outcome, **envelope)
 
 
 def rows(db, **query):

@@ -11,8 +11,8 @@ from crmpy.database.files import remove, write_lock
 from crmpy.errors import InputError
 from crmpy.gateways.server.quarantine import RECIPIENT_FIELD, SENDER_FIELD
 from crmpy.history.folding import readable
-from crmpy.history.recording import LONGEST_FIELD
-from crmpy.mail.splice import STATUS_HEADER, field_spans, header_end
+from crmpy.mail.header import field_value, field_values, header_end
+from crmpy.mail.splice import STATUS_HEADER
 
 # Maildir's flag for "trashed", which here means that someone agreed that it is spam.
 CONFIRMED = "T"
@@ -58,13 +58,8 @@ def _flags(path: str) -> str:
     return os.path.basename(path).partition(":2,")[2]
 
 
-def _values(message: bytes, name: bytes, most: int = 1) -> list[bytes]:
-    spans = field_spans(message, name, most)
-    return [message[start:end].partition(b":")[2].strip()[:LONGEST_FIELD] for start, end in spans]
-
-
 def _addresses(message: bytes, name: bytes) -> list[str]:
-    values = (it.removeprefix(b"<").removesuffix(b">") for it in _values(message, name, 1 << 30))
+    values = (it.removeprefix(b"<").removesuffix(b">") for it in field_values(message, name))
     unescaped = (_ESCAPED_BYTE.sub(lambda it: bytes([int(it[1], 16)]), it) for it in values)
     return [it.decode(errors="surrogateescape") for it in unescaped]
 
@@ -74,15 +69,15 @@ def _describe(name: str, path: str) -> Held:
         status, head = os.fstat(file.fileno()), file.read(_USUAL_HEADER)
         if header_end(head) >= len(head):
             head += file.read()
-    pr = re.search(rb"-?\d+\.\d+", b"".join(_values(head, STATUS_HEADER)))
+    pr = re.search(rb"-?\d+\.\d+", field_value(head, STATUS_HEADER))
     return Held(
         name,
         path,
         status.st_mtime,
         status.st_size,
         float(pr[0]) if pr else 0.0,
-        readable(b"".join(_values(head, b"from"))),
-        readable(b"".join(_values(head, b"subject"))),
+        readable(field_value(head, b"from")),
+        readable(field_value(head, b"subject")),
         "".join(_addresses(head, SENDER_FIELD)[:1]),
         tuple(_addresses(head, RECIPIENT_FIELD)),
     )

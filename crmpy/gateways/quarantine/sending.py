@@ -61,7 +61,10 @@ async def _relay(
             to: await link.ask(b"RCPT TO:<%b>" % as_sent(to)) for to in dict.fromkeys(recipients)
         }
         if taken := [to for to, reply in replies.items() if reply[:1] == b"2"]:
-            replies.update(zip(taken, await link.send(message, None, len(taken)), strict=True))
+            answers = [await link.ask(b"DATA", b"3")] * len(taken)
+            if answers[0][:1] == b"3":
+                answers = await link.send([message], len(taken))
+            replies.update(zip(taken, answers, strict=True))
         return replies
     finally:
         link.quit()

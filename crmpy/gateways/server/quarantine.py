@@ -6,8 +6,9 @@ import time
 
 from crmpy.database.files import sync
 from crmpy.errors import UnavailableError, describe, printable
+from crmpy.mail.header import field_spans, header_end
 from crmpy.mail.identity import identity
-from crmpy.mail.splice import field_spans, header_end, with_headers
+from crmpy.mail.splice import with_headers
 
 SENDER_FIELD = b"X-CRM114-Envelope-From"
 RECIPIENT_FIELD = b"X-CRM114-Envelope-To"

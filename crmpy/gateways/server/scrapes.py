@@ -11,10 +11,11 @@ from urllib.parse import urlsplit
 
 from prometheus_client import CollectorRegistry, MetricsHandler
 
+from crmpy.gateways.server.crew import STOP_SIGNALS
+
 # A scrape is one short request, and few programs make them.
 IDLE_SECONDS = 10
 MOST_AT_ONCE = 32
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class _Scrape(MetricsHandler):
@@ -65,7 +66,7 @@ def serve_scrapes(
     sockets: list[socket.socket], registry: CollectorRegistry, allows: Callable[[str], bool]
 ) -> None:
     """Until a signal says to stop."""
-    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     for listening in sockets:
         Thread(target=_Server(listening, registry, allows).serve_forever, daemon=True).start()
-    signal.sigwait(_STOP_SIGNALS)
+    signal.sigwait(STOP_SIGNALS)

@@ -65,14 +65,11 @@ def _pasted(form: FormData) -> Item:
     except ValueError:
         raise Gone from None
     text, identity = data[IDENTITY_BYTES:], data[:IDENTITY_BYTES]
-    lesson = Lesson(text, None, identity) if text else None
-    return Item("pasted", users=(user,) if user else (), lesson=lesson)
+    return Item("pasted", users=(user,) if user else (), text=text, identity=identity)
 
 
 def _train(context: Context, item: Item, spam: bool, steps: list[Step]) -> None:
-    if not (lesson := item.lesson):
-        raise InputError("that message's text is no longer held, so it cannot be trained")
-    lesson.spam = spam
+    lesson = item.lesson(spam)
     for layer in item.layers(context):
         before = layer.label_of(lesson.identity)
         layer.submit([lesson])
@@ -115,7 +112,7 @@ def _take_back(
     text = layer.trained_text(identity)
     with suppress(Gone, NotHeld):
         item = find_item(context, key)
-        text = text or (item.lesson and item.lesson.message)
+        text = text or (item.text and item.lesson(None).message)
         if item.held and context.quarantine:
             context.quarantine.confirm(item.held.id, bool(before))
     if text:

@@ -10,11 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from crmpy.database.lesson import Lesson
 from crmpy.filter import Filter
 from crmpy.history.folding import readable
+from crmpy.mail.header import field_value, header_end
 from crmpy.mail.reading import Reading, text_runs
-from crmpy.mail.splice import field_spans, header_end
 from crmpy.web import forms, highlight
 from crmpy.web.context import context_of
 from crmpy.web.items import Gone, Item, find_item
@@ -24,7 +23,7 @@ MOST_LETTERS = 40_000
 MOST_LISTED = 40
 EVIDENCE_EACH_SIDE = 7
 # These sources' texts are whole sentences.
-_SENTENCES = ("passage", "sender", "familiarity")
+_SENTENCES = ("passage", "sender", "familiarity", "site")
 
 
 def message(request: Request) -> Response:
@@ -48,17 +47,11 @@ def check(request: Request, form: FormData) -> Response:
         return check_form(request, 400, "Paste a message, or choose its file.")
     if user:
         context_of(request).shared.for_user(user)  # Refuses what cannot be a name.
-    lesson = Lesson(text, None)
-    sender, to, subject = (_field(lesson.message, it) for it in (b"from", b"to", b"subject"))
-    item = Item("pasted", 0, sender, (to,), subject, users=(user,) if user else (), lesson=lesson)
-    pasted = b64encode(lesson.identity + lesson.message).decode()
+    sender, to, subject = (readable(field_value(text, it)) for it in (b"from", b"to", b"subject"))
+    item = Item("pasted", 0, sender, (to,), subject, users=(user,) if user else ())
+    item.take_text(text)
+    pasted = b64encode(item.identity + (item.text or b"")).decode()
     return _show(request, item, pasted=pasted, user=user)
-
-
-def _field(text: bytes, name: bytes) -> str:
-    text = text.removeprefix(b"\xef\xbb\xbf")
-    values = (text[start:end].partition(b":")[2] for start, end in field_spans(text, name, 1))
-    return readable(b"".join(values)[:MOST_LETTERS])
 
 
 def _show(request: Request, item: Item, pasted: str = "", user: str = "") -> Response:
@@ -75,8 +68,8 @@ def _show(request: Request, item: Item, pasted: str = "", user: str = "") -> Res
         user=user,
         address=address and address[1],
         learners=[layer.user for layer in layers if layer.user],
-        trained=layers[0].label_of(item.lesson.identity) if item.lesson else None,
-        view=item.lesson and _view(judge, item, item.lesson.message),
+        trained=layers[0].label_of(item.identity),
+        view=item.text and _view(judge, item, item.text),
     )
 
 
@@ -87,7 +80,8 @@ def _view(judge: Filter, item: Item, text: bytes) -> dict[str, Any]:
     for run, hidden in text_runs(text):
         if room > 0:
             tidied = re.sub(r"\n\s*\n", "\n\n", run[:room].replace("\r", ""))
-            runs.append((marker.pieces(tidied, highlight.TEXT), hidden))
+            place = highlight.HIDDEN if hidden else highlight.TEXT
+            runs.append((marker.pieces(tidied, place), hidden))
         room -= len(run)
     words = [it for it in evidence if it.source not in _SENTENCES]
     return {

@@ -39,9 +39,9 @@ def overview(request: Request) -> Response:
         hours, scores = statistics.hourly(sql, starts[0]), statistics.scores(sql, starts[0])
         unsure, latest = search.count_waiting(sql), search.find(sql, search.Query(), 1)
     total, columns = Counts(), [Counts() for _ in starts]
-    for hour, *tally in hours:
-        total.add(*tally)
-        columns[max(0, bisect_right(starts, hour) - 1)].add(*tally)
+    for hour, verdict, trained, count in hours:
+        total.add(verdict, trained, count)
+        columns[max(0, bisect_right(starts, hour) - 1)].add(verdict, trained, count)
 
     def over_time(**names: str) -> Plot:
         counts = [{name: vars(it)[field] for name, field in names.items()} for it in columns]
@@ -92,7 +92,9 @@ def _histogram(scores: list[tuple[int, str, int]]) -> Plot:
         (f"pR {n * width} to {(n + 1) * width}", {it: bins[n, it] for it in (GOOD, UNSURE, SPAM)})
         for n in range(-side, side)
     ]
-    return stacked(columns, [f"\N{MINUS SIGN}{side * width} or less", "0", f"+{side * width} or more"])
+    return stacked(
+        columns, [f"\N{MINUS SIGN}{side * width} or less", "0", f"+{side * width} or more"]
+    )
 
 
 ROUTES = [Route("/", overview)]

@@ -31,7 +31,9 @@ def change(request: Request, form: FormData) -> Response:
             notice = Notice(f"Removed the rule to {kind} {rule}.")
         else:
             added = shared.add_rule(kind, rule := forms.text(form, "rule").strip())
-            notice = Notice(f"{'Added a' if added else 'There is already a'} rule to {kind} {rule}.")
+            notice = Notice(
+                f"{'Added a' if added else 'There is already a'} rule to {kind} {rule}."
+            )
     except InputError as error:
         notice = Notice(problem=describe(error))
     return go_back(request, forms.text(form, "back") or "/rules", notice)
