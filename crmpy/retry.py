@@ -4,7 +4,15 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
-from crmpy.errors import describe
+from crmpy.errors import UnavailableError, describe
+
+_FIRST_PAUSE = 0.25
+# Providers lock an account that logs in many times a minute.
+_FIRST_PAUSE_IF_THROTTLED = 4.0
+
+
+class Throttled(UnavailableError):
+    """Trouble that may pass, but that a prompt retry would make worse."""
 
 
 def repeat(
@@ -22,7 +30,8 @@ def repeat(
             if describe(error) != complaint:
                 complaint = describe(error)
                 warn(f"{complaint}; trying again until it works")
-            pause = min(2 * pause or 0.25, longest_pause)
+            least = _FIRST_PAUSE_IF_THROTTLED if isinstance(error, Throttled) else _FIRST_PAUSE
+            pause = min(max(2 * pause, least), longest_pause)
             time.sleep(pause)
         else:
             if complaint:

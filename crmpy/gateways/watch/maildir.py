@@ -3,96 +3,129 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from crmpy.errors import InputError
-from crmpy.gateways.watch.account import Entry, Folder
-from crmpy.gateways.watch.roles import Listed, Role, assign_roles
+from crmpy.errors import InputError, SettingsError
+from crmpy.gateways.watch.account import Folder, MessageRef, Refused, from_modified_utf7
+from crmpy.gateways.watch.maildir_files import is_placeholder, name_after_move, split_name
+from crmpy.gateways.watch.roles import Chosen, ListedFolder, assign_roles
+from crmpy.mail.compression import is_packed, unpacked
+from crmpy.mail.plain import has_mail_header
 
 # Mail only ever goes from new to cur, so in this order a listing cannot miss it on the way.
 _PARTS = (b"new", b"cur")
 _HEAD_BYTES = 1 << 16
 # A directory changed this lately may change again without its time showing it.
 _CLOCK_STEP_NS = 2_000_000_000
-# Where file names cannot hold a colon, programs write ; or ! in its place.
-_FLAGS = re.compile(rb"[:;!]2,([A-Za-z]*)$")
-# What Dovecot's plugins write: gzip, bzip2, xz, zstd, lz4 and mail-crypt.
-_COMPRESSED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"(\xb5/\xfd", b"Dovecot-LZ4", b"CRYPTED\x03")
+
+
+def find_maildirs(root: str) -> dict[str, ListedFolder]:
+    """Each folder by its path. A directory that cannot be listed may be one, and is included."""
+    paths: list[str] = []
+
+    def note_unlisted(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            paths.append(error.filename)
+
+    for path, subfolders, _ in os.walk(root, onerror=note_unlisted):
+        if {"cur", "new"} <= set(subfolders):
+            subfolders[:] = set(subfolders) - {"cur", "new", "tmp"}
+            paths.append(path)
+        subfolders.sort()
+    return {path: _listed(os.path.relpath(path, root)) for path in paths}
+
+
+def _listed(relative: str) -> ListedFolder:
+    # Not by the locale, which cron does not set.
+    name = from_modified_utf7(os.fsencode(relative).decode(errors="surrogateescape"))
+    name = "INBOX" if name == "." else name
+    return ListedFolder(name, tuple(filter(None, re.split("[./]", name))) or (name,))
 
 
 class Maildir:
-    def __init__(self, root: str, chosen: Mapping[Role, Sequence[str]]) -> None:
-        self.name = os.path.realpath(os.path.expanduser(root))
+    def __init__(self, root: str, chosen: Chosen) -> None:
+        self.name = self.recipient = os.path.realpath(os.path.expanduser(root))
         os.listdir(self.name)  # A wrong path is not worth waiting for.
+        self.skipped: dict[str, str] = {}
         self._chosen = chosen
         self._paths: dict[str, bytes] = {}
 
     def folders(self) -> list[Folder]:
-        found = dict(self._walk())
-        if not found:
+        if not (found := find_maildirs(self.name)):
             raise InputError(f"{self.name}: not a Maildir: no folder here has cur/ and new/")
-        self._paths = {listed.name: path for path, listed in found.items()}
+        self._paths = {listed.name: os.fsencode(path) for path, listed in found.items()}
         roles = assign_roles(found.values(), self._chosen)
         return [
-            Folder(listed.name, *role, *_generation_and_stamp(path))
-            for (path, listed), role in zip(found.items(), roles, strict=True)
+            Folder(listed.name, *role, *self._generation_and_stamp(listed.name))
+            for listed, role in zip(found.values(), roles, strict=True)
         ]
 
-    def _walk(self) -> Iterator[tuple[bytes, Listed]]:
-        for path, subfolders, _ in os.walk(self.name):
-            if {"cur", "new"} <= set(subfolders):
-                subfolders[:] = set(subfolders) - {"cur", "new", "tmp"}
-                # Not by the locale, which cron does not set.
-                relative = os.fsencode(os.path.relpath(path, self.name))
-                name = _from_modified_utf7(relative.decode(errors="surrogateescape"))
-                name = "INBOX" if name == "." else name
-                levels = tuple(filter(None, re.split("[./]", name))) or (name,)
-                yield os.fsencode(path), Listed(name, levels)
-            subfolders.sort()
+    def _generation_and_stamp(self, name: str) -> tuple[int | None, str | None]:
+        try:
+            new, cur = (os.stat(os.path.join(self._paths[name], part)) for part in _PARTS)
+        except OSError as error:
+            self.skipped[name] = str(error.strerror)
+            return None, None
+        steady = time.time_ns() - max(new.st_ctime_ns, cur.st_ctime_ns) > _CLOCK_STEP_NS
+        return cur.st_ino, f"{new.st_ctime_ns} {cur.st_ctime_ns}" if steady else None
 
-    def entries(self, folder: Folder) -> Iterator[Entry]:
-        for part in _PARTS:
-            with os.scandir(os.path.join(self._paths[folder.name], part)) as files:
-                for file in files:
-                    key, flags = _split_name(file.name)
-                    if not key.startswith(b".") and b"T" not in flags and file.is_file():
-                        yield Entry(key, part + b"/" + file.name)
+    def listing(self, folder: Folder) -> Iterator[MessageRef]:
+        try:
+            for part in _PARTS:
+                with os.scandir(os.path.join(self._paths[folder.name], part)) as files:
+                    for file in files:
+                        key, flags = split_name(file.name)
+                        if not key.startswith(b".") and b"T" not in flags and _may_be_file(file):
+                            yield MessageRef(key, part + b"/" + file.name)
+        except OSError as error:
+            raise Refused(error.strerror) from None
 
     def heads(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
         return self._read(folder, locators, _HEAD_BYTES)
 
     def messages(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
-        return self._read(folder, locators, -1)
+        for locator, message in self._read(folder, locators, None):
+            yield locator, b"" if is_placeholder(message) else message
 
     def _read(
-        self, folder: Folder, locators: Sequence[bytes], size: int
+        self, folder: Folder, locators: Sequence[bytes], most: int | None
     ) -> Iterator[tuple[bytes, bytes]]:
         prefix = self._paths[folder.name] + b"/"
         for locator in locators:
+            path = os.fsdecode(prefix + locator)
             try:
-                with open(prefix + locator, "rb", buffering=0) as file:
-                    data = file.read(size)
+                yield locator, _read_file(path, most)
             except FileNotFoundError:
                 continue
-            if data.startswith(_COMPRESSED):
-                raise InputError(
-                    f"{os.fsdecode(prefix + locator)}: the server stores mail compressed or "
-                    "encrypted; watch this account over IMAP"
-                )
-            yield locator, data
+            except OSError as error:
+                self.skipped[path] = str(error.strerror)
+            except InputError as error:
+                self.skipped[path] = str(error)
+                yield locator, b""
 
-    def move_unread(self, folder: Folder, locators: Sequence[bytes], target: Folder) -> int:
-        moved = 0
+    def move_unread(self, folder: Folder, locators: Sequence[bytes], target: Folder) -> list[bytes]:
+        source, destination = self._paths[folder.name], self._paths[target.name]
+        moved = []
         for locator in locators:
-            destination = os.path.join(self._paths[target.name], locator)
-            if b"S" in _split_name(locator)[1] or os.path.lexists(destination):
+            part, name = os.path.split(locator)
+            if b"S" in split_name(name)[1]:
                 continue
             try:
-                os.rename(os.path.join(self._paths[folder.name], locator), destination)
+                name = name_after_move(name, source, destination)
+                os.rename(os.path.join(source, locator), os.path.join(destination, part, name))
             except FileNotFoundError:
                 continue
-            moved += 1
+            except OSError as error:
+                raise Refused(error.strerror) from None
+            moved.append(locator)
         return moved
+
+    def create_folder(self, name: str) -> None:
+        """Mail filed in a folder that mbsync was never told of would vanish from the server."""
+        raise SettingsError(
+            f"{self.name}: there is no {name} folder: make one in your mail reader, "
+            f"or name another with --{name.lower()}"
+        )
 
     def wait(self, seconds: float) -> None:
         time.sleep(seconds)
@@ -101,23 +134,18 @@ class Maildir:
         """There is no connection."""
 
 
-def _generation_and_stamp(path: bytes) -> tuple[int, str | None]:
-    new, cur = (os.stat(os.path.join(path, part)) for part in _PARTS)
-    steady = time.time_ns() - max(new.st_ctime_ns, cur.st_ctime_ns) > _CLOCK_STEP_NS
-    return cur.st_ino, f"{new.st_ctime_ns} {cur.st_ctime_ns}" if steady else None
+def _may_be_file(entry: os.DirEntry[bytes]) -> bool:
+    try:
+        return entry.is_file()
+    except OSError:
+        return True  # Reading it will name the cause.
 
 
-def _split_name(name: bytes) -> tuple[bytes, bytes]:
-    """The unique part of a file's name, and its flags."""
-    found = _FLAGS.search(name)
-    return (name[: found.start()], found[1]) if found else (name, b"")
-
-
-def _from_modified_utf7(name: str) -> str:
-    """Servers spell folders on disk as IMAP does (RFC 3501, 5.1.3)."""
-
-    def decode(run: re.Match[str]) -> str:
-        utf7 = f"+{run[1].replace(',', '/')}-".encode()
-        return (utf7.decode("utf-7", "ignore") or run[0]) if run[1] else "&"
-
-    return re.sub("&([A-Za-z0-9+,]*)-", decode, name)
+def _read_file(path: str, most: int | None) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        data = file.read(most or -1)
+        # bzip2 gives nothing until it has a whole block.
+        data = unpacked(data + file.read(), most) if is_packed(data) else data
+    if not has_mail_header(data):
+        raise InputError("not mail")
+    return data

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from crmpy import Filter
 from tests.gateways.watch.mailboxes import FOLDERS, ImapReader, MaildirReader
+from tests.gateways.watch.scans import Watch
 from tests.servers import PASSWORD, Dovecot
 
 
@@ -51,3 +53,9 @@ def maildir(tmp_path):
 @pytest.fixture(params=["maildir", "imap"])
 def box(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def watch(box, tmp_path):
+    with Filter.open(tmp_path / "db") as spam_filter:
+        yield Watch(box, spam_filter)

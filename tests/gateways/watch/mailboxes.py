@@ -9,6 +9,8 @@ from imapclient import IMAPClient, imap_utf7
 from tests.servers import PASSWORD
 
 FOLDERS = ("Junk", "Unsure", "Trash", "Archive", "Sent", "Drafts")
+SPAMMY = "cheap pills winner lottery casino bonus free money claim your prize now " * 3
+HAMMY = "minutes of the meeting about the compiler release and next quarter's agenda " * 3
 _serial = itertools.count(1)
 
 

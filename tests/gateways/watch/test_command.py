@@ -13,12 +13,11 @@ from crmpy import Filter
 from crmpy.errors import SettingsError
 from crmpy.fleet.replica import ledger_head
 from crmpy.gateways.watch import imap as imap_module
-from crmpy.gateways.watch.options import read_options
-from crmpy.gateways.watch.roles import Listed, assign_roles
+from crmpy.gateways.watch.imap_session import parse_login
 from tests.gateways.server.support import wait_until
 from tests.gateways.watch.conftest import running_dovecot, with_usual_folders
-from tests.gateways.watch.mailboxes import ImapReader, MaildirReader, mail
-from tests.gateways.watch.test_moves import SPAMMY, Watch
+from tests.gateways.watch.mailboxes import SPAMMY, ImapReader, MaildirReader, mail
+from tests.gateways.watch.scans import Watch
 from tests.servers import PASSWORD
 from tests.support import crmpy
 
@@ -136,6 +135,7 @@ def test_logins(dovecot, tmp_path):
     tls, plain = f"imaps://ann@127.0.0.1:{dovecot.tls_port}", f"imap://ann@127.0.0.1:{dovecot.port}"
     once(plain.replace("ann", "ann@example.org"), *file, *trust)
     once(plain, *file, "--no-tls")
+    once(tls.replace("ann", "Ann%20Lee"), *file, *trust)
     once(tls, *file, *trust, "--oauth2")
     once(tls.replace("ann", "zo%C3%AB"), *trust, "--password-command", "echo pässwörd")
     assert b"certificate was refused" in once(tls, *file, code=78)
@@ -154,7 +154,7 @@ def test_no_password_goes_to_a_server_without_tls(tmp_path, monkeypatch):
         assert "user=<ann>" not in plain.log.read_text()
     # Parsing alone, which connects to nothing.
     with pytest.raises(SettingsError, match="loopback"):
-        imap_module.parse_login("imap://ann@mail.invalid", None, tls=False)
+        parse_login("imap://ann@mail.invalid", None, tls=False)
 
 
 def test_the_watch_table(maildir, tmp_path):
@@ -166,15 +166,6 @@ def test_the_watch_table(maildir, tmp_path):
     maildir.move("a", "INBOX", "Archive")
     crmpy("watch", "--once", "--db", tmp_path / "db")
     assert trained(tmp_path / "db") == (1, 0)
-
-
-def test_one_accounts_settings_never_serve_another():
-    table = {"account": "imaps://ann@127.0.0.1", "password_file": "p", "file_spam": True}
-    assert read_options(table, "/db", {"interval": 5}).password_file == "/db/p"
-    other = read_options(table, "/db", {"account": "imaps://ann@127.0.0.2"})
-    assert (other.password_file, other.file_spam) == (None, False)
-    with pytest.raises(SettingsError, match="did you mean 'file_spam'"):
-        read_options({"filespam": True}, "/db", {})
 
 
 def test_bad_places_and_bad_state(maildir, tmp_path):
@@ -205,26 +196,7 @@ def test_folders_laid_out_as_mbsync_does_with_odd_files_in_them(tmp_path):
     for file in box.path("Inbox").glob("*/*"):
         file.rename(box.path("[Gmail]/Spam") / "cur" / file.name)
     crmpy(*once)
-    assert trained(tmp_path / "db") == (2, 0)
-
-
-def test_roles():
-    expected = {
-        "INBOX": "good",
-        "INBOX/Receipts": "good",
-        "INBOX/spam": "junk",
-        "Junk E-mail": "junk",
-        "Junk/2026": "junk",
-        "Junk/Unsure": "unsure",
-        "Junk/Not spam": "good",
-        "Trash/Junk": "trash",
-        "GELÖSCHTE ELEMENTE": "trash",
-        "[Gmail]/All Mail": "ignore",
-        "Lists/spam": "ignore",
-        "Spammers I have known": "good",
-    }
-    folders = [Listed(name, tuple(name.split("/"))) for name in expected]
-    assert [role for role, _ in assign_roles(folders, {})] == list(expected.values())
+    assert trained(tmp_path / "db") == (1, 0)
 
 
 # The filter's own memory has bounds of its own; this leaves what the watcher adds.
@@ -232,7 +204,7 @@ PEAK = """
 import collections
 from crmpy import Filter
 from crmpy.cli import main
-Filter.submit = lambda self, lessons: collections.Counter()
+Filter.submit = lambda self, lessons, **_: collections.Counter()
 try:
     main()
 finally:

@@ -5,44 +5,9 @@ import time
 
 import pytest
 
-from crmpy import Filter
 from crmpy.errors import DatabaseError, SettingsError
 from crmpy.gateways.watch import watcher
-from crmpy.gateways.watch.options import Options
-from tests.gateways.watch.mailboxes import mail, subject_of
-
-SPAMMY = "cheap pills winner lottery casino bonus free money claim your prize now " * 3
-HAMMY = "minutes of the meeting about the compiler release and next quarter's agenda " * 3
-
-
-class Watch:
-    """Each call is a fresh run of one scan. It gives the lessons that reached the filter."""
-
-    def __init__(self, box, spam_filter):
-        self.box, self.filter = box, spam_filter
-        self.directory, self.user, self.classify = spam_filter.directory, None, spam_filter.classify
-
-    def submit(self, lessons):
-        outcomes = self.filter.submit(lessons)
-        self.lessons += [(subject_of(x.message), "spam" if x.spam else "ham") for x in lessons]
-        return outcomes
-
-    def __call__(self, **options):
-        self.lessons = []
-        with watcher.open_watcher(self, Options(**self.box.options, **options), len) as run:
-            run.scan()
-        return sorted(self.lessons)
-
-    def educate(self):
-        for number in range(12):
-            self.filter.train(mail(f"s{number}", SPAMMY), spam=True)
-            self.filter.train(mail(f"h{number}", HAMMY), spam=False)
-
-
-@pytest.fixture
-def watch(box, tmp_path):
-    with Filter.open(tmp_path / "db") as spam_filter:
-        yield Watch(box, spam_filter)
+from tests.gateways.watch.mailboxes import HAMMY, SPAMMY, mail
 
 
 @pytest.mark.parametrize("how", ["move", "move_by_copying"])
@@ -52,9 +17,13 @@ def test_every_move_between_two_folders(box, watch, how):
     for source, target in routes:
         box.deliver(mail(f"{source}-{target}"), source)
     assert watch() == []
-    for source, target in routes:
-        getattr(box, how)(f"{source}-{target}", source, target)
-    assert watch() == [
+    lessons = []
+    # In two goes, or Junk would seem to be being emptied.
+    for half in routes[::2], routes[1::2]:
+        for source, target in half:
+            getattr(box, how)(f"{source}-{target}", source, target)
+        lessons += watch()
+    assert sorted(lessons) == [
         ("Archive-Junk", "spam"),
         ("INBOX-Junk", "spam"),
         ("Junk-Archive", "ham"),
@@ -275,7 +244,7 @@ def test_random_handling_teaches_each_messages_last_crossing(box, watch):
         box.deliver(mail(subject), folder)
     watch()
     for _ in range(25):
-        for subject in chance.choices(list(where), k=8):
+        for subject in chance.choices(list(where), k=watcher.MOST_RESCUED_AT_ONCE):
             if (target := chance.choice(folders)) == where[subject]:
                 box.flag(subject, target)
             else:

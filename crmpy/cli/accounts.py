@@ -1,0 +1,59 @@
+"""What `watch` and `setup` share: the options that describe an account."""
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import click
+
+from crmpy.cli.options import Decorated, given
+from crmpy.errors import printable
+from crmpy.filter import Filter
+from crmpy.gateways.watch.options import PASSWORD_VARIABLE, Options, read_options
+
+_folder_option = partial(click.option, metavar="FOLDER", multiple=True)
+_OPTIONS = (
+    _folder_option("--junk", help="A Junk folder that is not found by itself. Repeatable."),
+    _folder_option("--unsure", help="Likewise, an Unsure folder."),
+    _folder_option("--trash", help="Likewise, a Trash folder."),
+    _folder_option("--sent", help="Likewise, a folder of sent mail."),
+    _folder_option("--good", help="A folder that surely holds good mail."),
+    _folder_option("--ignore", help="A folder that takes no part."),
+    click.option("--password-file", metavar="FILE", help="Default: $CRMPY_IMAP_PASSWORD, or ask."),
+    click.option("--password-command", metavar="COMMAND", help="Prints the password."),
+    click.option("--oauth2/--no-oauth2", default=None, help="The password is an access token."),
+    click.option("--ca-file", metavar="FILE", help="Trust these certificates, not the system's."),
+    click.option("--tls/--no-tls", default=None, help="TLS can be left out on loopback only."),
+)
+
+
+def account_options(command: Decorated) -> Decorated:
+    """Take them as **choices, and pass those to `accounts_from`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def accounts_from(shared: Filter, named: Sequence[str], choices: dict[str, Any]) -> list[Options]:
+    typed = {key: value for key, value in given(choices).items() if value != ()}
+    if "user" in typed:
+        typed["user"] = shared.for_user(typed["user"]).user
+    table = shared.settings.tables.get("watch", {})
+    return [_with_password(it) for it in read_options(table, shared.directory, named, typed)]
+
+
+def _with_password(options: Options) -> Options:
+    known = options.has_stored_password or PASSWORD_VARIABLE in os.environ
+    if known or not (options.is_imap and has_terminal()):
+        return options
+    # This connects to nothing, but refuses an address that holds a password, which we would show.
+    name = options.open_account().name
+    password = click.prompt(f"Password for {printable(name)}", hide_input=True, err=True)
+    return replace(options, typed_password=password)
+
+
+def has_terminal() -> bool:
+    return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
