@@ -237,14 +237,14 @@ class Filter:
         """The spam and the ham trained, the user's and shared together, and why if too few."""
         return self._consult(lambda it: (it.spam, it.ham, it.too_young))
 
-    def status(self) -> dict[str, Any]:
+    def status(self, history: bool = True) -> dict[str, Any]:
         """Whether it is working, as plain data: what `crmpy status --json` prints."""
         from crmpy.database.status import describe
         from crmpy.history.statistics import summary
 
         report = self._consult(lambda snapshot: describe(snapshot, bool(self.user)))
         report = {"database": self.directory, "user": self.user, **report}
-        report["history"] = summary(self.directory, self.user)
+        report["history"] = summary(self.directory, self.user) if history else None
         if (settings := self.settings).tables.get("fleet"):
             from crmpy import fleet
 

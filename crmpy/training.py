@@ -11,7 +11,7 @@ from crmpy.database.lesson import FORGOTTEN, UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
 from crmpy.database.teaching import identities
 from crmpy.database.trainer import Trainer, try_to_upgrade
-from crmpy.history.training import tell_history
+from crmpy.history.training import erase_history, note_labels
 
 # 800 KB, which fits in one of a fleet's entries.
 _CONTACTS_AT_ONCE = 100_000
@@ -52,14 +52,15 @@ class Training:
         lessons: Iterable[Lesson],
         relabel: bool,
         by: str | None,
-        erase_history: bool,
+        erases_history: bool,
     ) -> Counter[str]:
         outcomes: Counter[str] = Counter()
         teacher = teacher_id(None if user else by)
         for some in in_batches(lessons):
-            batch = Batch(some, relabel, teacher, erase_history=erase_history)
+            batch = Batch(some, relabel, teacher, erase_history=erases_history)
             outcomes += self._apply(user, batch)
-            tell_history(self._root, user, batch, by)
+            note_labels(self._root, user, batch, by)
+            erase_history(self._root, user, batch)
         return outcomes
 
     def remember_contacts(self, user: str | None, digests: Iterable[int]) -> int:
@@ -85,9 +86,11 @@ class Training:
             forgotten: set[Lesson] = set()
             for user, found in held.items():
                 theirs = [it for it in some if not found.isdisjoint(identities(it))]
-                self._apply(user, Batch(theirs))
+                if user:
+                    self._apply(user, Batch(theirs))
                 forgotten.update(theirs)
-            tell_history(self._root, None, Batch(some))
+            self._apply(None, Batch(some))  # In a fleet, this erases every host's history too.
+            erase_history(self._root, None, Batch(some))
             outcomes.update(FORGOTTEN if lesson in forgotten else UNKNOWN for lesson in some)
         return outcomes
 
@@ -96,7 +99,7 @@ class Training:
 
         self.close()
         batch = Batch(removes_user=True)
-        had_history = tell_history(self._root, user, batch)
+        had_history = erase_history(self._root, user, batch)
         had_layer = self._apply(user, batch) if self._in_fleet() else remove_layer(self._root, user)
         return bool(had_layer or had_history)
 

@@ -100,6 +100,12 @@ class Messages:
         query = "UPDATE OR IGNORE messages SET identity = ? WHERE identity = ?"
         self._sql.execute(query, [identity, former])
 
+    def replace_text(self, row: int, message: bytes) -> None:
+        query = "SELECT spam, teacher, ? - length(message) FROM contents WHERE id = ?"
+        self._count_bytes(*self._sql.execute(query, [len(message), row]).fetchone())
+        query = "UPDATE contents SET digest = ?, message = ? WHERE id = ?"
+        self._sql.execute(query, [_digest(message), message, row])
+
     def set_receipts(self, receipts: dict[int, int]) -> None:
         self._sql.executemany("UPDATE messages SET receipt = ?2 WHERE id = ?1", receipts.items())
 

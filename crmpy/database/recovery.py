@@ -89,6 +89,15 @@ def recover(directory: str, ledger: Ledger) -> StateFile:
         install(directory, ledger, rewrite)
     if OUTSIDE in conditions.values():
         adopt(ledger, images)
+    state = read_state(directory)
+    # With nothing to flush, readers are spared a new state, and we are spared the syncs.
+    if (
+        state
+        and state.phase == SYNCED
+        and state.head == ledger.head
+        and not state.touched(directory)
+    ):
+        return state
     return settle(directory, ledger.head)
 
 

@@ -21,6 +21,7 @@ from crmpy.database.state import Head
 from crmpy.database.teaching import teach
 from crmpy.database.upgrade import upgrade_ledger
 from crmpy.errors import DatabaseError
+from crmpy.mail.wrappers import unwrapped
 from crmpy.settings import Recipe, Settings, toml
 
 if TYPE_CHECKING:
@@ -63,12 +64,14 @@ def relearn(
     images = engines.blank_images(settings.recipe)
     model = open_model(directory, settings, images, shared.images if shared else None)
     model.remember_contacts(ledger.contacts.all())
-    receipts = {
-        entry.id: model.learn(entry.message, entry.spam)
-        for entry in progress(messages.kept())
-        if entry.message is not None
-    }
     upgrade_ledger(ledger)
+    receipts = {}
+    for entry in progress(messages.kept()):
+        if (message := entry.message) is not None:
+            # An older release kept other filters' wrappers, as CRM114's scripts still do.
+            if not settings.script_text and (message := unwrapped(message)) != entry.message:
+                messages.replace_text(entry.id, message)
+            receipts[entry.id] = model.learn(message, entry.spam)
     messages.keep_only(receipts)
     if adopted:
         for lessons in in_batches(progress(starmap(Lesson, trained_mail(directory)))):

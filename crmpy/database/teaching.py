@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from crmpy.database.batch import REMEMBERED, Batch
 from crmpy.database.ledger import DamagedLedger, Ledger
 from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, UNKNOWN, Lesson
+from crmpy.database.messages import TrainedMessage
+from crmpy.mail.wrappers import unwrapped
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,17 +56,13 @@ def teach(model: Model, ledger: Ledger, batch: Batch) -> Counter[str]:
     for lesson, known_as, outcome in outcomes_of(ledger, batch):
         if outcome != DUPLICATE:
             outcomes[outcome] += 1
-        if outcome in (RELABELLED, FORGOTTEN) or known_as != lesson.identity:
-            # The entry may be among those still waiting.
+        if outcome == KNOWN and lesson.former_identity:
             messages.add(learned, batch.teacher)
+            learned = _bring_up_to_date(model, ledger, lesson, known_as)
+        elif outcome in (RELABELLED, FORGOTTEN, DUPLICATE):
+            messages.add(learned, batch.teacher)  # The entry may be among those still waiting.
             learned = []
-            if outcome == KNOWN:
-                messages.reidentify(known_as, lesson.identity)
-            elif entry := messages.find(known_as):
-                model.unlearn(entry.message or lesson.message, entry.spam, entry.receipt)
-                messages.drop(entry)
-            else:
-                raise DamagedLedger(ledger.path, "it lists a message that it does not hold")
+            _unlearn(model, ledger, _entry(ledger, known_as), lesson)
         if outcome in (LEARNED, RELABELLED):
             learned.append((lesson, model.learn(lesson.message, bool(lesson.spam))))
     messages.add(learned, batch.teacher)
@@ -72,3 +70,29 @@ def teach(model: Model, ledger: Ledger, batch: Batch) -> Counter[str]:
         model.remember_contacts(new)
         outcomes[REMEMBERED] = len(new)
     return outcomes
+
+
+def _entry(ledger: Ledger, identity: bytes) -> TrainedMessage:
+    if not (entry := ledger.messages.find(identity)):
+        raise DamagedLedger(ledger.path, "it lists a message that it does not hold")
+    return entry
+
+
+def _unlearn(model: Model, ledger: Ledger, entry: TrainedMessage, lesson: Lesson) -> None:
+    model.unlearn(entry.message or lesson.message, entry.spam, entry.receipt)
+    ledger.messages.drop(entry)
+
+
+def _bring_up_to_date(
+    model: Model, ledger: Ledger, lesson: Lesson, known_as: bytes
+) -> list[tuple[Lesson, int]]:
+    """An older release learned a copy's wrapper or framing. Gives what is learned in its place."""
+    entry = _entry(ledger, known_as)
+    held, is_former = entry.message or lesson.message, known_as != lesson.identity
+    if held != lesson.message and (is_former or unwrapped(held) != held):
+        _unlearn(model, ledger, entry, lesson)
+        bare = Lesson(lesson.message, entry.spam, lesson.identity)
+        return [(bare, model.learn(bare.message, entry.spam))]
+    if is_former:
+        ledger.messages.reidentify(known_as, lesson.identity)
+    return []

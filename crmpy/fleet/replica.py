@@ -9,11 +9,14 @@ from crmpy.database.batch import REMOVED, Batch
 from crmpy.database.configuration import load_settings
 from crmpy.database.layers import each_locked, remove_layer
 from crmpy.database.ledger import ledger_head, ledger_in
+from crmpy.database.lesson import UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
 from crmpy.database.reporting import publish_reports
 from crmpy.database.teaching import DUPLICATE, NO_CHANGE, outcomes_of
 from crmpy.database.trainer import Trainer
 from crmpy.fleet.entries import Position
+from crmpy.history.recording import days_kept
+from crmpy.history.training import erase_history, note_labels
 from crmpy.settings import Settings
 
 
@@ -54,11 +57,16 @@ class Replica:
         self._trainer(None).apply(Batch(), str(position))
 
     def apply(self, position: Position, user: str | None, batch: Batch) -> Counter[str]:
+        if batch.erases_something():  # First, so that a crash cannot leave it undone.
+            erase_history(self.root, user, batch)
         if user is None:
-            return self._trainer(None).apply(batch, str(position))
-        # The host's position first: after a crash between the two, `finish` does the rest.
-        self.mark(position)
-        return self.finish(position, user, batch)
+            outcomes = self._trainer(None).apply(batch, str(position))
+        else:
+            # The host's position first: after a crash between the two, `finish` does the rest.
+            self.mark(position)
+            outcomes = self.finish(position, user, batch)
+        note_labels(self.root, user, batch)
+        return outcomes
 
     def finish(self, position: Position, user: str, batch: Batch) -> Counter[str]:
         """Apply a user's entry unless their layer has it already."""
@@ -71,6 +79,8 @@ class Replica:
                 with ledger_in(directory) as ledger:
                     publish_reports(self.root, user, ledger)
             return Counter()
+        if not (theirs or batch.adds_something()):
+            return Counter([UNKNOWN] * len(batch.lessons))
         # An entry may have been on its way while the fleet changed to a kind with no layers.
         return self._trainer(user).apply(batch, str(position)) if self.has_layers() else Counter()
 
@@ -82,8 +92,15 @@ class Replica:
         with ledger_in(user_directory(self.root, user)) as ledger:
             foreseen = [it for it in outcomes_of(ledger, batch) if it[2] != DUPLICATE]
             contacts = ledger.contacts.unknown(batch.contacts) if ledger else batch.contacts
-        news = [lesson for lesson, _, outcome in foreseen if outcome not in NO_CHANGE]
-        outcomes = Counter(outcome for _, _, outcome in foreseen if outcome in NO_CHANGE)
+        news, outcomes = [], Counter[str]()
+        for lesson, _, outcome in foreseen:
+            if outcome == UNKNOWN and batch.erase_history and days_kept(self.root):
+                # Other hosts' histories may hold it. They need its identity, but not its text.
+                news.append(Lesson(b"", None, lesson.identity))
+            elif outcome in NO_CHANGE:
+                outcomes[outcome] += 1
+            else:
+                news.append(lesson)
         if not (news or contacts or batch.removes_user):
             return None, outcomes
         return batch.with_only(news, contacts), outcomes

@@ -10,9 +10,13 @@ from crmpy.history import spool
 from crmpy.history.recording import note_training
 
 
-def tell_history(root: str, user: str | None, batch: Batch, by: str | None = None) -> bool:
-    """Call it once the batch is committed. True if anything was erased."""
+def note_labels(root: str, user: str | None, batch: Batch, by: str | None = None) -> None:
+    """Call it once the batch is committed."""
     note_training(root, user or by, _labels_that_stand(root, user, batch))
+
+
+def erase_history(root: str, user: str | None, batch: Batch) -> bool:
+    """That of the mail which the batch forgets, or the user whom it removes. True if it had any."""
     forgotten = [it.identity for it in batch.lessons if it.spam is None and batch.erase_history]
     if not (forgotten or batch.removes_user) or not os.path.isdir(f"{root}/{spool.FOLDER}"):
         return False

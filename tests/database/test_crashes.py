@@ -5,9 +5,7 @@ import os
 import random
 import resource
 import signal
-import subprocess
 import time
-from multiprocessing import get_context
 
 import pytest
 
@@ -17,11 +15,9 @@ from crmpy.database.ledger import Ledger
 from crmpy.database.rebuild import rebuild
 from crmpy.engines import has_outside_writers
 from crmpy.settings import Settings
+from tests.database.disks import FORK, SOAK, fill
 from tests.letters import SMALL, lessons, letter, scores, trained
-from tests.support import unavailable
 
-SOAK = bool(os.environ.get("CRMPY_SOAK"))
-FORK = get_context("fork")
 PROBE = letter(10**6, False)
 
 
@@ -136,29 +132,14 @@ def test_writes_that_fail_part_way(tmp_path, kind):
     endure(db, twin, lambda: draw.randrange(1, 2 * size), lambda: None)
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk]).returncode:
-        unavailable("mounting a small disk needs root")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("kind", ["fused", "osb"])
 def test_a_full_disk(tmp_path, small_disk, kind):
     db, twin = (trained(at / "db", SMALL[kind], 5) for at in (small_disk, tmp_path))
     draw = random.Random(3)
 
-    def fill():
-        room = os.statvfs(small_disk)
-        spare = draw.choice([0, 20_000, 150_000, 1_000_000])
-        with open(small_disk / "ballast", "wb") as ballast:
-            os.posix_fallocate(ballast.fileno(), 0, room.f_bavail * room.f_frsize - spare)
-
-    endure(db, twin, fill, (small_disk / "ballast").unlink)
+    spares = [0, 20_000, 150_000, 1_000_000]
+    endure(db, twin, lambda: fill(small_disk, draw.choice(spares)), (small_disk / "ballast").unlink)
 
 
 def train_some(directory, start, count):

@@ -10,15 +10,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crmpy import Filter, Lesson
+from crmpy import Filter, Lesson, Verdict
 from crmpy.database.batch import Batch
 from crmpy.database.ledger import Ledger
 from crmpy.database.location import users
 from crmpy.errors import DatabaseError, SettingsError, UnavailableError
 from crmpy.fleet import copies, entries, outbox
 from crmpy.fleet.replica import Replica
+from crmpy.history import record
+from tests.campaigns import variant
 from tests.fleet.hosts import Host, server_contents, settle
 from tests.gateways.watch.mailboxes import mail
+from tests.letters import lessons
 from tests.support import crmpy
 
 OSB = 'classifier = "osb"\nbuckets = 30011'
@@ -41,13 +44,13 @@ def forgotten(pairs):
 def test_a_fleet_learns_exactly_what_one_database_would(hosts, tmp_path, real_mail, top):
     a, b = hosts("ab", top=top)
     alone = Host(tmp_path / "alone", top=top)
-    for host, lessons in [
+    for host, pairs in [
         (a, real_mail[:30]),
         (b, real_mail[20:50]),
         (a, relabelled(real_mail[40:45]) + real_mail[44:46]),
         (b, forgotten(real_mail[:5] + real_mail[60:62])),
     ]:
-        assert host.teach(lessons) == alone.teach(lessons)
+        assert host.teach(pairs) == alone.teach(pairs)
     assert (a.status()["fleet"]["behind"], b.status()["fleet"]["behind"]) == (1, 0)
     settle(a, b)
     assert a.model() == alone.model()
@@ -228,10 +231,50 @@ def test_a_host_that_would_learn_differently_is_refused(hosts, real_mail, line):
 
 def test_a_host_may_have_rules_of_its_own(hosts, real_mail):
     a, b = hosts("ab")
-    b.set('deny = ["Subject: e"]')
+    b.set('deny = ["Subject: marzipan"]')
     a.teach(real_mail[:30])
-    b.teach(real_mail[30:60])
+    b.teach([*real_mail[30:60], (mail("marzipan"), False)])
+    b.teach([(mail("other"), False)])
+    crmpy("sync", "--publish", "--db", b.db)
     settle(a, b)
+    probes = [(mail("marzipan"), False), (mail("other"), False)]
+    (here, other), (there, same) = b.scores(probes), a.scores(probes)
+    assert (here, other) == (-999.99, same)
+    assert there > 0
+
+
+def test_reports_contacts_and_erasing_reach_every_host(hosts):
+    a, b, late = hosts("abc", top="buckets = 30011\nsite_reports = 2", forget_hours=0)
+
+    def junked(*group):
+        settle(*group)
+        return {Filter.open(host.db, "flo").classify(variant(9)).label == "spam" for host in group}
+
+    a.teach((lesson.message, lesson.spam) for lesson in lessons(25))
+    a.teach([(variant(0), True)], "ann")
+    assert junked(a, b) == {False}
+    b.teach([(variant(1), True), (variant(2), True)], "bob")
+    assert Filter.open(a.db, "ann").remember_contacts([5, 6]) == 2
+    assert Filter.open(b.db, "ann").remember_contacts([6, 7]) == 1
+    assert Filter.open(a.db).forget(variant(2), everywhere=True)
+    assert junked(a, b, late) == {True}
+    assert any("checkpoint" in notice for notice in late.notices)
+    assert Filter.open(b.db).remove_user("ann")
+    assert junked(a, b, late) == {False}
+    assert users(a.db) == users(late.db) == ["bob"]
+
+
+def test_forgetting_erases_every_hosts_history(hosts):
+    a, b = hosts("ab", top="buckets = 30011\nhistory_days = 1")
+    a.teach([(mail("trained"), True)])
+    b.sync()
+    for message in mail("trained"), mail("untrained"), mail("other"):
+        record(b.db, "pipe", message, Verdict("good", 1.0), "delivered", user="ann")
+    assert b.status()["history"]["messages"] == 3
+    assert a.teach([(mail("trained"), None)]) == {"forgotten": 1}
+    assert a.teach([(mail("untrained"), None)], "ann") == {"never trained": 1}
+    settle(a, b)
+    assert (b.status()["history"]["messages"], users(b.db)) == (1, [])
 
 
 def test_new_settings_are_published(hosts, real_mail):

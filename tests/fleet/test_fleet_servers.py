@@ -130,6 +130,25 @@ def test_a_unix_socket_an_acl_user_and_two_fleets_on_one_server(start_redis, tmp
     assert Host(tmp_path / "c", url, name="other").sync() is None
 
 
+def test_sentinels_with_an_acl_user(start_redis, tmp_path):
+    primary = start_redis("user mail on >pw ~* +@all")
+    # The rights that Redis's manual gives to a sentinel's clients.
+    rights = "+auth +client|getname +client|id +client|setname +command +hello +ping +role"
+    rights += " +sentinel|get-master-addr-by-name +sentinel|master +sentinel|replicas"
+    users = ["user default off", f"user mail on >pw {rights}", f"user guard on >other {rights}"]
+    sentinel = start_redis(*users, f"sentinel monitor m 127.0.0.1 {primary.port} 1", sentinel=True)
+    url = f"valkey+sentinel://mail:pw@127.0.0.1:{sentinel.port}/m"
+    (tmp_path / "password").write_text("other\n")
+    own = {"sentinel_password_file": "../password"}
+    assert Host(tmp_path / "a", url).teach([(b"Subject: a\n\nb\n", True)]) == {"learned": 1}
+    assert Host(tmp_path / "b", url, sentinel_user="guard", **own).sync() == 1
+    with pytest.raises(SettingsError, match="login was refused: by the sentinel") as refusal:
+        Host(tmp_path / "c", url, **own).sync()
+    assert "<" not in str(refusal.value)
+    with pytest.raises(UnavailableError, match="no service called 'mm'"):
+        Host(tmp_path / "d", url + "m").sync()
+
+
 @pytest.mark.parametrize(
     ("table", "complaint"),
     [
