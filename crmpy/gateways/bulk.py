@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from operator import itemgetter
 
+from crmpy import engines
 from crmpy.batches import batches
 from crmpy.filter import Filter
 from crmpy.mail.folders import regular_size
@@ -35,7 +36,8 @@ def classify_all(
 
 def _bytes_judged(spam_filter: Filter) -> int:
     """How much of a message, besides its header, can affect the verdict; 0 for all of it."""
-    return 0
+    settings = spam_filter.settings
+    return 0 if settings.priority_list else engines.bytes_read(settings) or 0
 
 
 def _judge(spam_filter: Filter, items: Iterable[str | Stored], on_skip: OnSkip) -> Iterator[Judged]:
