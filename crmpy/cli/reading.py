@@ -26,7 +26,7 @@ class Skips:
         self.count += 1
         if isinstance(why, Failure):
             self._failures += 1
-            self._exit_code = self._exit_code or why.exit_code
+            self._exit_code = min(self._exit_code or why.exit_code, why.exit_code)
         elif self.count - self._failures > SKIPS_SHOWN:
             return
         name = "standard input" if source == "-" else printable(source)

@@ -11,19 +11,19 @@ _PLACES = frozenset((b"external", b"externally", b"outside"))
 _THINGS = frozenset((b"email", b"emails", b"mail", b"message", b"sender", b"source"))
 # A later sentence is the banner's only if it has one of these.
 _CAUTIONS = frozenset(
-    b"""links link attachments attachment caution cautious phishing suspicious originated
+    b"""links attachments unless caution cautious phishing suspicious originated
     organization organisation credentials""".split()
 )
 _WORDS = (_PLACES | _THINGS | _CAUTIONS).union(
-    b"""a account address alert always an and any are as attention avoid be been before being
+    b"""a account address alert always an and any are as attachment attention avoid be been before being
     came can care careful check click clicking come comes company confirm contain contained
     content contents corresponded do domain dont especially exercise expect expected expecting
     extra files follow following from has have if in information is it its judgment know known
-    legitimate malicious may network never not note notice of on only open opening or originate
+    legitimate link malicious may network never not note notice of on only open opening or originate
     originates originating our password passwords please previously proceed proper provide received
     recognise recognize reply replying report requests respond responding safe security senders
     sensitive sent sources sure system take that the them they think this to trust trusted
-    unexpected university unknown unless untrusted use validate verify warning was were when with
+    unexpected university unknown untrusted use validate verify warning was were when with
     you your""".split()
 )
 _PUNCTUATION = b"!\"#'()*,-.:;<=>[]_|~/&+\xe2\x80\x99\x93\x94\xc2\xa0"

@@ -1,0 +1,116 @@
+"""Writes mail as each store does, from the formats' descriptions. Each gives the path to read."""
+
+import bz2
+import gzip
+import lzma
+import mailbox
+import plistlib
+import sys
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+DATE = b"Mon Mar  2 10:00:00 2026"
+MORK = b'// <!-- <mdb:mork:z v="1.4"/> -->\n< <(a=c)> // (f=iso-8859-1)\n'
+APPLE_DATA = "0F1E2D3C-4B5A-6978-8796-A5B4C3D2E1F0/Data"
+
+
+def write(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    return path
+
+
+def framed(envelope, message):
+    return b"From %b\n%b\n" % (envelope, message.replace(b"\nFrom ", b"\n>From "))
+
+
+def thunderbird_entry(message, status=1, more=b""):
+    fields = b"X-Mozilla-Status: %04x\nX-Mozilla-Status2: 00000000\n%b" % (status, more)
+    return framed(b"- " + DATE, fields + message)
+
+
+def takeout_entry(message, labels=b"Inbox,Opened"):
+    fields = b"X-GM-THRID: 17\nX-Gmail-Labels: %b\n" % labels
+    return framed(b"17@xxx Mon Mar 02 10:00:00 +0000 2026", fields + message)
+
+
+def emlx(message, flags=1):
+    properties = plistlib.dumps({"flags": flags, "date-received": 1772445600})
+    return b"%-10d\n%b%b" % (len(message), message, properties)
+
+
+def wrapped(message, kind=b"message/rfc822; x-spam-type=original", report=b"Junk, we think."):
+    """As SpamAssassin does, with the author's fields copied."""
+    lines = message.partition(b"\n\n")[0].split(b"\n")
+    copied = [line + b"\n" for line in lines if line.startswith((b"From:", b"To:", b"Message-"))]
+    return (
+        b"%bSubject: *****SPAM***** see inside\nX-Spam-Flag: YES\n"
+        b'Content-Type: multipart/mixed; boundary="--=_%d"\n\nA report.\n\n----=_%d\n'
+        b"Content-Type: text/plain\n\n%b\n\n----=_%d\nContent-Type: %b\n\n%b\n----=_%d--\n\n"
+    ) % (b"".join(copied), (n := len(message)), n, report, n, kind, message, n)
+
+
+def _by_python(kind):
+    def save(folder, messages):
+        box = kind(folder / "box")
+        for message in messages:
+            box.add(message)
+        box.close()
+        return folder / "box"
+
+    return save
+
+
+def _one_file(entry, name="box", pack=bytes):
+    return lambda folder, messages: write(folder / name, pack(b"".join(map(entry, messages))))
+
+
+def _file_each(top, name, entry=bytes, beside=()):
+    def save(folder, messages):
+        for other, content in beside:
+            write(folder / other, content)
+        for number, message in enumerate(messages, 1):
+            write(folder / top / name.format(number), entry(message))
+        return folder / top
+
+    return save
+
+
+def _plain_entry(message):
+    return framed(b"a@example.org " + DATE, message)
+
+
+PACKERS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zstd": zstd.compress}
+STORES = {
+    "mbox": _by_python(mailbox.mbox),
+    "Maildir": _by_python(mailbox.Maildir),
+    "MH": _by_python(mailbox.MH),
+    "MMDF": _by_python(mailbox.MMDF),
+    "Thunderbird": _one_file(thunderbird_entry),
+    "Takeout": _one_file(takeout_entry),
+    "Thunderbird's maildir": _file_each(
+        "Inbox",
+        "cur/{}.eml",
+        lambda message: b"X-Mozilla-Status: 0001\n" + message,
+        [("Inbox.msf", MORK)],
+    ),
+    "Apple Mail": _file_each(
+        "In.mbox",
+        APPLE_DATA + "/{0}/Messages/{0}.emlx",
+        emlx,
+        [("In.mbox/Info.plist", plistlib.dumps({})), ("In.mbox/Junk.mbox/Messages/9.emlx", b"1")],
+    ),
+    "Apple Mail's export": lambda folder, messages: (
+        (
+            write(folder / "In.mbox/table_of_contents", b"\0\r\xba\xbe"),
+            _one_file(_plain_entry, "In.mbox/mbox")(folder, messages),
+        )[1].parent
+    ),
+    "Cyrus": _file_each("in", "{}.", beside=[("in/cyrus.header", b"\xa1\x02\x8b\rCyrus mailbox")]),
+    "wrapped": _file_each("in", "{}.eml", wrapped),
+    **{f"{name} mbox": _one_file(_plain_entry, pack=pack) for name, pack in PACKERS.items()},
+    **{f"{name} Maildir": _file_each("in", "cur/{}:2,S", pack) for name, pack in PACKERS.items()},
+}

@@ -1,0 +1,276 @@
+import base64
+import gzip
+import os
+import random
+import shutil
+import subprocess
+
+import pytest
+
+from crmpy import Lesson
+from crmpy.mail.compression import unpacked
+from crmpy.mail.identity import identity
+from crmpy.mail.mailboxes import list_files, read_file, read_stored
+from crmpy.mail.skips import Failure
+from tests.letters import letter, mbox
+from tests.mail import stores
+from tests.mail.stores import PACKERS, STORES, emlx, takeout_entry, thunderbird_entry, write
+from tests.support import NOBODY, program
+
+MESSAGES = [letter(number, False) for number in range(4)]
+MESSAGES[1] += b"\nFrom here on, caf\xc3\xa9.\n\n"
+IDENTITIES = [identity(message) for message in MESSAGES]
+A, B, C, D = MESSAGES
+
+
+def taken(path, spam=False):
+    """Which of MESSAGES would be learned, and what is said of the rest."""
+    said = []
+    files = list_files([path], lambda _, why: said.append(why))
+    found = [
+        one for file in files for one in read_file(file, lambda _, why: said.append(why), spam)
+    ]
+    return sorted(IDENTITIES.index(Lesson(one.message, spam).identity) for one in found), said
+
+
+def marks_in(path):
+    return [one.marks for one in read_stored([path], print)]
+
+
+SAVED = {
+    "clean": bytes,
+    "CRLF": lambda data: data.replace(b"\n", b"\r\n"),
+    "BOM": b"\xef\xbb\xbf".__add__,
+    "blank lines": lambda data: b"\n \n\r\n" + data + b"\n\n",
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("store", STORES)
+def test_every_store_gives_the_same_mail(tmp_path, store, saved):
+    path = STORES[store](tmp_path, MESSAGES)
+    pack = PACKERS.get(store.split()[0], bytes)
+    for file in tmp_path.rglob("*"):
+        if file.is_file() and b"Subject: " in (data := unpacked(file.read_bytes())):
+            file.write_bytes(pack(SAVED[saved](data)))
+    found, said = taken(path)
+    assert found == [0, 1, 2, 3]
+    assert not any(isinstance(why, Failure) for why in said)
+
+
+@pytest.mark.parametrize(
+    ("location", "packing"), [("maildir", "zstd"), ("sdbox", "gz"), ("mbox", ""), ("mdbox", "")]
+)
+def test_what_dovecot_itself_writes(open_folder, location, packing):
+    home = open_folder
+    home.chmod(0o770)
+    settings = f"mail_location = {location}:{home}/mail\nssl = no\nbase_dir = {home}/run\n"
+    if packing:
+        settings += f"mail_plugins = zlib\nplugin {{\n zlib_save = {packing}\n}}\n"
+    write(home / "conf", f"{settings}stats_writer_socket_path =\n".encode())
+
+    def doveadm(*words, stdin=b""):
+        command = [program("doveadm"), "-c", home / "conf", *words]
+        account = {"user": NOBODY, "group": NOBODY, "env": {"USER": "nobody", "HOME": str(home)}}
+        subprocess.run(command, input=stdin, check=True, cwd=home, **account)
+
+    for message in MESSAGES:
+        doveadm("save", stdin=message)
+    doveadm("flags", "add", r"\Deleted", "mailbox", "INBOX", "uid", "3")
+    doveadm("flags", "add", "$Junk", "mailbox", "INBOX", "uid", "4")
+    doveadm("force-resync", "INBOX")
+    place = {"maildir": "", "sdbox": "mailboxes/INBOX", "mbox": "inbox", "mdbox": "storage"}
+    found, said = taken(home / "mail" / place[location])
+    # A dbox keeps its flags in the index.
+    assert found == {"sdbox": [0, 1, 2, 3], "mdbox": []}.get(location, [0, 1])
+    assert any(isinstance(why, Failure) for why in said) == (location == "mdbox")
+
+
+def _status(message, fields):
+    return message.replace(b"\n\n", b"\n%b\n\n" % fields, 1)
+
+
+# Each has A kept, B deleted and C marked as spam.
+MARKED = {
+    "Thunderbird": {
+        "in": thunderbird_entry(A)
+        + thunderbird_entry(B, 9)
+        + thunderbird_entry(C, 1, b"X-Mozilla-Keys: junk   \n")
+    },
+    "mutt": {
+        "in": mbox(
+            [
+                _status(A, b"Status: RO\nX-Status: F\nX-Keywords: Junk NonJunk"),
+                _status(B, b"Status: O\nX-Status: AD"),
+                _status(C, b"Status: RO\nX-Keywords: $Junk"),
+            ]
+        )
+    },
+    "KMail": {
+        ".in.index": b"",
+        "in": mbox(
+            _status(message, b"Status: RO\nX-Status: " + letters)
+            for message, letters in [(A, b"RT"), (B, b"D"), (C, b"RP")]
+        ),
+    },
+    "Evolution": {
+        "in.cmeta": b"",
+        "in": mbox(
+            _status(message, b"X-Evolution: 00000001-" + bits)
+            for message, bits in [(A, b"0010"), (B, b"0012"), (C, b"0090")]
+        ),
+    },
+    "Maildir": {
+        "in/dovecot-keywords": b"0 work\n1 $Junk\n",
+        "in/cur/1.T,S=9:2,Sa": A,
+        "in/cur/2!2,ST": B,
+        "in/cur/3:2,Sb": C,
+    },
+    "Apple Mail": {
+        "in/1.emlx": emlx(A, 3 << 24 | 1),
+        "in/2.emlx": emlx(B, 3),
+        "in/3.emlx": emlx(C, 1 << 24),
+    },
+}
+
+
+@pytest.mark.parametrize("store", MARKED)
+def test_deleted_mail_is_never_learned_nor_spam_as_ham(tmp_path, store):
+    for name, data in MARKED[store].items():
+        write(tmp_path / name, data)
+    found, said = taken(tmp_path / "in")
+    assert (found, said[-2:]) == ([0], ["marked as deleted", "marked as Spam"])
+    assert taken(tmp_path / "in", spam=True)[0] == [0, 2]
+    assert marks_in(tmp_path / "in")[0].seen
+
+
+def test_mh_has_removed_and_unseen_mail(tmp_path):
+    for name, data in {"1": A, "2": B, ",3": C, "#4": D, ".mh_sequences": b"unseen: 2-3\n"}.items():
+        write(tmp_path / name, data)
+    assert taken(tmp_path)[0] == [0, 1]
+    assert [marks.seen for marks in marks_in(tmp_path)][2:] == [True, False]
+
+
+def test_a_message_that_is_named_alone_is_taken_whatever_its_marks(tmp_path):
+    assert taken(write(tmp_path / "1.emlx", emlx(A, 1 << 24)))[0] == [0]
+    assert taken(write(tmp_path / "Inbox", thunderbird_entry(A, 9)))[0] == []
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        (b"Inbox,Opened", b"Spam,Unread", b"Trash", b'Sent,"Not, Spam"'),
+        (
+            b"Posteingang",
+            b"Ungelesen,Spam",
+            b"Papierkorb",
+            b"=?UTF-8?Q?Archiv=C3=A9s,\n Envoy=C3=A9?=",
+        ),
+    ],
+)
+def test_takeout_labels(tmp_path, labels):
+    labels = [label.replace(b",\n ", b",?=\n =?UTF-8?Q?") for label in labels]
+    box = write(tmp_path / "All.mbox", b"".join(map(takeout_entry, MESSAGES, labels)))
+    assert taken(box) == ([0, 3], ["marked as Spam", "in Trash"])
+    assert taken(box, spam=True)[0] == [1]
+    first, second, _, last = marks_in(box)
+    assert (first.inbox, first.seen, second.seen, last.sent) == (True, True, False, True)
+    assert first.date == 1772445600
+    assert not any(b"X-Gmail" in one.message for one in read_stored([box], print))
+
+
+def test_the_export_of_a_users_own_label_may_be_spam(tmp_path):
+    box = write(tmp_path / "Scams.mbox", takeout_entry(A, b"Archived,Scams"))
+    assert taken(box, spam=True)[0] == [0]
+
+
+FORGED = b"X-Mozilla-Status: 0009\nX-Gmail-Labels: Trash\nX-Evolution: 00000001-0082\nX-Status: D\n"
+
+
+@pytest.mark.parametrize("store", [name for name in STORES if name != "wrapped"])
+def test_a_sender_cannot_mark_mail(tmp_path, store):
+    assert taken(STORES[store](tmp_path, [FORGED + A, FORGED + B]))[0] == [0, 1]
+
+
+def test_attachments_go_back_into_a_partial_emlx(tmp_path):
+    content = random.Random(1).randbytes(500)
+    start = b'From: a@example.org\nContent-Type: multipart/mixed; boundary="b"\n\n--b\n\nHi.\n--b\n'
+    part = b"Content-Transfer-Encoding: base64\n%bContent-Type: image/png\n\n%b\n--b--\n"
+    write(tmp_path / "Attachments/7/2/a.png", content)
+    stub = start + part % (b"X-Apple-Content-Length: 677\n", b"")
+    (stored,) = read_stored([write(tmp_path / "Messages/7.partial.emlx", emlx(stub))], print)
+    assert identity(stored.message) == identity(start + part % (b"", base64.encodebytes(content)))
+    shutil.rmtree(tmp_path / "Attachments")
+    assert next(read_stored([tmp_path / "Messages"], print)).message == stub
+
+
+PATCH = b"From %b Mon Sep 17 00:00:00 2001\nFrom: pat@example.org\nSubject: [PATCH] x\n\n---\n" % (
+    b"0123456789" * 4
+)
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    [PATCH, b"From 9:00 to 17:00\n\nwe are open\n", b"From Ann\n\n", b"From 10:30 on\nRoom: 4\n"],
+)
+def test_an_mbox_is_not_split_at_what_a_message_quotes(tmp_path, quoted):
+    box = write(tmp_path / "box", mbox([A + b"\n" + quoted, B]))
+    first, _ = read_stored([box], print)
+    assert first.message.endswith(quoted)
+    assert Lesson(first.message, True, former=first.former).former_identity == IDENTITIES[0]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [b"From ", b"From -", b"From ???@??? Mon Mar 02 10:00:00 2026", b"From a 2026-03-02 1:00"],
+)
+def test_an_mbox_is_split_at_odd_separators(tmp_path, line):
+    assert taken(write(tmp_path / "box", b"%b\r\n%b\n%b\r\n%b" % (line, A, line, C)))[0] == [0, 2]
+
+
+def test_a_file_of_patches_holds_a_message_for_each(tmp_path):
+    assert len(marks_in(write(tmp_path / "box", PATCH * 3))) == 3
+
+
+NOT_MAIL = {
+    "Inbox.msf": stores.MORK,
+    "dovecot-uidlist": b"3 V1 N2\n1 :1.host\n",
+    "popstate.dat": b"# POP3 State File\n",
+    "a.pdf": b"%PDF-1.4\n1 0 obj\n",
+    "card": b"BEGIN:VCARD\nFN:Ann\n",
+    "page.html": b"<p>Hello</p>\n",
+    "noise": bytes(range(1, 256)),
+    "takeout.tgz": gzip.compress(bytes(257) + b"ustar"),
+}
+UNREADABLE = {
+    "mail.pst": b"!BDN\0\0",
+    "a.msg": b"\xd0\xcf\x11\xe0\0",
+    "RMAIL": b"BABYL OPTIONS:\nVersion: 5\n",
+    "lz4": b"Dovecot-LZ4\r*\x9b\xc5",
+    "secret": b"CRYPTED\x03\x07",
+    "cut.emlx": emlx(A)[:100],
+    **{f"cut.{name}": pack(A)[:60] for name, pack in PACKERS.items()},
+    **{f"bent.{name}": pack(A)[:12] + bytes(range(99)) for name, pack in PACKERS.items()},
+}
+
+
+@pytest.mark.parametrize("name", NOT_MAIL | UNREADABLE)
+def test_other_files_are_named_and_never_learned(tmp_path, name):
+    file = write(tmp_path / name, (NOT_MAIL | UNREADABLE)[name])
+    for path in file, tmp_path:
+        found, (why,) = taken(path)
+        assert (found, isinstance(why, Failure)) == ([], name in UNREADABLE)
+
+
+@pytest.mark.parametrize("name", PACKERS)
+def test_the_start_of_a_packed_file_gives_the_start_of_its_message(name):
+    message = A + base64.encodebytes(random.Random(0).randbytes(1_000_000))
+    assert unpacked(PACKERS[name](message)[:-5000], 300) == message[:300]
+
+
+def test_a_pipe_is_read_once(tmp_path):
+    reading, writing = os.pipe()
+    os.write(writing, mbox([A, C]))
+    os.close(writing)
+    assert taken(f"/dev/fd/{reading}")[0] == [0, 2]
+    os.close(reading)
