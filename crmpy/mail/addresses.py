@@ -8,7 +8,8 @@ from cython.cimports.crmpy.native import const_u8p, index, u8
 
 QUOTE = cython.declare(u8, 34)
 BACKSLASH = cython.declare(u8, 92)
-LONGEST_DOMAIN = 255  # RFC 5321. Punycode takes quadratic time.
+# In characters, of a domain that is not ASCII. Punycode takes quadratic time.
+LONGEST_DOMAIN = 100
 LONGEST_ENCODED_WORD = cython.declare(index, 1000)
 
 
@@ -137,8 +138,8 @@ def _bare(value: bytes, mask: bytes, start: index, sign: index, end: index) -> t
     return name, _address(value, mask, first, last)
 
 
-def named_addresses(value: bytes) -> list[tuple[bytes, bytes]]:
-    """Each (display name, normal address). Encoded words in a name stay encoded."""
+def named_addresses(value: bytes, most: index = 2**31) -> list[tuple[bytes, bytes]]:
+    """The first `most` of (display name, normal address). Encoded words in a name stay encoded."""
     mask: bytes = masked(value)
     shape: const_u8p = mask
     size: index = len(mask)
@@ -147,10 +148,11 @@ def named_addresses(value: bytes) -> list[tuple[bytes, bytes]]:
     start: index = 0
     sign: index = -1
     at: index = 0
-    while at <= size:
+    while at <= size and len(found) < most:
         if at == size or shape[at] in b",;":
             if sign >= 0:
-                found.append(_bare(value, mask, start, sign, at))
+                if (bare := _bare(value, mask, start, sign, at))[1]:
+                    found.append(bare)
                 start, sign = at + 1, -1
         elif shape[at] == ord("@"):
             sign = at
@@ -163,14 +165,14 @@ def named_addresses(value: bytes) -> list[tuple[bytes, bytes]]:
                 start, sign = min(end + 1, size), -1
             at = end - 1
         at += 1
-    return [pair for pair in found if pair[1]]
+    return found
 
 
-def addresses(value: bytes) -> list[bytes]:
-    return [address for _, address in named_addresses(value)]
+def addresses(value: bytes, most: index = 2**31) -> list[bytes]:
+    return [address for _, address in named_addresses(value, most)]
 
 
 def first_address(value: bytes) -> tuple[bytes, bytes]:
     """The first (display name, normal address). With no address, all of the value is the name."""
-    found = named_addresses(value)
+    found = named_addresses(value, 1)
     return found[0] if found else (_display_name(value), b"")

@@ -59,7 +59,7 @@ def _is_page(header: dict[bytes, bytes]) -> bool:
 def _glimpse(header: dict[bytes, bytes], content: bytes) -> bytes:
     """Where a banner would be, decoded."""
     if _encoding(header) == b"base64":
-        content = content[:_LONGEST_MARKUP].translate(None, b"\r\n")
+        content = content[:_LONGEST_MARKUP].partition(b"-")[0].translate(None, b"\r\n")
         try:
             content = a2b_base64(content[: len(content) & ~3])
         except Error:
@@ -107,9 +107,13 @@ def _bare_page(page: bytes) -> bytes:
     for tag, name in zip(tags, names, strict=True):
         depth += (name == names[0]) - (name == [b"/" + names[0][0]])
         if not depth:
-            rest = page[page.find(b">", end) + 1 :].lstrip(b"\r\n").removeprefix(b"<br>")
+            rest = page[page.find(b">", end) + 1 :].removeprefix(b"<br>")
             text = a2b_qp(b" ".join(texts).replace(b"&nbsp;", b" "))
-            return page[:start] + rest if is_banner(text) else page
+            return (
+                page[:start] + (before + rest.lstrip() if before else rest)
+                if is_banner(text)
+                else page
+            )
         end += 1 + len(tag)
         texts.append(tag.partition(b">")[2])
     return page

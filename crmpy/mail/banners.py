@@ -15,16 +15,16 @@ _CAUTIONS = frozenset(
     organization organisation credentials""".split()
 )
 _WORDS = (_PLACES | _THINGS | _CAUTIONS).union(
-    b"""a account address alert always an and any are as attachment attention avoid be been before being
-    came can care careful check click clicking come comes company confirm contain contained
-    content contents corresponded do domain dont especially exercise expect expected expecting
-    extra files follow following from has have if in information is it its judgment know known
-    legitimate link malicious may network never not note notice of on only open opening or originate
-    originates originating our password passwords please previously proceed proper provide received
-    recognise recognize reply replying report requests respond responding safe security senders
-    sensitive sent sources sure system take that the them they think this to trust trusted
-    unexpected university unknown untrusted use validate verify warning was were when with
-    you your""".split()
+    b"""a account address alert always an and any anything are as attachment attention avoid be been
+    before being came can care careful check click clicking come comes company confirm contain
+    contained content contents corresponded do domain dont especially exercise expect expected
+    expecting extra files follow following forward from give has have if in information is it
+    its judgment know known legitimate link malicious may network never not note notice of on
+    only open opening or originate originates originating our out password passwords personal
+    please previously proceed proper provide received recognise recognize reply replying report
+    requests respond responding safe security senders sensitive sent sources sure system take
+    that the them they think this to trust trusted unexpected university unknown unsolicited
+    untrusted use validate validated verified verify warning was were when with you your""".split()
 )
 _PUNCTUATION = b"!\"#'()*,-.:;<=>[]_|~/&+\xe2\x80\x99\x93\x94\xc2\xa0"
 _SENTENCE_ENDS = (b".", b"!", b"]", b"**")
@@ -93,9 +93,8 @@ def _warning_end(head: bytes) -> int:
         closed = token.endswith(_SENTENCE_ENDS) or following.startswith(b"\n\n")
         if closed or following[:1] in (b"", b"\n"):
             is_rule = sentence == {b""} and len(token) > 3
-            if (sentence & _PLACES and sentence & _THINGS) or (
-                end and (is_rule or sentence & _CAUTIONS)
-            ):
+            opens = token == b"[external]" or (sentence & _PLACES and sentence & _THINGS)
+            if opens or (end and (is_rule or sentence & _CAUTIONS)):
                 end = at
             elif closed and end:
                 break

@@ -1,12 +1,15 @@
 """Finding the lines that may part the messages of an mbox."""
 
 import cython
-from cython.cimports.crmpy.native import const_u8s, index
+from cython.cimports.crmpy.native import const_u8s, index, u8
 from cython.cimports.libc.string import memchr, memcmp
 
 
-def next_from_line(data: const_u8s, start: index) -> index:
-    """data.find(b"\\nFrom ", start), ten times as fast, since capital Fs are rare."""
+def next_from_line(data: const_u8s, start: index, after: u8 = 10) -> index:
+    """data.find(b"\\nFrom ", start), or with another byte than the line feed before it.
+
+    It is ten times as fast, since capital Fs are rare.
+    """
     at: index = start + 1
     while at + 5 <= len(data):
         here = cython.address(data[at])
@@ -14,7 +17,7 @@ def next_from_line(data: const_u8s, start: index) -> index:
         if not found:
             break
         at += cython.cast(index, cython.cast("const unsigned char *", found) - here)
-        if not memcmp(cython.address(data[at - 1]), b"\nFrom ", 6):
+        if data[at - 1] == after and not memcmp(cython.address(data[at]), b"From ", 5):
             return at - 1
         at += 1
     return -1

@@ -53,7 +53,7 @@ def _wanted(
     found: Iterable[Stored], path: str, on_skip: OnSkip, spam: bool | None
 ) -> Iterator[Stored]:
     for stored in found:
-        if why := _unwanted(stored, path, spam):
+        if stored.marks is not NO_MARKS and (why := _unwanted(stored, path, spam)):
             on_skip(stored.source, why)
         else:
             yield stored

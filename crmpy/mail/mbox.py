@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from crmpy.mail.from_lines import next_from_line
 from crmpy.mail.header import field_spans, header_end
@@ -18,20 +19,21 @@ _HEADER = (
     rb"(?i:(?:return-path|received|delivered-to|from|message-id|mime-version|x-[!-9;-~]{1,60}):"
     rb"|%b[^\n]{0,200}\n(?:[ \t]|%b))" % (_FIELD, _FIELD)
 )
-# Compiled when first needed: most runs meet no mbox.
 _SEPARATOR = rb"\nFrom (?:%b(?:%b|>From |\r?\n)|%b%b)" % (_DATED, _FIELD, _ODD, _HEADER)
 _FORMER_SEPARATOR = rb"\nFrom %b(?:%b|>From |\r?\n)" % (_ODD, _FIELD)
 # git starts a patch with a commit's name and this date, and people paste patches into mail.
 _PATCH = rb"From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001"
 _LONGEST_SEPARATOR = 1024
 _QUOTED_FROM = rb"\n>(>*From )"
+# When first needed: most runs meet no mbox.
+_compiled = cache(re.compile)
 
 
 def _separates(data: bytes | bytearray, line: int) -> bool:
     """`data` starts with a message. In a file of patches, each patch is one."""
-    if not re.compile(_SEPARATOR).match(data, line - 1):
+    if not _compiled(_SEPARATOR).match(data, line - 1):
         return False
-    return not re.compile(_PATCH).match(data, line) or bool(re.match(_PATCH, data))
+    return not _compiled(_PATCH).match(data, line) or bool(re.match(_PATCH, data))
 
 
 def is_separator(start: bytes) -> bool:
@@ -53,7 +55,7 @@ def holds_several(data: bytes) -> bool:
 def former_piece(message: bytes) -> bytes | None:
     """The start of a message, where version 1 split it and knew it by that."""
     start = next_from_line(message, 0)
-    found = re.compile(_FORMER_SEPARATOR).search(message, start) if start >= 0 else None
+    found = _compiled(_FORMER_SEPARATOR).search(message, start) if start >= 0 else None
     return message[: found.start() + 1] if found else None
 
 
@@ -106,6 +108,8 @@ def _unframed(message: bytes) -> bytes:
         message = message[:-1]
     elif message.endswith(b"\n\r\n"):
         message = message[:-2]
+    if next_from_line(message, 0, ord(">")) < 0:
+        return message
     return re.sub(_QUOTED_FROM, rb"\n\1", message)
 
 

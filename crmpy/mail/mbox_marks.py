@@ -77,23 +77,25 @@ class MboxMarks:
 
     def take(self, message: bytes, among_others: bool) -> tuple[bytes, Marks]:
         """The message, less what would give its label away, and its marks."""
-        envelope = message[: message.find(b"\n", 0, 200) + 1].split()
+        envelope = message[: message.find(b"\n", 0, 200) + 1].split(None, 2)
         sender = envelope[1] if len(envelope) > 1 else b"-"
         if sender.endswith(b"@xxx") and sender[:-4].isdigit():
-            return _takeout_marks(message, envelope)
+            return _takeout_marks(message, b" ".join(envelope).split())
         if sender == b"-" or self._is_thunderbirds:
             return thunderbird_marks(message)
-        marks = Marks()
         if self._is_evolutions:
+            marks = Marks()
             bits = _bits(_last(message, b"x-evolution").partition("-")[2][:4].encode())
             marks.set_bits(bits, answered=1, deleted=2, draft=4, flagged=8, seen=16, spam=128)
+            return message, marks
         # By itself, a message under a `From ` line may be on its way to be delivered.
-        elif among_others and (field_values(message, b"status") or field_value(message, b"x-uid")):
-            self._read_status(message, marks)
-        return message, marks
+        if among_others and (field_values(message, b"status") or field_values(message, b"x-uid")):
+            return message, self._status_marks(message)
+        return message, NO_MARKS
 
-    def _read_status(self, message: bytes, marks: Marks) -> None:
-        """As mutt, Alpine, Dovecot and KMail write it."""
+    def _status_marks(self, message: bytes) -> Marks:
+        """As mutt, Alpine, Dovecot and KMail write them."""
+        marks = Marks()
         status, letters = _last(message, b"status"), _last(message, b"x-status")
         marks.seen = "R" in status and status.isupper()
         if not letters.isupper():
@@ -103,6 +105,7 @@ class MboxMarks:
         else:
             marks.set_letters(letters, deleted="D", answered="A", flagged="F", draft="T")
             marks.set_keywords(_last(message, b"x-keywords").replace(",", " ").split())
+        return marks
 
 
 def is_folder_data(message: bytes) -> bool:

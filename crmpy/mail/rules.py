@@ -8,6 +8,9 @@ from crmpy.verdict import GOOD, RULE_PR, SPAM, Verdict
 # Of the fields of one name. Postfix cuts a field at 100 KB.
 MOST_BYTES = 128 << 10
 MOST_FIELDS = 1000
+# No mail reader shows more, and each can take a millisecond to spell in ASCII.
+MOST_SENDERS = 64
+_LONGEST_LINE = 998  # RFC 5322.
 _MOST_LABELS = 127  # In a domain: RFC 1035.
 
 # An address beats text in a header, which beats a domain; the longer beats the shorter.
@@ -72,13 +75,15 @@ def _header_rules(rules: _Rules, message: bytes) -> list[_Rule]:
 def _sender_rules(rules: _Rules, message: bytes) -> list[_Rule]:
     """A mail reader may show any of several senders: so any can deny, and it takes all to allow."""
     values = _values(message, b"from")
-    # Mail readers also show an address that is hidden in an encoded word.
-    senders = {
-        each for value in values for each in addresses(value) or addresses(field_text(value))
-    }
+    senders: list[bytes] = []
+    for value in values:
+        room = MOST_SENDERS - len(senders)
+        # Mail readers also show an address that is hidden in an encoded word.
+        senders += addresses(value, room) or addresses(field_text(value[:_LONGEST_LINE]), room)
     matching = [rule for sender in senders for rule in rules.closest(sender, False)]
     allowing = [rules.closest(sender, True) for sender in senders]
-    if len(values) == 1 and allowing and all(allowing) and _may_be_genuine(message, values[0]):
+    all_known = len(values) == 1 and 0 < len(senders) < MOST_SENDERS
+    if all_known and all(allowing) and _may_be_genuine(message, values[0]):
         matching += min(allowing)
     return matching
 
