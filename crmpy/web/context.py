@@ -18,7 +18,7 @@ class Context:
         self.options = options
         self.access = Access(shared.directory)
         self.site = _site(shared.directory, options)
-        self.quarantine = self.site and Quarantine(self.site.quarantine)
+        self.quarantine = Quarantine(self.site.quarantine) if self.site else None
 
     def held(self) -> list[Held]:
         return self.quarantine.messages() if self.quarantine else []
