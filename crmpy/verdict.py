@@ -29,6 +29,7 @@ class Verdict:
 class Evidence:
     """A word or property of a message, where it stood, and its share of the pR.
 
+    For the sources `sender`, `passage`, `familiarity` and `site`, `text` is a sentence.
     `text` comes from mail: escape it before showing it.
     """
 

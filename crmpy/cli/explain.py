@@ -1,5 +1,6 @@
 import json
 from itertools import islice
+from textwrap import fill
 
 import click
 
@@ -11,6 +12,9 @@ from crmpy.mail.mailboxes import read_mail
 from crmpy.verdict import Evidence, Verdict
 
 LONGEST_TEXT = 60
+# Evidence from these sources is in sentences, which are shown whole under a heading.
+HEADINGS = {"site": "The site", "familiarity": "Likeness", "passage": "Passage", "sender": "Sender"}
+SENTENCES_SHOWN = 6
 
 
 def _one_message(path: str) -> tuple[str, bytes]:
@@ -38,6 +42,15 @@ def _print_table(verdict: Verdict, evidence: list[Evidence], top: int) -> None:
         return
     totals = islice(_by_source(evidence).items(), 6)
     click.echo("By source: " + ", ".join(f"{printable(name)} {pr:+.2f}" for name, pr in totals))
+    for source, heading in HEADINGS.items():
+        if sentences := [piece for piece in evidence if piece.source == source]:
+            click.echo(f"\n{heading}:")
+        for piece in sentences[:SENTENCES_SHOWN]:
+            start = f"{piece.weight:+9.3f}  " if piece.weight else " " * 11
+            click.echo(
+                fill(printable(piece.text), 100, initial_indent=start, subsequent_indent=" " * 11)
+            )
+    evidence = [piece for piece in evidence if piece.source not in HEADINGS]
     for title, sign in ("spam", -1), ("good mail", 1):
         side = [piece for piece in evidence if sign * piece.weight > 0]
         click.echo(f"\nFor {title}:" if side else f"\nNothing for {title}.")
@@ -61,7 +74,7 @@ def _print_table(verdict: Verdict, evidence: list[Evidence], top: int) -> None:
 @user_option
 @click.argument("path", type=click.Path(), default="-")
 def command(as_json: bool, top: int, db: str | None, user: str | None, path: str) -> None:
-    """Show the words and properties behind one message's score.
+    """Show the words, passage and sender evidence behind one message's score.
 
     Each weight is a share of the pR: positive speaks for good mail. With no PATH, standard input.
 

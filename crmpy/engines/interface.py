@@ -26,7 +26,10 @@ class Model(Protocol):
     def score(self, message: bytes) -> float:
         """The pR of any bytes. It needs only read access to the images."""
 
-    def learn(self, message: bytes, spam: bool) -> int:
+    def extract(self, message: bytes) -> bytes:
+        """The work of `learn` that needs no training, for another process to do. May be empty."""
+
+    def learn(self, message: bytes, spam: bool, extracted: bytes = b"") -> int:
         """Learn, the same way on every run. The result is a receipt, below 2**63."""
 
     def unlearn(self, message: bytes, spam: bool, receipt: int) -> None:

@@ -59,7 +59,10 @@ class ClassicModel:
     def score(self, message: bytes) -> float:
         return self._pr(self.engine.classify(self._text(message), self.stores))
 
-    def learn(self, message: bytes, spam: bool) -> int:
+    def extract(self, message: bytes) -> bytes:
+        return b""
+
+    def learn(self, message: bytes, spam: bool, extracted: bytes = b"") -> int:
         """The receipt has two bits for each step, lowest first: _LEARNED and _REFUTED."""
         text = self._text(message, training=True)
         if self._scripted:

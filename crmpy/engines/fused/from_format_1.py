@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 
-from crmpy.engines.fused.images import LABEL_SIZE, STORE, blank_images, checked
+from crmpy.engines.fused import receipt as receipts
+from crmpy.engines.fused.images import HEADER_SIZE, LABEL_SIZE, MEMORY, STORE, blank_images, checked
 from crmpy.engines.fused.model import FusedModel
 from crmpy.engines.interface import Images, Kept
 from crmpy.errors import DatabaseError
 from crmpy.settings import Settings
 
-# A receipt's high half was the message's strength in the weights, in these units.
-_STRENGTH_UNIT = 1 << 16
+# Where format 1's rehearsal memory had the serial number of the last message learned.
+_CLOCK = slice(HEADER_SIZE + 20, HEADER_SIZE + 24)
 
 
 def upgrade(
@@ -26,8 +27,9 @@ def upgrade(
     if len(store) != len(images[STORE]):
         raise DatabaseError(f"{STORE} has the wrong size: run crmpy rebuild")
     images[STORE][LABEL_SIZE:] = store[LABEL_SIZE:]
+    # Mail that is no longer kept keeps its receipt, so its serial number must not be given again.
+    images[MEMORY][_CLOCK] = checked(old, MEMORY, settings.recipe, format=1)[_CLOCK]
     model = FusedModel(settings, images, shared)
     return images, [
-        model.adopt(message, spam, (receipt >> 32) / _STRENGTH_UNIT)
-        for message, spam, receipt in kept
+        model.adopt(message, spam, receipts.unpack(receipt)[1]) for message, spam, receipt in kept
     ]

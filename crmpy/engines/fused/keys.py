@@ -63,6 +63,10 @@ class Keys:
         self._salt: u64 = _salt_of(view_id)
         self._limit: index = min(self.count + room, len(self.keys) - 1)
 
+    def narrow(self, room: index) -> None:
+        """Let the open view take at most this many more."""
+        self._limit = min(self._limit, self.count + room)
+
     def _add(self, key: u64) -> cython.bint:
         """Whether the key is new, and there was room for it."""
         key = _mixed(key, self._salt)

@@ -8,21 +8,30 @@ weights to much the same place in whatever order the mail came (Hsieh and others
 import cython
 from cython.cimports.crmpy.engines.fused.margin import Margin
 from cython.cimports.crmpy.engines.fused.rehearsal import Rehearsal
-from cython.cimports.crmpy.native import f64, index, u32s, u64s
+from cython.cimports.crmpy.native import f32s, f64, index, u32s, u64s
 from cython.cimports.libc.math import fabs, sqrt
 
-from crmpy.engines.fused.view_table import GRAMS, RELATIONS
+from crmpy.engines.fused.calibration import bars_for, evidence_of
 from crmpy.errors import DatabaseError
 
+# After each message come REHEARSALS + EXTRA_WHILE_YOUNG / (the smaller class's size + 20) earlier
+# ones, and more if it had to be given strength. More cost time, and ranked the corpora no better.
 REHEARSALS = cython.declare(index, 2)
 EXTRA_AFTER_A_SURPRISE = cython.declare(index, 10)
 EXTRA_WHILE_YOUNG = cython.declare(f64, 150)
 ROUNDS_AFTER_UNLEARNING = cython.declare(index, 8)
+# The 1 / 2C of a machine with squared hinge loss: a message may fall short of its margin by this
+# times its strength, so that a wrong label cannot bend the weights without end.
 SOFTNESS = cython.declare(f64, 0.3)
+# A smaller change of margin would be lost in rounding the weights.
 SMALLEST_MOVE = cython.declare(f64, 0.01)
-MOST_STRENGTH = cython.declare(f64, 1000)
-MOST_COUNTED = cython.declare(index, 30_000)
-_STRENGTH_UNIT = 1 << 16
+MOST_STRENGTH = cython.declare(f64, 30)  # As much as a receipt holds.
+MOST_COUNTED = cython.declare(index, 30_000)  # Counts have 16 bits, and a layer adds two.
+# However lopsided the training, ham and spam are taken at least to their default verdicts.
+LEAST_HAM_MARGIN = cython.declare(f64, 0.26)
+LEAST_SPAM_MARGIN = cython.declare(f64, 0.66)
+# Setting the bars takes as long as learning some 50 messages.
+LONGEST_UNCALIBRATED = cython.declare(index, 1024)
 
 
 @cython.final
@@ -31,14 +40,10 @@ class Learner:
     _margin: Margin
     _memory: Rehearsal
     _totals: u32s
-    _needed_by_ham: f64
-    _needed_by_spam: f64
+    _bars: f32s
 
-    def __init__(
-        self, margin: Margin, totals: memoryview, memory: memoryview, needed: tuple[float, float]
-    ) -> None:
-        """`needed` is the margin at which ham, and spam, gets its verdict."""
-        self._needed_by_ham, self._needed_by_spam = needed
+    def __init__(self, margin: Margin, totals: memoryview, memory: memoryview, bars: f32s) -> None:
+        self._bars = bars
         self._margin = margin
         self._totals = totals
         try:
@@ -46,55 +51,83 @@ class Learner:
         except ValueError as error:
             raise DatabaseError("fused.memory has the wrong size: run crmpy rebuild") from error
 
-    def learn(self, keys: u64s, ends: u32s, spam: cython.bint) -> int:
-        """The receipt holds the message's serial number and its strength."""
-        margin: Margin = self._margin
+    def count(self, spam: cython.bint) -> None:
+        """Count the message that the margin holds."""
         if self._totals[spam] >= MOST_COUNTED:
-            margin.store.halve(spam)
+            self._margin.store.halve(spam)
             self._totals[spam] //= 2
-        margin.locate(keys, ends, True)
-        margin.store.tally(margin.own, spam, 1)
+        self._margin.store.tally(self._margin.own, spam, 1)
         self._totals[spam] += 1
-        return self._weigh(spam, 0)
 
-    def adopt(self, keys: u64s, ends: u32s, spam: cython.bint, strength: f64) -> int:
-        """For a message that has this strength already, and is counted in the older views."""
-        margin: Margin = self._margin
-        first: index = ends[RELATIONS]
-        margin.own.count = ends[GRAMS] - first
-        margin.store.locate(keys[first:], margin.own, True)
-        margin.store.tally(margin.own, spam, 1)
-        margin.locate(keys, ends, False)
-        return self._weigh(spam, min(strength, MOST_STRENGTH))
-
-    @cython.cfunc
-    def _weigh(self, spam: cython.bint, strength: f64) -> int:
-        margin: Margin = self._margin
+    def weigh(self, spam: cython.bint, likeness: f64, strength: f64) -> tuple[int, float]:
+        """Fit the weights to the counted message in hand. Gives its serial number and strength."""
         memory: Rehearsal = self._memory
-        slot: index = memory.keep(margin, spam)
-        memory.strength[slot] = strength
+        slot: index = memory.keep(self._margin, spam)
+        memory.likeness[slot], memory.strength[slot] = likeness, strength
         self._step(slot, spam)
         self._rehearse(self._strength(slot) > 0)
-        memory.recall(slot, margin)
-        self._reach_verdict(slot, spam)
-        serial: int = memory.serial[slot]
-        return serial | int(self._strength(slot) * _STRENGTH_UNIT) << 32
+        self._calibrate_if_due()
+        return memory.serial[slot], self._strength(slot)
 
-    def unlearn(self, keys: u64s, ends: u32s, spam: cython.bint, receipt: int) -> None:
+    def unlearn(
+        self, keys: u64s, ends: u32s, spam: cython.bint, serial: index, strength: f64
+    ) -> None:
         margin: Margin = self._margin
-        slot: index = self._memory.find(spam, receipt & 0xFFFFFFFF)
-        strength: f64 = (receipt >> 32) / float(_STRENGTH_UNIT)
+        slot: index = self._memory.find(spam, serial)
+        margin.locate(keys, ends, False)
         if slot >= 0:
             strength = self._strength(slot)
+            self._memory.recall(slot, margin)
             self._memory.drop(slot)
-        margin.locate(keys, ends, False)
         margin.measure(spam)
         margin.push(-strength if spam else strength)
+        margin.locate(keys, ends, False)
         margin.store.tally(margin.own, spam, -1)
         self._totals[spam] -= self._totals[spam] > 0
         # Other messages were strengthened to withstand this one, and can now let go.
         for _ in range(ROUNDS_AFTER_UNLEARNING if strength else 0):
             self._rehearse(True)
+        self._calibrate_if_due()
+
+    @cython.cfunc
+    def _calibrate_if_due(self) -> None:
+        """When a class has changed in size by a quarter, and at least every so many messages."""
+        then: u32s = self._memory.calibrated
+        due: cython.bint = self._memory.clock[0] - then[2] >= LONGEST_UNCALIBRATED
+        label: index
+        for label in range(2):
+            due |= 4 * fabs(cython.cast(f64, self._totals[label]) - then[label]) > then[label]
+        if due:
+            then[0], then[1], then[2] = self._totals[0], self._totals[1], self._memory.clock[0]
+            self._calibrate()
+
+    @cython.cfunc
+    def _calibrate(self) -> None:
+        self._bars[0] = self._bars[1] = 0
+        if self._memory.held(False) and self._memory.held(True):
+            ham, _ = self._sample(False)
+            spam, evidence = self._sample(True)
+            if ham and spam:
+                hams: f64 = max(self._margin.total(False), 1)
+                self._bars[0], self._bars[1] = bars_for(ham, spam, evidence, hams)
+
+    @cython.cfunc
+    def _sample(self, spam: cython.bint) -> tuple[list[float], list[float]]:
+        """The margins and evidence of a class's latest messages, each as if it were not learned."""
+        margins: list[float] = []
+        evidence: list[float] = []
+        first: index = self._memory.first_slot(spam)
+        slot: index
+        for slot in range(first, first + self._memory.held(spam)):
+            if self._memory.is_recent(slot):
+                self._memory.recall(slot, self._margin)
+                margin: f64 = self._margin.measure(spam)
+                margin -= (1 if spam else -1) * self._strength(slot) * self._margin.length
+                margins.append(margin)
+                evidence.append(
+                    evidence_of(margin, self._memory.likeness[slot], self._margin.novelty)
+                )
+        return margins, evidence
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -107,12 +140,7 @@ class Learner:
     def _target(self, spam: cython.bint) -> f64:
         """The rarer class is less known, so it gets the wider margin (Cao and others, 2019)."""
         ratio: f64 = (self._margin.total(spam) + 5) / (self._margin.total(not spam) + 5)
-        return max(2 / (1 + sqrt(sqrt(ratio))), self._needed(spam))
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def _needed(self, spam: cython.bint) -> f64:
-        return self._needed_by_spam if spam else self._needed_by_ham
+        return max(2 / (1 + sqrt(sqrt(ratio))), LEAST_SPAM_MARGIN if spam else LEAST_HAM_MARGIN)
 
     @cython.cfunc
     def _rehearse(self, surprised: cython.bint) -> None:
@@ -147,12 +175,3 @@ class Learner:
     def _strengthen(self, slot: index, spam: cython.bint, change: f64) -> None:
         self._margin.push(change if spam else -change)
         self._memory.strength[slot] = min(self._strength(slot) + change, MOST_STRENGTH)
-
-    @cython.cfunc
-    def _reach_verdict(self, slot: index, spam: cython.bint) -> None:
-        """A correction must stick. One push nearly always does it, but weights are rounded."""
-        for _ in range(8):
-            short: f64 = self._needed(spam) - (1 if spam else -1) * self._margin.measure(-1)
-            if short <= 0 or not self._margin.length:
-                break
-            self._strengthen(slot, spam, (short + 0.05) / self._margin.length)

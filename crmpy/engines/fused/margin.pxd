@@ -1,6 +1,6 @@
 cimport cython
 
-from crmpy.native cimport const_u8s, const_u32s, f32s, f64, f64s, index, u32s, u64s
+from crmpy.native cimport const_u8s, const_u32s, f32, f32s, f64, f64s, index, u32s, u64s
 from crmpy.engines.fused.stores.tally cimport Tallies, TallyStore
 
 
@@ -9,22 +9,28 @@ cdef class Margin:
     cdef readonly TallyStore store, shared_store
     cdef readonly Tallies own, shared
     cdef readonly u32s ends
-    cdef readonly f64 length
+    cdef readonly f64 length, novelty
+    cdef index _label
     cdef const_u32s _totals, _shared_totals
     cdef f32s _votes
     cdef f64s _shares, _lengths, _vote_worth, _weight_worth, _voted
     cdef const_u8s _roles
     cdef readonly f64s parts
-    cdef public bint is_passage
+    cdef public bint is_passage, doubts_sender
 
     cpdef locate(self, u64s keys, u32s ends, bint create)
     cpdef f64 total(self, bint spam) noexcept
     cpdef f64 measure(self, index left_out) except? -1
     cdef _find(self, u64s keys, index count, bint create)
     cdef bint _counts_only_against(self, index view) noexcept
+    cpdef f64 claims_part(self) noexcept
+    cdef f64 _part(self, index role) noexcept
+    cpdef f64 header_part(self) noexcept
+    cpdef count_each(self, u64s keys, index count)
     cpdef weigh_each(self, u64s keys, index count, f32s worths)
     cdef _read(self, index left_out)
     cdef _add_shared(self)
     cdef void _vote(self, index left_out) noexcept
     cdef f64 _set_values(self, index view) noexcept
+    cdef f32 _freedom(self, index at) noexcept
     cpdef push(self, f64 step)

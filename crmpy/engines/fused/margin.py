@@ -27,27 +27,36 @@ from cython.cimports.libc.string import memcpy
 from crmpy.engines.fused import view_table
 from crmpy.engines.fused.view_table import MOST_FEATURES
 
-KNOBS = memoryview(bytearray(8 * 64)).cast("d")
-K = cython.declare(f64s, KNOBS)  # type: ignore
-KNOBS[0] = 20
 NOBODY, HAM, SPAM = -1, 0, 1
 VIEWS = cython.declare(index, len(view_table.VIEWS))
+CLAIM_ROLE = cython.declare(index, view_table.CLAIM_ROLE)
+HEADER_ROLE = cython.declare(index, view_table.HEADER_ROLE)
 BODY_ROLE = cython.declare(index, view_table.BODY_ROLE)
 AGAINST_ROLE = cython.declare(index, view_table.AGAINST_ROLE)
 
+# A feature's vote is r|r| / (1 + CROWDING (s + h)), where s and h are its rates in spam and in ham,
+# r = ln((s + f) / (h + f)), and f = SMOOTHING / sqrt(spam trained * ham trained). Common features
+# come in crowds that all say the same, so each counts for less.
 SMOOTHING = cython.declare(f64, 0.05)
+CROWDING = cython.declare(f32, 2)
+# A view votes VOTE_SCALE v / (n + SQUASH |v|), where v is the sum of its votes: near their mean,
+# but never beyond 7.5. In n, a feature never seen counts NOVELTY times, and ABSTENTIONS are added.
 VOTE_SCALE = cython.declare(f64, 1.5)
 SQUASH = cython.declare(f64, 0.2)
-# A feature never seen has no vote, and counts as this many abstentions.
 NOVELTY = cython.declare(f64, 3)
 ABSTENTIONS = cython.declare(f64, 16)
-# A message with next to nothing in it must not be judged firmly by that little.
+# The views' votes are averaged by share, over shares of at least this much, so that a message with
+# next to nothing in it is not judged firmly by that little.
 QUORUM = cython.declare(f64, 3)
-CROWDING = cython.declare(f32, 2)
+# Each of a view's n weights counts length / sqrt(n + SHORT_VIEW), so a short view counts less.
 SHORT_VIEW = cython.declare(f64, 64)
-COMMON = cython.declare(f64, 0.2)
-COMMON_FREEDOM = cython.declare(f64, 0.1)
-FEW = cython.declare(f64, 10)
+# What a weight is worth beside a vote, in a view of some 300 words.
+VOTES_PER_WEIGHT = cython.declare(f32, 20)
+# A layer's weight starts to move at this log likelihood ratio, 20 to 1, and is free at twice it.
+SIGNIFICANT = cython.declare(f32, 3)
+# A user's other training must not drown a feature: it is sought among at most this many messages
+# for each sighting.
+MOST_DILUTION = cython.declare(f32, 20)
 # Sums are taken in whole numbers, which a compiler may add in any order, and so several at once.
 UNIT = cython.declare(f32, 8192)
 
@@ -71,7 +80,11 @@ def _by_view() -> f64s:
 
 
 class Margin:
-    """Holds one message at a time: its places in `own` and `shared`, and its views' `ends`."""
+    """Holds one message at a time: its places in `own` and `shared`, and its views' `ends`.
+
+    `measure` leaves each view's share of the margin in `parts`, the message's squared `length` as a
+    vector, and as `novelty` the share of its header's features that have never been seen.
+    """
 
     def __init__(
         self, own: tuple[TallyStore, memoryview], shared: tuple[TallyStore, memoryview] | None
@@ -93,6 +106,7 @@ class Margin:
         self.parts: f64s = _by_view()
         self._roles: const_u8s = bytes([declared.role for declared in view_table.VIEWS])
         self.is_passage: cython.bint = False
+        self.doubts_sender: cython.bint = False
         view: index
         for view, declared in enumerate(view_table.VIEWS):
             self._shares[view], self._lengths[view] = declared.share, declared.length
@@ -123,6 +137,9 @@ class Margin:
         itself: i32 = left_out >= 0
         shares: f64 = 0
         self.length: f64 = 0
+        self._label: index = left_out
+        new: f64 = 0
+        known: f64 = ABSTENTIONS
         view: index
         at: index
         for view in range(VIEWS):
@@ -142,33 +159,57 @@ class Margin:
             self._weight_worth[view] = self._lengths[view] / sqrt(size + SHORT_VIEW)
             self._voted[view] = self._vote_worth[view] * vote / UNIT
             self.parts[view] = self._weight_worth[view] * weight / UNIT
-            shares += share if self._roles[view] != AGAINST_ROLE else 0
-            if self.shared_store is not None:
+            if self._roles[view] != AGAINST_ROLE:
+                shares += share
+            if self._roles[view] in (CLAIM_ROLE, HEADER_ROLE):
+                new, known = new + unseen, known + size - unseen
+            if self.shared_store is not None and left_out >= 0:
                 size = self._set_values(view)
             self.length += size * self._weight_worth[view] * self._weight_worth[view]
+        self.novelty: f64 = new / (new + known)
         shares = max(shares, QUORUM)
         total: f64 = 0
         for view in range(VIEWS):
             self._vote_worth[view] /= shares
             self.parts[view] += self._voted[view] / shares
-            if self.parts[view] < 0 and self._counts_only_against(view):
+            if left_out < 0 and self.parts[view] < 0 and self._counts_only_against(view):
                 self.parts[view] = 0
             total += self.parts[view]
         return total
 
+    def claims_part(self) -> f64:
+        """What the sender's claims gave to the margin last measured."""
+        return self._part(CLAIM_ROLE)
+
+    def header_part(self) -> f64:
+        """What the whole header gave to it."""
+        return self._part(CLAIM_ROLE) + self._part(HEADER_ROLE)
+
+    def _part(self, role: index) -> f64:
+        total: f64 = 0
+        view: index
+        for view in range(VIEWS):
+            total += self.parts[view] if self._roles[view] == role else 0
+        return total
+
     def _counts_only_against(self, view: index) -> cython.bint:
-        """Padding brings links, markup and size of its own, so for a passage those are muted."""
+        """Padding brings links, markup and size of its own, so those cannot speak for a passage."""
         role: index = self._roles[view]
+        if role == CLAIM_ROLE:
+            return self.doubts_sender
         return role == AGAINST_ROLE or (self.is_passage and role == BODY_ROLE)
+
+    def count_each(self, keys: u64s, count: index) -> None:
+        """Put these keys' counts in `own`. This drops the message in hand."""
+        self._find(keys, count, False)
+        self._read(NOBODY)
 
     def weigh_each(self, keys: u64s, count: index, worths: f32s) -> None:
         """What each of these keys says by itself, in votes. This drops the message in hand."""
-        self._find(keys, count, False)
-        self._read(NOBODY)
-        scale: f32 = K[0]
+        self.count_each(keys, count)
         at: index
         for at in range(count):
-            worths[at] = self._votes[at] + scale * self.own.weight[at]
+            worths[at] = self._votes[at] + VOTES_PER_WEIGHT * self.own.weight[at]
 
     def _read(self, left_out: index) -> None:
         self.store.read(self.own)
@@ -202,27 +243,37 @@ class Margin:
             spam_rate: f32 = (spam[at] - (own_spam & (spam[at] > 0))) * per_spam
             ham_rate: f32 = (ham[at] - (own_ham & (ham[at] > 0))) * per_ham
             ratio: f32 = _log((spam_rate + floor) / (ham_rate + floor))
-            # Common features come in crowds that all say the same, so each counts for less.
             votes[at] = ratio * abs(ratio) / (one + crowding * (spam_rate + ham_rate))
 
     def _set_values(self, view: index) -> f64:
-        """Say how freely each of a view's weights moves, and return the sum of that.
-
-        A layer is slow to move what is common at the site. Its user may train one class only,
-        and then nothing would pull such weights back.
-        """
-        common_spam: f64 = COMMON * self._shared_totals[1] + FEW
-        common_ham: f64 = COMMON * self._shared_totals[0] + FEW
+        """Say how freely each of a view's weights moves, and return the sum of that."""
         total: f64 = 0
         at: index
         for at in range(self.ends[view], self.ends[view + 1]):
-            common: cython.bint = self.shared_store is not None and (
-                self.shared.spam[at] > common_spam or self.shared.ham[at] > common_ham
-            )
-            freedom: f64 = COMMON_FREEDOM if common else 1
+            freedom: f32 = 1 if self.shared_store is None else self._freedom(at)
             self.own.value[at] = self._weight_worth[view] * freedom
             total += freedom
         return total
+
+    def _freedom(self, at: index) -> f32:
+        """A layer's user may train one class only, and then nothing would pull its weights back.
+
+        So a weight is free only as far as its feature is commoner in the user's mail of this class
+        than in the site's mail of the other, by the Poisson log likelihood ratio.
+        """
+        spam: cython.bint = self._label == 1
+        both: f32 = self.own.spam[at] if spam else self.own.ham[at]
+        sites: f32 = self.shared.spam[at] if spam else self.shared.ham[at]
+        rivals: f32 = self.shared.ham[at] if spam else self.shared.spam[at]
+        if not rivals:
+            return 1
+        sightings: f32 = max(both - sites, 1)
+        among: f32 = min(max(self._totals[spam], 1), MOST_DILUTION * sightings)
+        expected: f32 = among * rivals / (self._shared_totals[not spam] + 1.0)
+        if sightings <= expected:
+            return 0
+        surprise: f32 = sightings * _log(sightings / expected) - sightings + expected
+        return max(0, min(surprise / SIGNIFICANT - 1, 1))
 
     def push(self, step: f64) -> None:
         """Move the weights, so that the margin last measured grows by `step * length`."""

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from crmpy.engines.fused import sketches
-from crmpy.engines.fused import view_table as V
-from crmpy.engines.fused.digests import ABSENT
+from crmpy.engines.fused import receipt as receipts
+from crmpy.engines.fused.calibration import PR_PER_MARGIN, SPAM_PR, evidence_of, honest_pr
+from crmpy.engines.fused.history import History, has_changed, has_good_record, write_history
 from crmpy.engines.fused.images import Layer
+from crmpy.engines.fused.judge import Judge
 from crmpy.engines.fused.margin import NOBODY, Margin
-from crmpy.engines.fused.passages import PassageFinder
+from crmpy.engines.fused.memory import SAME_CAMPAIGN, MessageMemory
+from crmpy.engines.fused.sketches import alike
+from crmpy.engines.fused.view_table import GRAMS, RELATIONS
 from crmpy.engines.fused.views import Extractor
 from crmpy.engines.hashing import Scheme
-from crmpy.verdict import Evidence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,17 +21,15 @@ if TYPE_CHECKING:
     from crmpy.engines.fused.learner import Learner
     from crmpy.engines.interface import Images
     from crmpy.settings import Settings
+    from crmpy.verdict import Evidence
 
-# pR is the base-10 log of the odds that a message is good.
-PR_PER_MARGIN = -2.0
-GOOD_THRESHOLD, SPAM_THRESHOLD = 0.5, -1.3
-_HIGHEST_CHASED = 30
-_CONTENT = (V.LINKS, V.ATTACHED, V.WORDS, V.PAIRS)
-
-
-def _margin_past(threshold: float) -> float:
-    """A threshold out of all reach means "never give this verdict", and is not chased."""
-    return (threshold + 0.02) / -PR_PER_MARGIN if threshold <= _HIGHEST_CHASED else 0.0
+GOOD_THRESHOLD, SPAM_THRESHOLD = 0.5, SPAM_PR
+# A threshold beyond this means "never give this verdict", even to a message that was trained.
+_FARTHEST_THRESHOLD = 30
+# Verdicts go by the pR as printed, to two decimals.
+_JUST_PAST = 0.02
+# Learning takes a spam only just past the bar, so its next copy gets up to this much more margin.
+_PER_COPY = 0.75
 
 
 class FusedModel:
@@ -37,92 +37,139 @@ class FusedModel:
         good, spam, recipe = settings.good_threshold, settings.spam_threshold, settings.recipe
         self.good_threshold = GOOD_THRESHOLD if good is None else good
         self.spam_threshold = SPAM_THRESHOLD if spam is None else spam
-        scheme = Scheme(recipe.hash, recipe.token_hash)
-        self.extractor = Extractor(scheme, recipe.numeric)
+        self.extractor = Extractor(Scheme(recipe.hash, recipe.token_hash), recipe.numeric)
         self._own = own = Layer(images, recipe)
-        self._shared = below = Layer(shared, recipe) if shared else None
+        below = Layer(shared, recipe) if shared else None
+        self._layers = [own, below] if below else [own]
         stores = (own.store, own.totals), (below.store, below.totals) if below else None
-        self._margin = Margin(*stores)
-        self._finder = PassageFinder(scheme, Margin(*stores))
+        self._margin, side = Margin(*stores), Margin(*stores)
+        self._judge = Judge(self.extractor, self._margin, side)
+        self._history = History(side, [layer.seen.contacts for layer in self._layers])
+        self._memory = MessageMemory(self.extractor, [layer.seen for layer in self._layers])
         self._learner: Learner | None = None
 
     def score(self, message: bytes) -> float:
-        return self._score(message, labelled=False)
-
-    def learn(self, message: bytes, spam: bool) -> int:
-        features = self.extractor
-        features.extract(message, False)
-        return self._remember(spam, self._learning().learn(features.keys.keys, features.ends, spam))
-
-    def adopt(self, message: bytes, spam: bool, strength: float) -> int:
-        """As `learn`, for a message that an older format has counted and weighed already."""
-        features = self.extractor
-        features.extract(message, False)
-        receipt = self._learning().adopt(features.keys.keys, features.ends, spam, strength)
-        return self._remember(spam, receipt)
-
-    def _remember(self, spam: bool, receipt: int) -> int:
-        self._own.seen.trained.put(self.extractor.digest, spam)
-        self._own.seen.rings[spam].add(self._sketch(), receipt & 0xFFFFFFFF)
-        return receipt
-
-    def unlearn(self, message: bytes, spam: bool, receipt: int) -> None:
-        features = self.extractor
-        features.extract(message, False)
-        self._learning().unlearn(features.keys.keys, features.ends, spam, receipt)
-        self._own.seen.trained.remove(features.digest)
-        self._own.seen.rings[spam].remove(receipt & 0xFFFFFFFF)
-
-    def remember_contacts(self, digests: Iterable[int]) -> None:
-        for digest in digests:
-            self._own.seen.contacts.put(digest, True)
-
-    def _sketch(self) -> bytes:
-        return sketches.sketch_of(self.extractor.keys.keys, self.extractor.ends, _CONTENT)
-
-    def sketch(self, message: bytes) -> bytes:
         self.extractor.extract(message, False)
-        return self._sketch()
-
-    def same_campaign(self, sketch: bytes, others: bytes | memoryview) -> list[int]:
-        return sketches.alike(sketch, others, 0.5)
-
-    def trusts_sender(self, message: bytes) -> bool:
-        self._score(message, labelled=False)
-        return bool(self._margin.parts[V.SENDER] < -0.2)
-
-    def own_label(self, message: bytes) -> bool | None:
-        sketch = self.sketch(message)
-        if (label := self._own.seen.trained.get(self.extractor.digest)) != ABSENT:
-            return bool(label)
-        ham, spam = (ring.nearest(sketch)[0] for ring in self._own.seen.rings)
-        return spam > ham if max(ham, spam) >= 0.5 else None
+        self._measure()
+        return self._as_trained(self._honest_pr())
 
     def explain(self, message: bytes) -> list[Evidence]:
-        """The weights add up to the score. Runs of bytes count towards the word they are in."""
-        self._score(message, labelled=True)
-        weights: dict[tuple[str, str], float] = {}
-        labels = self.extractor.keys.labels or ()
-        for (source, text), share in zip(labels, self._margin.shares(), strict=True):
-            label = source.decode(), text.decode(errors="replace").lower()
-            weights[label] = weights.get(label, 0.0) + PR_PER_MARGIN * share
-        evidence = [Evidence(*label, weight) for label, weight in weights.items() if weight]
+        from crmpy.engines.fused import explanation
+
+        self.extractor.extract(message, True)
+        self._measure()
+        if not (evidence := explanation.of_features(self.extractor, self._judge)):
+            return []
+        plain, honest = PR_PER_MARGIN * self._judge.margin, self._honest_pr()
+        familiarity = explanation.of_familiarity(self._memory, self._as_trained(honest) - honest)
+        evidence += explanation.of_passage(self._judge)
+        evidence = [*explanation.calibrated(evidence, plain, honest), familiarity]
         return sorted(evidence, key=lambda piece: -abs(piece.weight))
 
-    def fullness(self) -> float:
-        return self._margin.store.fullness()
+    def _measure(self, label: int = NOBODY) -> int:
+        """Judge the message in the extractor. Gives the state of its sender's history."""
+        history = self._history.look_up(self.extractor)
+        write_history(self.extractor, history)
+        self._judge.measure(has_changed(history), label)
+        return history
 
-    def _score(self, message: bytes, labelled: bool) -> float:
+    def _honest_pr(self) -> float:
+        judge = self._judge
+        if judge.margin <= 0:
+            return 0.0 + PR_PER_MARGIN * judge.margin
+        pr = self._calibrated(judge.margin)
+        if judge.passage is not None and judge.whole > 0:
+            # The whole may be the more like known spam, and no passage may make it look better.
+            self.extractor.replace_text(None)
+            pr = min(pr, self._calibrated(judge.whole))
+        return pr
+
+    def _calibrated(self, margin: float) -> float:
+        # A user's own bars stand in for the site's once they rest on more mail.
+        bars = max(self._layers, key=lambda layer: min(layer.totals)).seen.bars
+        whole = self._margin
+        if margin < bars[0] + 1 and self.extractor.passage is None and whole.header_part() >= 0:
+            margin += _PER_COPY * self._memory.copy_of_spam()
+        evidence = evidence_of(margin, self._memory.likeness_to_spam(), whole.novelty)
+        return honest_pr(margin, evidence, bars[0], bars[1])
+
+    def _as_trained(self, pr: float) -> float:
+        """A message that was trained gets its label's verdict, and no other mail is moved by it."""
+        spam = self._memory.label()
+        if spam and self.spam_threshold >= -_FARTHEST_THRESHOLD:
+            return min(pr, self.spam_threshold - _JUST_PAST)
+        if spam is False and self.good_threshold <= _FARTHEST_THRESHOLD:
+            return max(pr, self.good_threshold + _JUST_PAST)
+        return pr
+
+    def extract(self, message: bytes) -> bytes:
+        self.extractor.extract(message, False)
+        return self.extractor.dump()
+
+    def learn(self, message: bytes, spam: bool, extracted: bytes = b"") -> int:
+        if extracted:
+            self.extractor.load(message, extracted)
+        else:
+            self.extractor.extract(message, False)
+        history = self._measure(spam)
+        self._learning().count(spam)
+        return self._weigh(spam, history, 0)
+
+    def adopt(self, message: bytes, spam: bool, strength: float) -> int:
+        """As `learn`, for a message that an older format has weighed, and counted in its views."""
+        features, margin = self.extractor, self._margin
+        features.extract(message, False)
+        history = self._measure()
+        first = features.ends[RELATIONS]
+        margin.own.count = features.ends[GRAMS] - first
+        margin.store.locate(features.keys.keys[first:], margin.own, True)
+        margin.store.tally(margin.own, spam, 1)
+        margin.locate(features.keys.keys, features.ends, False)
+        return self._weigh(spam, history, strength)
+
+    def _weigh(self, spam: bool, history: int, strength: float) -> int:
+        """The weights learn from whichever decided, the whole or a passage, so the two agree."""
+        if self._judge.passage is not None:
+            self._margin.locate(self.extractor.keys.keys, self.extractor.ends, False)
+        likeness = self._memory.likeness_to_spam() if spam else 0
+        serial, strength = self._learning().weigh(spam, likeness, strength)
+        self._memory.remember(spam, serial)
+        return receipts.pack(serial, strength, history)
+
+    def unlearn(self, message: bytes, spam: bool, receipt: int) -> None:
+        serial, strength, history = receipts.unpack(receipt)
         features = self.extractor
-        features.extract(message, labelled)
-        self._margin.locate(features.keys.keys, features.ends, False)
-        return 0.0 + PR_PER_MARGIN * self._margin.measure(NOBODY)
+        features.extract(message, False)
+        write_history(features, history)
+        self._learning().unlearn(features.keys.keys, features.ends, spam, serial, strength)
+        self._memory.forget(spam, serial)
 
     def _learning(self) -> Learner:
         if self._learner is None:
             from crmpy.engines.fused.learner import Learner
 
-            good = max(self.good_threshold, self.spam_threshold)
-            needed = _margin_past(good), _margin_past(-self.spam_threshold)
-            self._learner = Learner(self._margin, self._own.totals, self._own.memory, needed)
+            own = self._own
+            self._learner = Learner(self._margin, own.totals, own.memory, own.seen.bars)
         return self._learner
+
+    def fullness(self) -> float:
+        return self._margin.store.fullness()
+
+    def remember_contacts(self, digests: Iterable[int]) -> None:
+        for digest in digests:
+            self._own.seen.contacts.put(digest, True)
+
+    def sketch(self, message: bytes) -> bytes:
+        self.extractor.extract(message, False)
+        return self._memory.sketch()
+
+    def same_campaign(self, sketch: bytes, others: bytes | memoryview) -> list[int]:
+        return alike(sketch, others, SAME_CAMPAIGN)
+
+    def trusts_sender(self, message: bytes) -> bool:
+        self.extractor.extract(message, False)
+        return has_good_record(self._history.look_up(self.extractor))
+
+    def own_label(self, message: bytes) -> bool | None:
+        self.extractor.extract(message, False)
+        return self._memory.own_label()

@@ -10,15 +10,18 @@ from cython.cimports.crmpy.engines.fused.margin import Margin
 from cython.cimports.crmpy.engines.fused.prose import Prose
 from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.engines.hashing import Scheme
-from cython.cimports.crmpy.native import f32, f32s, f64s, index
+from cython.cimports.crmpy.native import f32, f32s, index
 from cython.cimports.libc.math import fabs, sqrt
 
-from crmpy.engines.fused.margin import KNOBS
 from crmpy.engines.fused.view_table import MOST_FEATURES, VIEWS, WORDS
 
-K = cython.declare(f64s, KNOBS)  # type: ignore
-KNOBS[1], KNOBS[2], KNOBS[3] = 0.1, 12, 4
+# In natural log ratios. The toll on each word keeps out what says nothing, such as gibberish. No
+# word is worth over a third of a run's price, so that one odd word neither makes nor ends a run.
+TOLL = cython.declare(f32, 0.1)
+PRICE = cython.declare(f32, 12)
+MOST_WORTH = cython.declare(f32, 4)
 WORDS_ID = cython.declare(index, VIEWS[WORDS].id)
+# As much as the views read of a text, and all the text that a message can have once abridged.
 PASSAGE_BYTES = cython.declare(index, 4000)
 LONGEST_TEXT = cython.declare(index, 1 << 18)
 
@@ -26,14 +29,14 @@ LONGEST_TEXT = cython.declare(index, 1 << 18)
 @cython.final
 @cython.cclass
 class PassageFinder:
-    """After a search, `worth` is that of the passages found."""
+    """After a search, `size` is that of the text searched."""
 
     _margin: Margin
     _keys: Keys
     _prose: Prose
     _words: Words
     _worths: f32s
-    worth = cython.declare(f32, visibility="readonly")
+    size = cython.declare(index, visibility="readonly")
 
     def __init__(self, scheme: Scheme, margin: Margin) -> None:
         """`margin` is on the model's stores, and is for this finder alone."""
@@ -42,56 +45,50 @@ class PassageFinder:
         self._prose, self._words = Prose(), Words(scheme)
         self._worths = memoryview(bytearray(4 * MOST_FEATURES)).cast("f")
 
-    def in_texts(self, texts: list[bytes]) -> bytes:
+    def find(self, texts: list[bytes]) -> bytes:
+        """The passages, joined, as Prose writes them. Of too many, the weightiest."""
         self._prose.clear()
         for text in texts:
             self._prose.add(text, LONGEST_TEXT - self._prose.size)
-        self._words.split(cython.address(self._prose.text[0]), self._prose.size, True)
-        return self.in_words(self._words, 0)
-
-    @cython.ccall
-    def in_words(self, words: Words, first: index) -> bytes:
-        """The passages from word number `first` on, joined. Of too many, the weightiest."""
-        runs: list[tuple[float, int, int]] = self._runs(words, first)
+        self.size = self._prose.size
+        words: Words = self._words
+        words.split(cython.address(self._prose.text[0]), self.size, True)
+        runs: list[tuple[float, int, int]] = self._runs(words)
         runs.sort(reverse=True)
         spans: list[tuple[int, int]] = []
         room: index = PASSAGE_BYTES
-        self.worth = 0
         start: index
         end: index
-        for worth, start, end in runs:
+        for _, start, end in runs:
             if room > 0:
                 spans.append((start, min(end, start + room)))
                 room -= end - start + 1
-                self.worth += worth
         return b"".join([words.text[start:end] + b" " for start, end in sorted(spans)])
 
     @cython.cfunc
-    def _runs(self, words: Words, first: index) -> list[tuple[float, int, int]]:
+    def _runs(self, words: Words) -> list[tuple[float, int, int]]:
         """Each run's worth, and where its text starts and ends."""
         runs: list[tuple[float, int, int]] = []
-        toll: f32 = K[1]
-        price: f32 = K[2]
-        most: f32 = K[3]
         total: f32 = 0
         peak: f32 = 0
-        start: index = first
-        last: index = first
+        first: index = 0
+        start: index = 0
+        last: index = 0
         while first < words.count:
             self._keys.list_words(WORDS_ID, words, first, words.count)
             self._margin.weigh_each(self._keys.keys, self._keys.count, self._worths)
             at: index
             for at in range(self._keys.count):
                 vote: f32 = self._worths[at]
-                ratio: f32 = min(sqrt(fabs(vote)), most)
-                total += (ratio if vote > 0 else -ratio) - toll
+                ratio: f32 = min(sqrt(fabs(vote)), MOST_WORTH)
+                total += (ratio if vote > 0 else -ratio) - TOLL
                 if total > peak:
                     peak, last = total, first + at
-                elif total <= 0 or total <= peak - price:
-                    if peak > price:
+                elif total <= 0 or total <= peak - PRICE:
+                    if peak > PRICE:
                         runs.append((peak, words.starts[start], words.ends[last]))
                     total, peak, start = 0, 0, first + at + 1
             first += self._keys.count
-        if peak > price:
+        if peak > PRICE:
             runs.append((peak, words.starts[start], words.ends[last]))
         return runs

@@ -1,8 +1,8 @@
 """The rehearsal memory: the features of some earlier messages, as places in the store.
 
 It holds no text. Half of its slots are for ham and half for spam, and a full half gives up a
-message that the model finds easy. The image is 32-bit words: 16 counters (slots held and next
-turn for each class, random draws, clock), the four columns named below, then the records.
+message that the model finds easy. The image is 32-bit words: 16 counters, six columns with a word
+for each slot, then the records.
 """
 
 import cython
@@ -17,12 +17,17 @@ from crmpy.engines.fused.view_table import MOST_FEATURES, VIEWS
 COUNTERS = cython.declare(index, 16)
 ENDS = cython.declare(index, len(VIEWS) + 1)
 PLACES = cython.declare(index, MOST_FEATURES)
-COLUMNS = cython.declare(index, 4)
+COLUMNS = cython.declare(index, 6)
+# The counters. HELD, TURN and KEPT have one for each class, and CALIBRATED has three.
 HELD = cython.declare(index, 0)
 TURN = cython.declare(index, 2)
 DRAWS = cython.declare(index, 4)
 CLOCK = cython.declare(index, 5)
+KEPT = cython.declare(index, 6)
+CALIBRATED = cython.declare(index, 8)
+# The best of this many slots drawn at random is nearly as good as the best of all.
 CANDIDATES = cython.declare(index, 8)
+# A unit of margin is worth 20,000 messages of age when evicting, and 100,000 since the last visit.
 AGEING = cython.declare(f32, 5e-5)
 STALENESS = cython.declare(f32, 1e-5)
 _BUCKETS_PER_SLOT = 512
@@ -36,9 +41,12 @@ def size_for(buckets: int) -> int:
 
 class Rehearsal:
     """By slot: the message's `serial` number, its `strength` in the weights, the `slack` by which
-    it would clear its margin without that strength, and the time of its last `visit`.
+    it would clear its margin without that strength, the time of its last `visit`, and for spam its
+    `likeness` to earlier spam.
 
-    `clock[0]` counts the messages learned. A layer's records also hold places in the shared store.
+    `clock[0]` counts the messages learned, and `calibrated` has both classes' totals and the clock
+    as they were when the bars were last set.
+    A layer's records also hold places in the shared store.
     """
 
     def __init__(self, buffer: memoryview, layered: bool) -> None:
@@ -50,11 +58,15 @@ class Rehearsal:
         size: index = 2 * self._slots
         columns = [words[COUNTERS + at * size :][:size] for at in range(COLUMNS)]
         self._counters: u32s = words[:COUNTERS]
+        self._columns: u32s = words[COUNTERS:]
+        self.calibrated: u32s = words[CALIBRATED : CALIBRATED + 3]
         self.clock: u32s = words[CLOCK : CLOCK + 1]
         self.serial: u32s = columns[0]
         self.visit: u32s = columns[1]
         self.strength: f32s = columns[2].cast("B").cast("f")
         self.slack: f32s = columns[3].cast("B").cast("f")
+        self.likeness: f32s = columns[4].cast("B").cast("f")
+        self._ordinal: u32s = columns[5]
         self._records: u32s = words[COUNTERS + COLUMNS * size :]
 
     def _random(self) -> u64:
@@ -68,7 +80,15 @@ class Rehearsal:
         """Age counts too, or the hard cases of years ago would hold the memory for ever."""
         age: u32 = self.clock[0] - self.serial[slot]
         slack: f32 = self.slack[slot]
-        return slack + AGEING * age
+        return -1e30 if self.is_recent(slot) else slack + AGEING * age
+
+    def is_recent(self, slot: index) -> cython.bint:
+        """The latest quarter of a class's slots are a fair sample, since none is given up."""
+        later: u32 = self._counters[KEPT + (slot >= self._slots)] - self._ordinal[slot]
+        return later < self._slots // 4
+
+    def first_slot(self, spam: cython.bint) -> index:
+        return spam * self._slots
 
     def keep(self, margin: Margin, spam: cython.bint) -> index:
         """Give a slot to the message that `margin` holds."""
@@ -83,6 +103,8 @@ class Rehearsal:
         self.clock[0] += 1
         self.serial[slot] = self.visit[slot] = self.clock[0]
         self.strength[slot] = self.slack[slot] = 0
+        self._counters[KEPT + spam] += 1
+        self._ordinal[slot] = self._counters[KEPT + spam]
         record = cython.address(self._records[slot * self._stride])
         memset(record, 0, 4 * self._stride)
         memcpy(record, cython.address(margin.ends[0]), 4 * len(margin.ends))
@@ -138,7 +160,8 @@ class Rehearsal:
         if slot != last:
             memcpy(cython.address(self._records[slot * self._stride]), record, 4 * self._stride)
         memset(record, 0, 4 * self._stride)
-        self.serial[slot], self.visit[slot] = self.serial[last], self.visit[last]
-        self.strength[slot], self.slack[slot] = self.strength[last], self.slack[last]
-        self.serial[last] = self.visit[last] = 0
-        self.strength[last] = self.slack[last] = 0
+        size: index = 2 * self._slots
+        column: index
+        for column in range(COLUMNS):
+            self._columns[column * size + slot] = self._columns[column * size + last]
+            self._columns[column * size + last] = 0

@@ -23,9 +23,12 @@ cdef class Extractor:
     cdef Measurements _measurements
     cdef Features _batch
     cdef index _subject_end
-    cdef bytes _passage
+    cdef readonly bytes passage
+    cdef bytes _unread
+    cdef readonly list contact_digests
 
     cpdef extract(self, bytes message, bint labelled)
+    cdef read(self)
     cpdef replace_text(self, bytes passage)
     cdef _open(self, index view)
     cdef _write_prose(self)
@@ -33,6 +36,7 @@ cdef class Extractor:
     cdef _add_sender(self)
     cdef _add_structure(self)
     cdef _add_header(self)
+    cdef _add_named(self, bytes name, bytes value)
     cdef _add_phrases(self, bytes source, list[bytes] texts, index longest)
     cdef _add_measurements(self)
     cdef _add_subject(self)

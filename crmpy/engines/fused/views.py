@@ -1,5 +1,7 @@
 """The features of `fused`: several views of a message, each a bounded set of keys."""
 
+import marshal
+
 import cython
 from cython.cimports.crmpy.engines.batch import Features
 from cython.cimports.crmpy.engines.fused.keys import Keys
@@ -8,8 +10,10 @@ from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.engines.hashing import Scheme
 from cython.cimports.crmpy.engines.numeric import Measurements
 from cython.cimports.crmpy.mail.reading import Reading
-from cython.cimports.crmpy.native import index, u32s, u64
+from cython.cimports.crmpy.native import const_u8p, index, u32, u32s, u64
+from cython.cimports.libc.string import memcpy
 
+from crmpy.engines.fused.relations import add_relations
 from crmpy.engines.fused.view_table import (
     ATTACHED,
     GRAMS,
@@ -42,20 +46,35 @@ MOST_HOPS = cython.declare(index, 4)
 # Word pairs get what the other views leave of the first figure, but never less than the second.
 USUAL_FEATURES = cython.declare(index, 1524)
 FEWEST_PAIRS = cython.declare(index, 150)
-# Passages are looked for in this much text, which is all that a message is read for.
-LONGEST_TEXT = cython.declare(index, 1 << 18)
 
 _SENDER_FIELDS = (b"from", b"reply-to", b"sender")
+# These come first and the rest get little room, so that made-up fields cannot crowd them out.
+_USUAL_FIELDS = frozenset(
+    b"""from sender reply-to to cc date message-id in-reply-to references organization user-agent
+    x-mailer list-id list-unsubscribe precedence errors-to dkim-signature""".split()
+)
+MOST_OTHER_FIELDS = cython.declare(index, 24)
+OTHER_FIELDS_ROOM = cython.declare(index, 100)
 # They say again what List-Id says.
 _SKIPPED_FIELDS = frozenset(
     (b"list-help", b"list-post", b"list-subscribe", b"list-archive", b"list-owner")
 )
 
 
+@cython.cfunc
+def _digest_of_text(text: bytes) -> u64:
+    """The sum of its letters and digits, which no mailbox's quoting or line endings change."""
+    data: const_u8p = text
+    total: u32 = 0
+    at: index
+    for at in range(len(text)):
+        total += data[at] if data[at] > ord(">") else 0
+    return total
+
+
 class Extractor:
     """After `extract`, view number v is `keys.keys[ends[v]:ends[v + 1]]`.
 
-    `words` are those of the subject, the first `subject_words`, and then of all the shown text.
     `digest` tells the message from any other that reads differently.
     """
 
@@ -69,6 +88,7 @@ class Extractor:
         self._batch = Features()
 
     def extract(self, message: bytes, labelled: cython.bint) -> None:
+        self._unread: bytes | None = None
         self.reading = Reading(message)
         self.keys.clear(labelled)
         self._write_prose()
@@ -82,16 +102,46 @@ class Extractor:
         self._add_measurements()
         self._add_subject()
         self._open(RELATIONS)
+        self.contact_digests = add_relations(self.keys, self.reading)
         self._add_asides()
         self._add_text(self.words, self._prose.size)
+        self.passage: bytes | None = None
         self.digest: u64 = self._digest()
 
-    def replace_text(self, passage: bytes) -> None:
-        """Make the features those of the same message with only this text, as Prose writes it."""
-        self._passage = self.words.text[: self._subject_end] + passage
+    def dump(self) -> bytes:
+        """What `extract` found, for `load` in another process."""
+        keys = cython.cast(const_u8p, cython.address(self.keys.keys[0]))[: 8 * self.keys.count]
+        ends = cython.cast(const_u8p, cython.address(self.ends[0]))[: 4 * len(self.ends)]
+        return marshal.dumps((ends, keys, self.digest, self.contact_digests))
+
+    def load(self, message: bytes, dump: bytes) -> None:
+        """As `extract`, but the message is not read unless `read` is called."""
+        ends: bytes
+        keys: bytes
+        ends, keys, self.digest, self.contact_digests = marshal.loads(dump)
+        if len(ends) != 4 * len(self.ends) or len(keys) > 8 * len(self.keys.keys):
+            raise ValueError("these are not a message's features")
+        self.keys.labels, self.keys.count = None, len(keys) // 8
+        memcpy(cython.address(self.ends[0]), cython.cast(const_u8p, ends), len(ends))
+        memcpy(cython.address(self.keys.keys[0]), cython.cast(const_u8p, keys), len(keys))
+        self._unread, self.passage = message, None
+
+    def read(self) -> None:
+        """Make `reading` and `replace_text` ready after a `load`."""
+        if self._unread is not None:
+            self.reading, self._unread = Reading(self._unread), None
+            self._write_prose()
+
+    def replace_text(self, passage: bytes | None) -> None:
+        """Make the features those of the message with only this text, or with None its own."""
+        self.passage = passage
         self.keys.truncate(self.ends[GRAMS])
-        self._phrase.split(self._passage, len(self._passage), True)
-        self._add_text(self._phrase, len(self._passage))
+        if passage is None:
+            self._add_text(self.words, self._prose.size)
+            return
+        text: bytes = self.words.text[: self._subject_end] + passage
+        self._phrase.split(text, len(text), True)
+        self._add_text(self._phrase, len(text))
 
     def _open(self, view: index) -> None:
         self.ends[view] = self.keys.count
@@ -103,7 +153,7 @@ class Extractor:
         prose.add(self.reading.subject, SUBJECT_BYTES)
         self._subject_end: index = prose.size
         for text in self.reading.texts:
-            prose.add(text, LONGEST_TEXT - prose.size)
+            prose.add(text, TEXT_BYTES - prose.size)
         self.words.split(cython.address(prose.text[0]), prose.size, True)
         self.subject_words: index = self.words.first_from(self._subject_end)
 
@@ -141,22 +191,31 @@ class Extractor:
         hop: bytes
         for hop in self.reading.hops[:MOST_HOPS]:
             self._add_field(b"received", hop.partition(b";")[0], True)
+        fields: dict[bytes, bytes] = self.reading.fields
+        others: list[bytes] = []
         name: bytes
-        value: bytes
-        for name, value in self.reading.fields.items():
-            if name in _SKIPPED_FIELDS:
-                continue
-            if name.endswith(b"date") or name.endswith(b"time"):
-                # When mail was sent says nothing of later mail, but its time zone does.
-                value = value.rpartition(b":")[2][2:]
-            self.keys.source = b"header"
-            self.keys.add_whole(name)
-            self._header.add(name, FIELD_BYTES)
-            self._add_field(name, value, False)
+        for name, value in fields.items():
+            if name in _USUAL_FIELDS:
+                self._add_named(name, value)
+            elif name not in _SKIPPED_FIELDS:
+                others.append(name)
+        if len(others) <= MOST_OTHER_FIELDS:
+            self.keys.narrow(OTHER_FIELDS_ROOM)
+            for name in others:
+                self._add_named(name, fields[name])
         self._open(HEADER_GRAMS)
         self.keys.source = b"header"
         size: index = min(self._header.size, HEADER_GRAM_BYTES)
         self.keys.add_grams(cython.address(self._header.text[0]), size)
+
+    def _add_named(self, name: bytes, value: bytes) -> None:
+        if name.endswith(b"date") or name.endswith(b"time"):
+            # When mail was sent says nothing of later mail, but its time zone does.
+            value = value.rpartition(b":")[2][2:]
+        self.keys.source = b"header"
+        self.keys.add_whole(name)
+        self._header.add(name, FIELD_BYTES)
+        self._add_field(name, value, False)
 
     def _add_phrases(self, source: bytes, texts: list[bytes], longest: index) -> None:
         self.keys.source = source
@@ -190,6 +249,9 @@ class Extractor:
         """What a reader is not shown on opening the message."""
         self._header.clear()
         self._open(UNSEEN)
+        self.keys.source = b"hiding"
+        for trait in self.reading.hiding:
+            self.keys.add_whole(trait)
         if self.reading.hidden:
             self._add_field(b"hidden text", self.reading.hidden, False)
         self._open(ATTACHED)
@@ -200,18 +262,17 @@ class Extractor:
 
     def _add_text(self, words: Words, size: index) -> None:
         keys: Keys = self.keys
-        last: index = words.first_from(TEXT_BYTES)
         keys.source = b"text"
         self._open(GRAMS)
         keys.add_grams(words.text, min(size, GRAM_BYTES))
         self._open(WORDS)
-        keys.add_words(words, 0, last)
+        keys.add_words(words, 0, words.count)
         self.ends[PAIRS] = keys.count
         # What is hidden or attached takes no room from the text.
         used: index = keys.count - (self.ends[GRAMS] - self.ends[RELATIONS])
         room: index = min(max(USUAL_FEATURES - used, FEWEST_PAIRS), self.rooms[PAIRS])
         keys.open_view(VIEWS[PAIRS].id, room)
-        keys.add_pairs(words, 0, last)
+        keys.add_pairs(words, 0, words.count)
         self.ends[len(self.ends) - 1] = keys.count
 
     def _digest(self) -> u64:
@@ -222,6 +283,7 @@ class Extractor:
             digest += self.keys.keys[at]
         for at in range(self.ends[UNSEEN], self.keys.count):
             digest += self.keys.keys[at]
-        for at in range(self.words.count):
-            digest = 3 * digest + self.words.hashes[at]
+        text: bytes
+        for text in self.reading.texts:
+            digest = 3 * digest + _digest_of_text(text)
         return digest

@@ -6,3 +6,4 @@ from math import log as log
 from math import log10 as log10
 from math import pow as pow
 from math import sqrt as sqrt
+from math import tanh as tanh

@@ -1,0 +1,83 @@
+"""From a margin to an honest pR.
+
+A margin says which side a message is on, among the kinds of mail that were trained. "Spam" takes
+two things more, and each has a bar that is set from the user's latest training, with every message
+measured as if it had not been learned:
+
+- its margin is beyond the reach of good mail;
+- its evidence, which adds likeness to known spam to the margin, is as much as spam usually has.
+
+The constants were fitted to the trials in `scripts/bench unfamiliar`.
+"""
+
+import cython
+from cython.cimports.crmpy.native import f64
+from cython.cimports.libc.math import sqrt, tanh
+
+# Among familiar mail, the odds of good mail fall a hundredfold with each unit of margin.
+PR_PER_MARGIN = -2.0
+SPAM_PR = -1.3  # 20 to 1.
+# A likeness to known spam beyond this adds nothing: the message is of a known kind.
+FAMILIAR = 0.32
+
+# A logistic fit of spam against untrained good mail gave these, in units of margin.
+PER_LIKENESS = cython.declare(f64, 20)
+PER_NOVELTY = cython.declare(f64, -5)
+# However alike the trained spam is, a FAMILIAR message always has evidence enough.
+MOST_EVIDENCE_ASKED = cython.declare(f64, 5.1)
+# What only the margin supports follows it down to the first pR, and then never passes the second.
+KNEE = cython.declare(f64, -0.7)
+NOT_QUITE_SPAM = cython.declare(f64, -1.28)
+
+
+@cython.ccall
+@cython.exceptval(check=False)
+def evidence_of(margin: f64, likeness: f64, novelty: f64) -> f64:
+    """`novelty` is the share of the header's features that have never been seen."""
+    familiar: f64 = FAMILIAR
+    return margin + PER_LIKENESS * min(likeness, familiar) + PER_NOVELTY * novelty
+
+
+def honest_pr(margin: f64, evidence: f64, margin_bar: f64, evidence_bar: f64) -> f64:
+    """For a positive margin: the mildest of three pRs, each of which is SPAM_PR at its bar."""
+    per_margin: f64 = PR_PER_MARGIN
+    at_bar: f64 = SPAM_PR
+    plain: f64 = per_margin * margin
+    beyond_ham: f64 = at_bar + per_margin * (margin - margin_bar)
+    # Unfamiliar good mail thins out slowly just past the bar: it takes 2.4 more to reach pR -2.
+    surplus: f64 = evidence - evidence_bar
+    like_spam: f64 = at_bar - 0.2 * surplus - 0.015 * surplus * surplus * surplus
+    # Below the bars, messages keep the order of their margins.
+    span: f64 = NOT_QUITE_SPAM - KNEE
+    unsure: f64 = plain if plain > KNEE else KNEE + span * tanh((plain - KNEE) / span)
+    return min(max(plain, beyond_ham, like_spam), unsure)
+
+
+def bars_for(
+    ham: list[float], spam: list[float], evidence: list[float], hams: f64
+) -> tuple[float, float]:
+    """From the margins of some ham and spam, that spam's evidence, and how much ham is trained."""
+    ham, spam, evidence = sorted(ham), sorted(spam), sorted(evidence)
+    # Good mail reaches 2.8 deviations above its median, or 1 in 400. Quantiles bear with a few
+    # wrong labels, and ten imaginary messages of deviation 0.3 steady a small sample.
+    middle: f64 = _quantile(ham, 0.5)
+    deviation: f64 = (len(ham) * (_quantile(ham, 0.84) - middle) + 10 * 0.3) / (len(ham) + 10)
+    reach: f64 = middle + 2.8 * deviation
+    # Someone who trains only mistakes has ham that reaches far, so with much ham the bar may cost
+    # at most a tenth of the spam. With little, it may cost nearly all.
+    margin_bar: f64 = min(reach, _quantile(spam, 0.1 + 8 / hams))
+    # The bar on evidence leaves 3% of the spam unsure. It leaves more while there is little ham,
+    # or if the ham is so narrow that none comes near the spam, as other good mail surely will.
+    narrowness: f64 = max(0, min(-reach / 2, 1))
+    given_up: f64 = 0.03 + 0.045 * narrowness + 2.3 / hams
+    return (
+        max(margin_bar, 0.75 + 0.8 / sqrt(hams)),
+        min(_quantile(evidence, given_up), MOST_EVIDENCE_ASKED),
+    )
+
+
+@cython.cfunc
+def _quantile(ordered: list[float], share: f64) -> f64:
+    place = min(share, 1) * (len(ordered) - 1)
+    low, high = ordered[int(place)], ordered[min(int(place) + 1, len(ordered) - 1)]
+    return low + (high - low) * (place - int(place))

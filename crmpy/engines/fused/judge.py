@@ -1,0 +1,136 @@
+"""Measuring a message as a whole and by its passages, and finding which of them decides.
+
+Padded spam and good mail that quotes a spam have the same kind of text, so only their headers can
+part them. A passage is therefore discounted by how much the header speaks for the message. The
+constants were fitted to `scripts/bench padding`, at the least cost to `scripts/bench accuracy`.
+"""
+
+import cython
+from cython.cimports.crmpy.engines.fused.margin import Margin
+from cython.cimports.crmpy.engines.fused.views import Extractor
+from cython.cimports.crmpy.native import f64, index
+from cython.cimports.libc.math import sqrt
+
+from crmpy.engines.fused.margin import NOBODY, SPAM
+from crmpy.engines.fused.passages import PassageFinder
+
+# Five spam in six have a header that gives this much. Each unit that it lacks costs a passage 4.
+SPAMS_HEADER = cython.declare(f64, 0.55)
+PER_MISSING_UNIT = cython.declare(f64, 4)
+# A forged sender's name also sways the other views of the header, by about this much.
+FORGERY = cython.declare(f64, 0.5)
+# A young model finds false passages: this, over the root of the smaller class's size, is added.
+YOUTH = cython.declare(f64, 3)
+# Up to one unit more is added if the rest of the text is short of this many bytes.
+AMPLE_PADDING = cython.declare(f64, 4000)
+LEAST_PADDING = cython.declare(index, 500)
+# More still, for a header with no passage at all, and for text that is hidden or attached.
+NO_PASSAGE = cython.declare(f64, 0.3)
+ASIDE = cython.declare(f64, 0.5)
+# Past these, a search would change no verdict: for scoring, and for learning spam and ham.
+SURE_MARGIN = cython.declare(f64, 2.5)
+MOST_DISCOUNT = cython.declare(f64, 5)
+LEARNED_MARGIN = cython.declare(f64, 1)
+MOST_DISCOUNT_LEARNED = cython.declare(f64, 1.5)
+# The default threshold calls a margin of -0.25 good.
+NOT_QUITE_GOOD = cython.declare(f64, 0.24)
+
+
+@cython.final
+@cython.cclass
+class Judge:
+    """After `measure`, `margin` is the message's: that of the `whole`, or of a `passage` less a
+    `discount`. `decider` holds the features that decided, and so does the extractor.
+
+    What is `withheld` has been added, to make unsure a message that has a `suspect` passage, or
+    that would be good only by its sender's claims.
+    """
+
+    _features: Extractor
+    _main: Margin
+    _side: Margin
+    _finder: PassageFinder | None
+    decider = cython.declare(Margin, visibility="readonly")
+    passage = cython.declare(bytes, visibility="readonly")
+    suspect = cython.declare(bytes, visibility="readonly")
+    is_aside = cython.declare(cython.bint, visibility="readonly")
+    whole = cython.declare(f64, visibility="readonly")
+    margin = cython.declare(f64, visibility="readonly")
+    discount = cython.declare(f64, visibility="readonly")
+    withheld = cython.declare(f64, visibility="readonly")
+
+    def __init__(self, features: Extractor, main: Margin, side: Margin) -> None:
+        """`main` is left holding the whole message."""
+        self._features = features
+        self._main, self._side = main, side
+        side.is_passage = True
+        self._finder = None
+
+    def measure(self, doubts_sender: cython.bint, label: index) -> None:
+        """Of the message in the extractor. With a `label` to learn, it gets places in the store."""
+        features: Extractor = self._features
+        main: Margin = self._main
+        main.doubts_sender = self._side.doubts_sender = doubts_sender
+        main.locate(features.keys.keys, features.ends, label != NOBODY)
+        self.whole = self.margin = main.measure(NOBODY)
+        self.decider, self.is_aside, self.discount, self.withheld = main, False, 0, 0
+        self.passage = self.suspect = None  # type: ignore[assignment]
+        missing: f64 = max(SPAMS_HEADER - FORGERY * doubts_sender - main.header_part(), 0)
+        fewer: f64 = min(main.total(True), main.total(False))
+        discount: f64 = PER_MISSING_UNIT * missing + YOUTH / sqrt(fewer + 1)
+        if label == NOBODY:
+            worth_a_search: cython.bint = self.margin < SURE_MARGIN and discount < MOST_DISCOUNT
+        elif label == SPAM:
+            worth_a_search = self.margin < LEARNED_MARGIN and discount < MOST_DISCOUNT
+        else:
+            worth_a_search = discount < MOST_DISCOUNT_LEARNED
+        if worth_a_search:
+            self._try_passages(discount)
+        unclaimed: f64 = self.margin - self.decider.claims_part()
+        if self.margin < 0 and (unclaimed > 0 or self.suspect is not None):
+            # As m / (1 + |m| / NOT_QUITE_GOOD), which keeps such messages in their order.
+            self.withheld = self.margin * self.margin / (NOT_QUITE_GOOD - self.margin)
+            self.margin += self.withheld
+
+    def shown_passage(self) -> bytes:
+        return self._find(self._features.reading.texts)
+
+    @cython.cfunc
+    def _find(self, texts: list[bytes]) -> bytes:
+        if self._finder is None:
+            self._finder = PassageFinder(self._features.keys.scheme, self._side)
+        return self._finder.find(texts)
+
+    @cython.cfunc
+    def _try_passages(self, discount: f64) -> None:
+        features: Extractor = self._features
+        features.read()
+        if sum([len(text) for text in features.reading.texts]) >= LEAST_PADDING:
+            shown: bytes = self.shown_passage()
+            assert self._finder is not None
+            rest: index = self._finder.size - len(shown)
+            if rest >= LEAST_PADDING:
+                extra: f64 = max(1 - rest / AMPLE_PADDING, 0) + (0 if shown else NO_PASSAGE)
+                self._try(shown, False, discount + extra)
+        asides: list[bytes] = features.reading.attached + features.reading.unseen
+        if asides and (aside := self._find(asides)):
+            self._try(aside, True, discount + ASIDE)
+        if features.passage is not self.passage:
+            features.replace_text(self.passage)
+            if self.passage is not None:
+                self._measure_passage()
+
+    @cython.cfunc
+    def _try(self, passage: bytes, is_aside: cython.bint, discount: f64) -> None:
+        self._features.replace_text(passage)
+        margin: f64 = self._measure_passage()
+        if margin > discount / 2:
+            self.suspect = passage
+        if margin - discount > self.margin:
+            self.margin, self.discount = margin - discount, discount
+            self.decider, self.passage, self.is_aside = self._side, passage, is_aside
+
+    @cython.cfunc
+    def _measure_passage(self) -> f64:
+        self._side.locate(self._features.keys.keys, self._features.ends, False)
+        return self._side.measure(NOBODY)

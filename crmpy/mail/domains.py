@@ -1,0 +1,33 @@
+"""A host's registered domain, by the Public Suffix List."""
+
+import sys
+
+_rules: set[bytes] = set()
+
+
+def _load_rules() -> None:
+    """The list is read from its package as data: importing that takes longer than a delivery."""
+    specs = (finder.find_spec("publicsuffixlist", None) for finder in sys.meta_path)
+    spec = next(filter(None, specs))
+    assert spec.submodule_search_locations
+    with open(f"{spec.submodule_search_locations[0]}/public_suffix_list.dat", "rb") as file:
+        _rules.update(file.read().splitlines())
+
+
+def registered_domain(host: bytes) -> bytes:
+    """`example.co.uk` for `mail.example.co.uk`. The host is in lower case."""
+    if host.count(b".") < 2:
+        return host
+    if not _rules:
+        _load_rules()
+    # No rule has more than seven labels.
+    labels = host.rsplit(b".", 8)
+    longer = host
+    for at in range(len(labels) - 1):
+        suffix, parent = b".".join(labels[at:]), b".".join(labels[at + 1 :])
+        if b"!" + suffix in _rules:
+            return suffix
+        if suffix in _rules or b"*." + parent in _rules:
+            return longer
+        longer = suffix
+    return longer
