@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from crmpy.batches import batches
 from crmpy.database import configuration
 from crmpy.database.batch import REMEMBERED, Batch, in_batches, teacher_id
+from crmpy.database.layers import remove_layer
 from crmpy.database.ledger import labels_in
 from crmpy.database.lesson import FORGOTTEN, UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
@@ -95,8 +96,6 @@ class Training:
         return outcomes
 
     def remove_user(self, user: str) -> bool:
-        from crmpy.database.layers import remove_layer  # With shutil, 3 ms of each training.
-
         self.close()
         batch = Batch(removes_user=True)
         had_history = erase_history(self._root, user, batch)

@@ -1,6 +1,7 @@
 import click
 
 from crmpy.cli.options import db_option
+from crmpy.database.backup import back_up
 from crmpy.database.location import locate
 from crmpy.errors import printable
 
@@ -17,7 +18,5 @@ def command(db: str | None, target: str) -> None:
     Example:
       crmpy backup ~/crmpy-backup
     """
-    from crmpy.database.backup import back_up
-
     back_up(locate(db), target)
     click.echo(f"Copied {printable(locate(db))} to {printable(target)}.")

@@ -3,6 +3,7 @@ import os
 import click
 
 from crmpy.cli.options import db_option, user_option
+from crmpy.database.check import check
 from crmpy.database.location import locate
 from crmpy.errors import printable
 from crmpy.filter import Filter
@@ -18,13 +19,11 @@ def command(db: str | None, user: str | None) -> int:
     Example:
       crmpy check || crmpy rebuild
     """
-    from crmpy.database.check import check
-
     directory = locate(db)
     if not (problems := check(directory, Filter(directory, user).user)):
         click.echo(f"{printable(directory)}: no damage.")
         return os.EX_OK
     for problem in problems:
         click.echo(printable(problem))
-    click.echo("crmpy: the database is damaged; crmpy rebuild mends it", err=True)
+    click.echo("crmpy: the database is damaged; crmpy rebuild repairs it", err=True)
     return os.EX_DATAERR

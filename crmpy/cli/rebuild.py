@@ -7,6 +7,7 @@ from crmpy.cli.options import db_option, given, recipe_options, user_option
 from crmpy.cli.progress import track
 from crmpy.database.configuration import read_table
 from crmpy.database.location import locate
+from crmpy.database.rebuild import rebuild
 from crmpy.errors import printable
 from crmpy.filter import Filter
 
@@ -17,7 +18,7 @@ from crmpy.filter import Filter
 @click.option("--force", is_flag=True, help="Go ahead although training would be lost.")
 @recipe_options
 def command(db: str | None, user: str | None, force: bool, **choices: Any) -> None:
-    """Learn the kept mail again, under new settings or to mend damage.
+    """Learn the kept mail again, under new settings or to repair damage.
 
     In a CRM114 directory it also learns the reaver cache's known_good and known_spam. If over
     a twentieth of the spam or the ham is no longer kept, it stops and says how much; --force
@@ -28,8 +29,6 @@ def command(db: str | None, user: str | None, force: bool, **choices: Any) -> No
       crmpy rebuild --store sdm
       crmpy rebuild --db ~/.crm114 --classifier fused
     """
-    from crmpy.database.rebuild import rebuild
-
     if user and given(choices):
         raise click.UsageError("a user's layer follows the database: leave out --user")
     progress = partial(track, description="Relearning")
@@ -38,7 +37,7 @@ def command(db: str | None, user: str | None, force: bool, **choices: Any) -> No
         rebuild, directory, given(choices), Filter(directory, user).user, progress, force
     )
     if read_table(directory).get("fleet"):
-        from crmpy import fleet
+        from crmpy import fleet  # It needs an extra.
 
         work = partial(fleet.publish, directory, work)
     for result in work():

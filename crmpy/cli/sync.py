@@ -2,6 +2,8 @@ import click
 
 from crmpy.cli.loop import exit_on_sigterm, warn
 from crmpy.cli.options import db_option
+from crmpy.database.location import locate
+from crmpy.errors import UnavailableError
 
 
 @click.command("sync")
@@ -20,9 +22,7 @@ def command(db: str | None, follow: bool, publish: bool, replace: bool) -> None:
       crmpy sync
       crmpy sync --follow
     """
-    from crmpy import fleet
-    from crmpy.database.location import locate
-    from crmpy.errors import UnavailableError
+    from crmpy import fleet  # It needs an extra, which `crmpy --help` does not.
 
     if publish and replace:
         raise click.UsageError("--publish and --replace are opposites; give one")

@@ -107,7 +107,8 @@ class Messages:
         self._sql.execute(query, [_digest(message), message, row])
 
     def set_receipts(self, receipts: dict[int, int]) -> None:
-        self._sql.executemany("UPDATE messages SET receipt = ?2 WHERE id = ?1", receipts.items())
+        rows = zip(receipts.values(), receipts, strict=True)
+        self._sql.executemany("UPDATE messages SET receipt = ? WHERE id = ?", rows)
 
     def keep_only(self, receipts: dict[int, int]) -> None:
         """Keep the messages with these ids, under their new receipts, and no others."""
@@ -176,8 +177,8 @@ class Messages:
             self._head.kept_ham_bytes += size
         if teacher != NO_TEACHER:
             self._sql.execute(
-                "INSERT INTO shares VALUES (?1, ?2, ?3) "
-                "ON CONFLICT (spam, teacher) DO UPDATE SET bytes = bytes + ?3",
+                "INSERT INTO shares VALUES (?, ?, ?) "
+                "ON CONFLICT (spam, teacher) DO UPDATE SET bytes = bytes + excluded.bytes",
                 [spam, teacher, size],
             )
             if size < 0:

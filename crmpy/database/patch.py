@@ -10,11 +10,11 @@ from cython.cimports.crmpy.native import const_u8s, index, u8s, u64, u64s
 from cython.cimports.libc.string import memcmp, memcpy
 
 WORD = cython.declare(index, 8)
-BLOCK_WORDS = cython.declare(index, 32)
+BLOCK_WORDS = cython.declare(index, 32)  # Compared at once, as most are unchanged.
 COUNT_BITS = cython.declare(u64, 20)
 COUNT_MASK = cython.declare(u64, 0xFFFFF)
 PAGE = cython.declare(index, 4096)
-WINDOW = 1 << 20
+WINDOW = 1 << 20  # The bytes that one patch covers: its runs' counts must fit in COUNT_BITS.
 
 
 @cython.cfunc
@@ -44,9 +44,12 @@ def digest(image: const_u8s) -> int:
     """A 64-bit sum over the words, so that `diff` can bring it up to date from the changes."""
     total: u64 = 0
     at: index
-    for at in range((len(image) + WORD - 1) // WORD):
-        total += _share(_word(image, at), at)
-    return total
+    word: u64 = 0
+    whole: index = len(image) // 8
+    for at in range(whole):
+        memcpy(cython.address(word), cython.address(image[8 * at]), 8)
+        total += _share(word, at)
+    return total + (_share(_word(image, whole), whole) if len(image) % 8 else 0)
 
 
 def diff(old: const_u8s, new: const_u8s, offset: index, out: u64s) -> tuple[int, int]:

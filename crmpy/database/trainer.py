@@ -61,6 +61,12 @@ def try_to_upgrade(root: str, user: str | None) -> bool:
     return True
 
 
+def _write_spans(descriptor: int, image: memoryview, spans: journal.Spans) -> None:
+    for start, end in spans:
+        while part := image[start:end]:
+            start += os.pwrite(descriptor, part, start)
+
+
 class Trainer:
     """The writer of a database, or of one user's layer. It creates or upgrades as needed.
 
@@ -194,10 +200,7 @@ class Trainer:
             write_state(self.directory, PUBLISHING, head)
             # Not through a mapping, where a full disk is SIGBUS rather than an error.
             for name, spans in changed.items():
-                image = memoryview(self._private[name])
-                for start, end in spans:
-                    while start < min(end, len(image)):
-                        start += os.pwrite(files[name].fileno(), image[start:end], start)
+                _write_spans(files[name].fileno(), memoryview(self._private[name]), spans)
         state = write_state(self.directory, UNSYNCED, head)
         # Left unsynced, a power cut in CRM114's files would pass for a write by CRM114.
         return (

@@ -34,6 +34,7 @@ from crmpy.fleet.terms import check_terms, terms_of
 
 # A new host applies each entry in a transaction of its own, so their number is bounded too.
 MOST_ENTRIES = 2000
+# Each further attempt means that another host made a checkpoint during the last.
 _ATTEMPTS = 5
 
 Result = TypeVar("Result")

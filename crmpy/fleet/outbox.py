@@ -8,7 +8,9 @@ from typing import NamedTuple
 from crmpy.database.files import make_subfolder, remove, replace_file
 from crmpy.fleet.entries import EntryId
 
+# A server that is restored from its nightly save lacks up to a day.
 KEPT_SECONDS = 24 * 3600
+# As much as the stream holds by default.
 KEPT_BYTES = 64 << 20
 
 

@@ -14,7 +14,7 @@ HASHES = ("h1", "h1h2", "h64")
 TOKEN_HASHES = ("strnhash", "mmh3")
 STORES = ("css", "sdm")
 FLAGS = ("microgroom", "unigram", "unique")
-MOST_BUCKETS = 1 << 28
+MOST_BUCKETS = 1 << 28  # Files of 2 to 3 GB, which a trainer must be able to hold in memory.
 
 
 class _Traits:
