@@ -1,4 +1,7 @@
-"""Upgrading the first release's databases. $CRMPY_RELEASED is that release's `crmpy` command."""
+"""Upgrading the first release's databases.
+
+For those of full size, $CRMPY_RELEASED must be that release's `crmpy` command.
+"""
 
 import os
 import shutil
