@@ -17,6 +17,7 @@ from crmpy.mail.plain import has_mail_header
 from crmpy.mail.skips import LARGEST_MESSAGE, NotMail, too_large
 
 _MMDF = b"\x01\x01\x01\x01"
+_EMLX_LINE = b"0123456789 \r"
 _BLANK_LINES = b" \t\r\n"
 
 
@@ -46,7 +47,7 @@ def _whole(start: bytes, read: Read) -> bytes:
 def _unframed(start: bytes, read: Read, path: str, folder: Folder) -> Iterator[Stored]:
     name = os.path.basename(path)
     start = start.removeprefix(BOM_UTF8)
-    if b"\n" not in start and b"\r\r" in start and starts_with_header(start):
+    if b"\n" not in start and b"\r\r" in start and starts_with_header(start.lstrip(_EMLX_LINE)):
         raise NotMail("its lines end in CR alone; convert them to LF or CRLF")
     top = start[start.rfind(b"\n", 0, len(start) - len(start.lstrip(_BLANK_LINES))) + 1 :]
     if dbox.is_dbox(start):

@@ -239,6 +239,7 @@ NOT_MAIL = {
     "a.pdf": b"%PDF-1.4\n1 0 obj\n",
     "card": b"BEGIN:VCARD\nFN:Ann\n",
     "page.html": b"<p>Hello</p>\n",
+    "cr.emlx": emlx(A).replace(b"\n", b"\r"),
     "noise": bytes(range(1, 256)),
     "takeout.tgz": gzip.compress(bytes(257) + b"ustar"),
 }
