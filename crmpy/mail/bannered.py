@@ -2,7 +2,7 @@
 
 from binascii import Error, a2b_base64, a2b_qp, b2a_base64
 
-from crmpy.mail.banners import has_cue, is_banner, without_banner
+from crmpy.mail.banners import CUE_WITHIN, has_cue, is_banner, without_banner
 from crmpy.mail.fields import split_message
 
 # A gateway marks the texts that are shown, and those come first.
@@ -12,39 +12,37 @@ _LONGEST_MARKUP = 3000
 _BLOCKS = (b"div", b"table", b"p")
 
 
-def without_banners(message: bytes) -> bytes:
-    """The message itself, unless its first text has a banner."""
-    fields, start = split_message(message)
-    header = dict(fields)
+def without_banners(message: bytes, header: dict[bytes, bytes], start: int) -> bytes:
+    """The message itself, unless its first text has a banner. Its body is at `start`."""
     if header.get(b"content-type", b"")[:10].lower() != b"multipart/":
-        bare = _bare_content(header, message[start:])
+        bare = _bare_content(header, message, start)
         return message if bare is None else message[:start] + bare
-    if not has_cue(_first_text(message[start - 1 : start + _OPENING])):
+    if not has_cue(_first_text(message, start)):
         return message
     pieces = message[start - 1 :].split(b"\n--", _MOST_PIECES)
     changed = False
     for number, piece in enumerate(pieces[1:_MOST_PIECES], 1):
-        header, body = _part(piece)
-        if (bare := _bare_content(header, piece[body:])) is not None:
+        header, body = _part(piece, 0)
+        if (bare := _bare_content(header, piece, body)) is not None:
             pieces[number], changed = piece[:body] + bare, True
     return message[: start - 1] + b"\n--".join(pieces) if changed else message
 
 
-def _part(piece: bytes) -> tuple[dict[bytes, bytes], int]:
+def _part(text: bytes, boundary: int) -> tuple[dict[bytes, bytes], int]:
     """The fields of what follows a boundary, and where its content starts."""
-    line = piece.find(b"\n") + 1
-    fields, start = split_message(piece[line : line + 2048])
+    line = text.find(b"\n", boundary) + 1
+    fields, start = split_message(text[line : line + 2048])
     return dict(fields), line + start
 
 
-def _first_text(opening: bytes) -> bytes:
-    at = 0
+def _first_text(message: bytes, start: int) -> bytes:
+    at = start - 1
     for _ in range(_MOST_PIECES):
-        if not (at := opening.find(b"\n--", at) + 1):
+        if not (at := message.find(b"\n--", at, start + _OPENING) + 1):
             break
-        header, body = _part(opening[at : at + 2048])
+        header, body = _part(message, at)
         if header.get(b"content-type", b"text/")[:5].lower() == b"text/":
-            return _glimpse(header, opening[at + body :])
+            return _glimpse(header, message, body)
     return b""
 
 
@@ -56,25 +54,26 @@ def _is_page(header: dict[bytes, bytes]) -> bool:
     return header.get(b"content-type", b"")[:9].lower() == b"text/html"
 
 
-def _glimpse(header: dict[bytes, bytes], content: bytes) -> bytes:
-    """Where a banner would be, decoded."""
+def _glimpse(header: dict[bytes, bytes], text: bytes, start: int) -> bytes:
+    """Where a banner would be in the content at `start`, decoded."""
     if _encoding(header) == b"base64":
-        content = content[:_LONGEST_MARKUP].partition(b"-")[0].translate(None, b"\r\n")
+        text = text[start : start + _LONGEST_MARKUP].partition(b"-")[0].translate(None, b"\r\n")
         try:
-            content = a2b_base64(content[: len(content) & ~3])
+            text, start = a2b_base64(text[: len(text) & ~3]), 0
         except Error:
             return b""
     if _is_page(header):
-        start = _body_start(content)
-        return content[start : start + _LONGEST_MARKUP // 3]
-    return content[:200] + content[-400:]
+        start = _body_start(text, start)
+        return text[start : start + _LONGEST_MARKUP // 3]
+    return text[start : start + CUE_WITHIN] + text[-2 * CUE_WITHIN :]
 
 
-def _bare_content(header: dict[bytes, bytes], content: bytes) -> bytes | None:
-    """The content without its banner and encoded as it was; None if it has none."""
+def _bare_content(header: dict[bytes, bytes], part: bytes, start: int) -> bytes | None:
+    """The content at `start` without its banner and encoded as it was; None if it has none."""
     is_text = header.get(b"content-type", b"text/")[:5].lower() == b"text/"
-    if not is_text or not has_cue(_glimpse(header, content)):
+    if not is_text or not has_cue(_glimpse(header, part, start)):
         return None
+    content = part[start:]
     strip = _bare_page if _is_page(header) else without_banner
     if _encoding(header) == b"base64":
         try:
@@ -90,9 +89,11 @@ def _bare_content(header: dict[bytes, bytes], content: bytes) -> bytes | None:
     return None if (bare := strip(content)) == content else bare
 
 
-def _body_start(page: bytes) -> int:
-    tag = max(page.find(b"<body", 0, _OPENING), page.find(b"<BODY", 0, _OPENING))
-    return page.find(b">", tag) + 1 if tag >= 0 else 0
+def _body_start(page: bytes, start: int = 0) -> int:
+    for name in b"<body", b"<BODY":
+        if (tag := page.find(name, start, start + _OPENING)) >= 0:
+            return page.find(b">", tag) + 1
+    return start
 
 
 def _bare_page(page: bytes) -> bytes:

@@ -3,8 +3,11 @@
 A sender can write one too. So a banner is made of stock words alone, and nothing can hide in it.
 """
 
+import cython
+from cython.cimports.crmpy.native import const_u8p, index
+
 LONGEST_BANNER = 600
-_CUE_WITHIN = 200
+CUE_WITHIN = 200
 _LONGEST_NAME = 3  # In words: the organization's, after "outside".
 
 _PLACES = frozenset((b"external", b"externally", b"outside"))
@@ -37,16 +40,37 @@ _NEW_SENDER_ENDS = (
 )
 
 
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _spells(text: const_u8p, word: const_u8p) -> cython.bint:
+    """In any case, for a word of seven letters."""
+    at: index
+    for at in range(7):  # noqa: SIM110 (no closure in a cfunc)
+        if text[at] | 32 != word[at]:
+            return False
+    return True
+
+
 def has_cue(text: bytes) -> bool:
     """Whether a banner may be in this text. Most mail stops here."""
-    text = text.lower()
-    return text.find(b"external") >= 0 or text.find(b"outside") >= 0 or text.find(b"t often") >= 0
+    data: const_u8p = text
+    at: index
+    for at in range(len(text) - 6):
+        # By the rarest letter of each.
+        if data[at] | 32 == ord("x") and _spells(data + at, b"xternal"):
+            return True
+        if data[at + 1] | 32 == ord("u") and _spells(data + at, b"outside"):
+            return True
+        if data[at + 1] | 32 == ord("f") and _spells(data + at, b"often g"):
+            return True
+    return False
 
 
 def without_banner(text: bytes) -> bytes:
     """The text without the banners at its start and in its last paragraph."""
     for _ in range(2):
-        if not (has_cue(text[:_CUE_WITHIN]) and (end := _banner_end(text))):
+        if not (has_cue(text[:CUE_WITHIN]) and (end := _banner_end(text))):
             break
         text = text[end:].lstrip(b" \t\r\n" if text[end : end + 1] == b" " else b"\r\n")
     if len(text) and has_cue(tail := text[-LONGEST_BANNER:].rstrip()):

@@ -9,7 +9,7 @@ from mmh3 import mmh3_x64_128
 
 from crmpy.mail.bannered import without_banners
 from crmpy.mail.fields import split_message
-from crmpy.mail.header import field_values, with_line_feeds
+from crmpy.mail.header import with_line_feeds
 from crmpy.mail.tags import without_cache_id, without_filter_tags, without_verdict_tags
 from crmpy.mail.wrappers import unwrapped
 
@@ -23,7 +23,7 @@ def identity(message: bytes) -> bytes:
     Line endings, mbox framing and quoting, blank lines, other fields, and the tags, banners and
     wrappers that filters and gateways add make no difference.
     """
-    return _digest(without_banners(unwrapped(with_line_feeds(message))), False)
+    return identify(message)[1]
 
 
 def identify(message: bytes, framed: bytes | None = None) -> tuple[bytes, bytes, bytes | None]:
@@ -31,19 +31,24 @@ def identify(message: bytes, framed: bytes | None = None) -> tuple[bytes, bytes,
 
     That was of the copy as it stood: wrapped, with a gateway's tags, or `framed` by its store.
     """
-    original = unwrapped(message)
-    bare = without_banners(original)
-    now = _digest(bare, False)
-    if framed is None and bare is message and not _has_gateway_tag(message):
-        return original, now, None
-    former = _digest(framed or message, True)
-    return original, now, None if former == now else former
+    copy = with_line_feeds(message)
+    original = with_line_feeds(unwrapped(copy))
+    fields, start = split_message(original, True)
+    bare = without_banners(original, dict(fields), start)
+    authors = _authors_fields(fields, False)
+    now = _digest(authors, bare, start)
+    if framed is None and bare is copy and not _has_gateway_tag(fields):
+        return message, now, None
+    saved = with_line_feeds(framed or copy)
+    fields, start = split_message(saved, True)
+    former = _digest(_authors_fields(fields, True), saved, start)
+    return message if original is copy else original, now, None if former == now else former
 
 
 @cython.cfunc
-def _has_gateway_tag(message: bytes) -> cython.bint:
-    for subject in field_values(message, b"subject"):
-        if _bare_subject(subject) != without_filter_tags(subject):
+def _has_gateway_tag(fields: list[tuple[bytes, bytes]]) -> cython.bint:
+    for name, value in fields:
+        if name == b"subject" and _bare_subject(value) != without_filter_tags(value):
             return True
     return False
 
@@ -70,18 +75,21 @@ def _bare_subject(subject: bytes) -> bytes:
 
 
 @cython.cfunc
-def _digest(message: bytes, version_1: cython.bint) -> bytes:
-    message = with_line_feeds(message)
-    fields, start = split_message(message, True)
-    digest = mmh3_x64_128()
+def _authors_fields(fields: list[tuple[bytes, bytes]], version_1: cython.bint) -> bytes:
+    lines = []
     for name, value in sorted([field for field in fields if field[0] in _AUTHOR_FIELDS]):
         if name == b"subject":
             value = without_filter_tags(value) if version_1 else _bare_subject(value)
         elif name == b"message-id":
             value = without_cache_id(value)
         if value:
-            digest.update(name + b":" + value.translate(None, b" \t\r\n") + b"\n")
-    digest.update(b"\n")
+            lines.append(name + b":" + value.translate(None, b" \t\r\n") + b"\n")
+    return b"".join(lines)
+
+
+@cython.cfunc
+def _digest(authors_fields: bytes, message: bytes, start: index) -> bytes:
+    digest = mmh3_x64_128(authors_fields + b"\n")
     # A piece at a time, so that a huge message is never copied whole.
     while start < len(message):
         end = message.find(b"\n", start + PIECE) + 1 or len(message)

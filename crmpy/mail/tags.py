@@ -16,11 +16,15 @@ _WARNINGS = frozenset(
 _FILLERS = frozenset(
     b"email e-mail mail message msg sender source warning use possible a/v content".split()
 )
+_UNBRACKETED = (b"EXT", b"Extern")
+_OPENERS = (*_CLOSERS, *_CRM114_TAGS, *_UNBRACKETED)
 _NOT_WORDS = bytes.maketrans(b":!?*_.,", b"       ")
 
 
 def without_verdict_tags(subject: bytes) -> bytes:
     """The subject without any filter's tag, or a gateway's `[EXTERNAL]` before or after it."""
+    if not (subject.startswith(_OPENERS) or subject.endswith(b"]")):
+        return subject
     for _ in range(_MOST_TAGS):
         subject = without_filter_tags(subject)
         if length := _warning_length(subject):
@@ -40,7 +44,7 @@ def _warns(tag: bytes) -> bool:
 def _warning_length(subject: bytes) -> int:
     closer = _CLOSERS.get(subject[:1])
     if closer is None:
-        if not subject.startswith((b"EXT", b"Extern")):
+        if not subject.startswith(_UNBRACKETED):
             return 0
         inside, closed, rest = subject[:_LONGEST_TAG].partition(b":")
     else:

@@ -3,6 +3,7 @@
 import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from io import BytesIO
 
 from crmpy.errors import InputError
 from crmpy.mail import dbox, emlx
@@ -17,6 +18,7 @@ from crmpy.mail.plain import has_mail_header
 from crmpy.mail.skips import LARGEST_MESSAGE, NotMail, too_large
 
 _MMDF = b"\x01\x01\x01\x01"
+_LARGEST_FORMER = 8 << 20
 _EMLX_LINE = b"0123456789 \r"
 _BLANK_LINES = b" \t\r\n"
 
@@ -27,12 +29,22 @@ def messages_in(read: Read, path: str, folder: Folder) -> Iterator[Stored]:
     if not is_packed(start):
         yield from _unframed(start, read, path, folder)
         return
-    # Version 1 took these bytes for the message, unless they were gzip's or looked binary.
-    former = None if start.startswith(b"\x1f") or b"\0" in start[:1024] else start
+    # Version 1 unpacked only gzip, and could take other packed bytes for the message.
+    former = None if start.startswith(b"\x1f") else (start := start + read(_LARGEST_FORMER))
     read = unpacking(start, read)
     for stored in _unframed(read(CHUNK), read, path, folder):
         stored.former, former = former or stored.former, None
         yield stored
+
+
+def without_framing(kept: bytes) -> bytes:
+    """The message in what a version 1 ledger kept, which may be a store's whole file."""
+    if not (is_packed(kept) or emlx.is_emlx(kept, "") or dbox.is_dbox(kept)):
+        return kept
+    try:
+        return next(messages_in(BytesIO(kept).read, "", Folder("/"))).message
+    except InputError:
+        return kept
 
 
 def _whole(start: bytes, read: Read) -> bytes:

@@ -12,6 +12,7 @@ from crmpy.mail.compression import unpacked
 from crmpy.mail.identity import identity
 from crmpy.mail.mailboxes import list_files, read_file, read_stored
 from crmpy.mail.skips import Failure
+from crmpy.mail.unframing import without_framing
 from tests.letters import letter, mbox
 from tests.mail import stores
 from tests.mail.stores import PACKERS, STORES, emlx, takeout_entry, thunderbird_entry, write
@@ -275,3 +276,10 @@ def test_a_pipe_is_read_once(tmp_path):
     os.close(writing)
     assert taken(f"/dev/fd/{reading}")[0] == [0, 2]
     os.close(reading)
+
+
+@pytest.mark.parametrize("frame", [emlx, PACKERS["bzip2"]])
+def test_a_file_that_the_first_release_learned_whole_is_known_again(tmp_path, frame):
+    (stored,) = read_stored([write(tmp_path / "1", frame(A))], print)
+    assert (stored.message, stored.former) == (A, frame(A))
+    assert without_framing(frame(A)) == without_framing(A) == A
