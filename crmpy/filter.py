@@ -146,14 +146,16 @@ class Filter:
         relabel: bool = True,
         by: str | None = None,
         erase_history: bool = True,
+        cores: int = 1,
     ) -> Counter[str]:
         """Train and forget in bulk, far faster than one by one. Counts what came of the lessons.
 
         Without `relabel`, a message that has a label keeps it. `by` names who is teaching a model
         that several people train, so that their mail cannot push the others' out of the ledger.
         Without `erase_history`, forgetting leaves the message in the history of verdicts.
+        With more `cores`, it forks helpers; the model comes out the same.
         """
-        return self._training.submit(self.user, lessons, relabel, by, erase_history)
+        return self._training.submit(self.user, lessons, relabel, by, erase_history, cores)
 
     def forget_everywhere(self, lessons: Iterable[Lesson]) -> Counter[str]:
         """Forget these messages in every layer. Each counts once, however many held it."""

@@ -29,7 +29,7 @@ class Training:
     def _in_fleet(self) -> bool:
         return bool(configuration.read_table(self._root).get("fleet"))
 
-    def _apply(self, user: str | None, batch: Batch) -> Counter[str]:
+    def _apply(self, user: str | None, batch: Batch, cores: int = 1) -> Counter[str]:
         if self._in_fleet():
             from crmpy import fleet  # It needs an extra.
 
@@ -42,7 +42,7 @@ class Training:
                 trainer.close()
             trainer = Trainer(self._root, user)
         try:
-            return trainer.apply(batch)
+            return trainer.apply(batch, cores=cores)
         finally:
             self.close()
             self._idle.append(trainer)
@@ -54,12 +54,13 @@ class Training:
         relabel: bool,
         by: str | None,
         erases_history: bool,
+        cores: int,
     ) -> Counter[str]:
         outcomes: Counter[str] = Counter()
         teacher = teacher_id(None if user else by)
         for some in in_batches(lessons):
             batch = Batch(some, relabel, teacher, erase_history=erases_history)
-            outcomes += self._apply(user, batch)
+            outcomes += self._apply(user, batch, cores)
             note_labels(self._root, user, batch, by)
             erase_history(self._root, user, batch)
         return outcomes

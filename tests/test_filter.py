@@ -1,5 +1,6 @@
 """The public API: the ledger's promises, for every classifier and store."""
 
+import os
 import random
 import threading
 import time
@@ -10,6 +11,7 @@ import pytest
 from crmpy import CrmpyError, Filter, Lesson, Recipe
 from crmpy.database.batch import Batch
 from crmpy.database.check import check
+from crmpy.engines.fused.model import FusedModel
 from tests.letters import SMALL, configure, lessons, letter, scores, trained
 
 every_recipe = pytest.mark.parametrize("recipe", SMALL.values(), ids=SMALL)
@@ -209,3 +211,28 @@ def test_one_batch_teaches_what_its_lessons_teach_one_by_one(tmp_path, recipe):
         assert len(outcomes) == 5
         assert a.totals() == b.totals()
     assert model_files(tmp_path / "a") == model_files(tmp_path / "b")
+
+
+@pytest.mark.parametrize("trouble", [None, "a helper dies", "no processes"])
+def test_the_model_does_not_depend_on_the_number_of_cores(tmp_path, monkeypatch, trouble):
+    taught = [*lessons(150), *(Lesson(it.message, not it.spam) for it in lessons(9)), *lessons(2)]
+    parent, fork, extract, forks = os.getpid(), os.fork, FusedModel.extract, []
+
+    def counted_fork():
+        forks.append(trouble)
+        if trouble == "no processes" and len(forks) > 1:
+            raise BlockingIOError
+        return fork()
+
+    def extract_or_die(model, message):
+        if trouble == "a helper dies" and os.getpid() != parent and message == taught[99].message:
+            os._exit(1)
+        return extract(model, message)
+
+    monkeypatch.setattr(os, "fork", counted_fork)
+    monkeypatch.setattr(FusedModel, "extract", extract_or_die)
+    for cores in 1, 2:
+        with Filter.create(tmp_path / str(cores), SMALL["fused"]) as spam_filter:
+            assert spam_filter.submit(taught, cores=cores) == {"learned": 300, "relabelled": 22}
+    assert len(forks) == 2
+    assert model_files(tmp_path / "1") == model_files(tmp_path / "2")

@@ -39,10 +39,12 @@ class Ledger:
     """One transaction after another, rolled back unless committed. `head` is saved with each.
 
     One of an older format can be read and recovered. To learn, it needs an upgrade.
+    `create` is for a writer: it makes the file if need be, and fails if that is read-only.
     """
 
     def __init__(self, directory: str, create: bool = False, name: str = LEDGER) -> None:
         self.path = os.path.join(directory, name)
+        self._writing = create
         if create and not os.path.exists(self.path):
             replace_file(self.path, b"")
 
@@ -55,7 +57,10 @@ class Ledger:
         return ledger
 
     def __enter__(self) -> Ledger:
-        os.close(os.open(self.path, os.O_RDONLY))  # SQLite would not say why it cannot.
+        # SQLite would not say why it cannot. Only then may we open the file: closing it drops
+        # the locks that SQLite holds on it for this process's other threads.
+        if not os.access(self.path, os.R_OK | os.W_OK * self._writing, effective_ids=True):
+            os.close(os.open(self.path, os.O_RDWR if self._writing else os.O_RDONLY))
         self._connect()
         return self
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 
 from crmpy.database.batch import REMEMBERED, Batch
+from crmpy.database.extracting import extracted
 from crmpy.database.ledger import DamagedLedger, Ledger
 from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, UNKNOWN, Lesson
 from crmpy.database.messages import TrainedMessage
@@ -18,6 +20,10 @@ if TYPE_CHECKING:
 NO_CHANGE = frozenset((KNOWN, UNKNOWN))
 # Not an outcome of its own: one more entry that the lesson before takes away.
 DUPLICATE = "duplicate"
+_LEARNS, _UNLEARNS = (LEARNED, RELABELLED), (RELABELLED, FORGOTTEN, DUPLICATE)
+# The model and the ledger each work through a run, which keeps the processor's caches warm. A
+# short one lets helpers extract while the ledger writes.
+_KEPT_AT_ONCE = 128
 
 
 def identities(lesson: Lesson) -> tuple[bytes, ...]:
@@ -48,23 +54,27 @@ def outcomes_of(ledger: Ledger | None, batch: Batch) -> Iterator[tuple[Lesson, b
             yield lesson, former, DUPLICATE
 
 
-def teach(model: Model, ledger: Ledger, batch: Batch) -> Counter[str]:
-    """The model and the ledger each work through long runs, which is faster than taking turns."""
-    outcomes: Counter[str] = Counter()
+def teach(model: Model, ledger: Ledger, batch: Batch, cores: int = 1) -> Counter[str]:
+    """With several `cores` it forks, which a process with busy threads should not ask for."""
+    plan = list(outcomes_of(ledger, batch))
+    outcomes = Counter([outcome for _, _, outcome in plan if outcome != DUPLICATE])
+    to_learn = [lesson.message for lesson, _, outcome in plan if outcome in _LEARNS]
     messages = ledger.messages
     learned: list[tuple[Lesson, int]] = []
-    for lesson, known_as, outcome in outcomes_of(ledger, batch):
-        if outcome != DUPLICATE:
-            outcomes[outcome] += 1
-        if outcome == KNOWN and lesson.former_identity:
-            messages.add(learned, batch.teacher)
-            learned = _bring_up_to_date(model, ledger, lesson, known_as)
-        elif outcome in (RELABELLED, FORGOTTEN, DUPLICATE):
-            messages.add(learned, batch.teacher)  # The entry may be among those still waiting.
-            learned = []
-            _unlearn(model, ledger, _entry(ledger, known_as), lesson)
-        if outcome in (LEARNED, RELABELLED):
-            learned.append((lesson, model.learn(lesson.message, bool(lesson.spam))))
+    with closing(extracted(model, to_learn, cores)) as features:
+        for lesson, known_as, outcome in plan:
+            is_old_copy = outcome == KNOWN and lesson.former_identity
+            # The entry that is needed may be among those still waiting.
+            if is_old_copy or outcome in _UNLEARNS or len(learned) >= _KEPT_AT_ONCE:
+                messages.add(learned, batch.teacher)
+                learned = []
+            if is_old_copy:
+                learned = _bring_up_to_date(model, ledger, lesson, known_as)
+            if outcome in _UNLEARNS:
+                _unlearn(model, ledger, _entry(ledger, known_as), lesson)
+            if outcome in _LEARNS:
+                receipt = model.learn(lesson.message, bool(lesson.spam), next(features))
+                learned.append((lesson, receipt))
     messages.add(learned, batch.teacher)
     if new := ledger.contacts.add(batch.contacts):
         model.remember_contacts(new)

@@ -83,14 +83,14 @@ class Trainer:
         self._published: Images = {}
         self._private: Images = {}
 
-    def apply(self, batch: Batch, position: str | None = None) -> Counter[str]:
+    def apply(self, batch: Batch, position: str | None = None, cores: int = 1) -> Counter[str]:
         """Apply all of the batch, durably, or none. `position` is recorded with it."""
         with self._transaction() as (ledger, settings, shared):
             head = ledger.head
             before, self._state = self._state, None
             below = shared.images if shared else None
             model = open_model(self.directory, settings, self._private, below)
-            outcomes = teach(model, ledger, batch)
+            outcomes = teach(model, ledger, batch, cores)
             if ledger.has_changes() or position not in (None, head.position):
                 if outcomes.keys() - NO_CHANGE - {REMEMBERED}:
                     head.trained_at = time.time()

@@ -3,6 +3,8 @@
 import itertools
 import os
 import shutil
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +14,7 @@ from crmpy import Filter
 from crmpy.database import state
 from crmpy.database.check import check
 from crmpy.database.files import write_lock
+from crmpy.database.ledger import Ledger
 from crmpy.database.reader import Reader
 from crmpy.database.rebuild import rebuild
 from tests.database.disks import SOAK
@@ -125,3 +128,12 @@ def test_open_files_are_bounded_however_many_users_and_threads(site, tmp_path, p
 
     assert set(pool.map(consult, users * 3)) == {"good"}
     assert 16 * 4 < max(counts) < 450
+
+
+def test_a_look_at_the_ledger_leaves_another_threads_lock_standing(site):
+    write = "import sqlite3 as s, sys; s.connect(sys.argv[1], timeout=0).execute('BEGIN IMMEDIATE')"
+    with Ledger(site.directory) as writing:
+        writing.contacts.add([1])
+        assert site.label_of(bytes(16)) is None
+        other = subprocess.run([sys.executable, "-c", write, writing.path], capture_output=True)
+    assert b"database is locked" in other.stderr

@@ -85,7 +85,6 @@ def test_a_users_own_training_wins_for_them(site):
     assert not is_junked(site, user="gus")
 
 
-@pytest.mark.xfail(reason="the sender view is still empty")
 def test_reports_against_a_known_good_sender_do_not_count(site):
     sender = "news@club.example"
     site.submit(Lesson(letter(number, False, sender), False) for number in range(100, 120))
