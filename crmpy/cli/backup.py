@@ -1,3 +1,6 @@
+import signal
+import sys
+
 import click
 
 from crmpy.cli.options import db_option
@@ -18,5 +21,7 @@ def command(db: str | None, target: str) -> None:
     Example:
       crmpy backup ~/crmpy-backup
     """
+    # Unwinding removes the unfinished copy.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     back_up(locate(db), target)
     click.echo(f"Copied {printable(locate(db))} to {printable(target)}.")

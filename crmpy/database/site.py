@@ -23,7 +23,7 @@ _SIZE_BYTES = 8
 _ALIGNMENT = 64
 
 # How many reports a user has, and their sketches end to end.
-Section = tuple[int, bytes]
+Section = tuple[int, "bytes | memoryview"]
 
 
 def reports_path(root: str) -> str:
@@ -60,7 +60,7 @@ class SiteReports:
     def sections(self) -> dict[str, Section]:
         found, start = {}, 0
         for user, count, size in self._users:
-            found[user] = count, bytes(self._sketches[start : start + size])
+            found[user] = count, self._sketches[start : start + size]
             start += size
         return found
 
