@@ -93,7 +93,7 @@ def test_correspondents_are_kept_up_to_date(box, watch):
     assert watch.filter.remember_contacts(sent_digests(b"To: stranger@example.net\n\n")) == 1
 
 
-def later_what_it_files_and_leaves_is_in_the_history(maildir, tmp_path):
+def test_what_it_files_and_leaves_is_in_the_history(maildir, tmp_path):
     db = tmp_path / "db"
     for label, text in ("--spam", SPAMMY), ("--ham", HAMMY):
         spool = mbox(mail(f"{label}{n}", text) for n in range(12))
