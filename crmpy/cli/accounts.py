@@ -12,7 +12,8 @@ import click
 from crmpy.cli.options import Decorated, given
 from crmpy.errors import printable
 from crmpy.filter import Filter
-from crmpy.gateways.watch.options import PASSWORD_VARIABLE, Options, read_options
+from crmpy.gateways.watch.configuration import read_options
+from crmpy.gateways.watch.options import PASSWORD_VARIABLE, Options
 
 _folder_option = partial(click.option, metavar="FOLDER", multiple=True)
 _OPTIONS = (
@@ -31,16 +32,20 @@ _OPTIONS = (
 
 
 def account_options(command: Decorated) -> Decorated:
-    """Take them as **choices, and pass those to `accounts_from`."""
+    """Take them as **choices, and pass those to `typed_options`."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
 
 
-def accounts_from(shared: Filter, named: Sequence[str], choices: dict[str, Any]) -> list[Options]:
+def typed_options(shared: Filter, choices: dict[str, Any]) -> dict[str, Any]:
     typed = {key: value for key, value in given(choices).items() if value != ()}
     if "user" in typed:
         typed["user"] = shared.for_user(typed["user"]).user
+    return typed
+
+
+def accounts_from(shared: Filter, named: Sequence[str], typed: dict[str, Any]) -> list[Options]:
     table = shared.settings.tables.get("watch", {})
     return [_with_password(it) for it in read_options(table, shared.directory, named, typed)]
 

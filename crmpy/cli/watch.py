@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from crmpy.cli.accounts import account_options, accounts_from
+from crmpy.cli.accounts import account_options, accounts_from, typed_options
 from crmpy.cli.loop import exit_on_sigterm, warn
 from crmpy.cli.options import db_option, user_option
 from crmpy.errors import printable
@@ -27,9 +27,9 @@ def command(accounts: tuple[str, ...], db: str | None, once: bool, **choices: An
     """Learn from mail moved between folders.
 
     ACCOUNT is a Maildir, imaps://USER@HOST, or imap://USER@HOST for STARTTLS. With none, it
-    follows those that `crmpy setup` or you put in crmpy.toml's [watch] table. Moving mail into
-    Junk trains spam; out of Junk or Unsure, ham. Deleting trains nothing. The first run only
-    records where mail is.
+    follows those that `crmpy setup` was given. Moving mail into Junk trains spam; out of Junk or
+    Unsure, ham. Deleting trains nothing. The first run only records where mail is. Options can
+    also go in crmpy.toml's [watch] table.
 
     \b
     Examples:
@@ -39,7 +39,8 @@ def command(accounts: tuple[str, ...], db: str | None, once: bool, **choices: An
     """
     exit_on_sigterm()
     with Filter.open(db) as shared:
-        watch_accounts(shared, accounts_from(shared, accounts, choices), once, _say, warn)
+        chosen = accounts_from(shared, accounts, typed_options(shared, choices))
+        watch_accounts(shared, chosen, once, _say, warn)
 
 
 def _say(text: str) -> None:

@@ -71,11 +71,14 @@ def is_inbox_name(name: str) -> bool:
 
 
 def role_of_label(label: str, chosen: Chosen) -> Role | None:
-    """That of a Gmail label which the user named, or which holds unsure mail."""
+    """That of a Gmail label that the user named, or that holds unwanted mail."""
     for role, names in chosen.items():
         if _typed(label) in map(_typed, names):
             return role
-    return Role.UNSURE if plain(label) in folder_names.UNSURE else None
+    usual = _USUAL_NAMES.get(plain(label.removeprefix("[Imap]/")))
+    if usual in (Role.JUNK, Role.TRASH, Role.UNSURE):
+        return usual
+    return Role.IGNORE if _may_hold_spam(label) else None
 
 
 def assign_roles(
@@ -134,4 +137,13 @@ def _role(
         hinted = any(_HINT_OF_GOOD_MAIL.search(plain(level)) for level in path[top + 1 :])
         return usual[-1] or (Role.IGNORE if hinted else Role.JUNK)
     # Lists/spam may hold spam, or good mail about spam.
-    return role or (Role.IGNORE if any(usual) else Role.GOOD)
+    return role or (
+        Role.IGNORE if any(usual) or any(map(_may_hold_spam, path[top:])) else Role.GOOD
+    )
+
+
+def _may_hold_spam(name: str) -> bool:
+    """As "Old spam" and "Trash-2019" may."""
+    words = set(map(plain, re.findall(r"[^\W\d_]+", name)))
+    hinted = words & folder_names.JUNK or words & folder_names.TRASH
+    return bool(hinted) and plain(name) not in folder_names.NOT_JUNK

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from crmpy.errors import SettingsError
-from crmpy.gateways.watch.options import read_options
+from crmpy.gateways.watch.configuration import read_options
 from crmpy.mail.correspondents import sent_digests
 from tests.gateways.server.support import wait_until
 from tests.gateways.watch.mailboxes import HAMMY, SPAMMY, mail
@@ -16,36 +16,41 @@ from tests.support import crmpy
 ONE, OTHER = "imaps://ann@127.0.0.1", "imaps://ann@127.0.0.2"
 
 
-def test_one_accounts_settings_never_serve_another():
+def store(db, *tables):
+    """As Notepad would save it."""
+    lines = ["\ufeffformat = 1"]
+    for table in tables:
+        lines += ["[[accounts]]", *(f"{key} = {json.dumps(table[key])}" for key in table)]
+    (db / "accounts.toml").write_text("\r\n".join(lines))
+
+
+def test_one_accounts_settings_never_serve_another(tmp_path):
     """Parsing alone, which connects to nothing."""
-    table = {"account": ONE, "password_file": "p", "file_spam": True}
-    assert read_options(table, "/db", [], {"interval": 5})[0].password_file == "/db/p"
-    for listed in [], [{"account": OTHER}]:
-        one, other = read_options({**table, "accounts": listed}, "/db", [ONE, OTHER], {})
-        assert (one.password_file, other.password_file, other.file_spam) == ("/db/p", None, False)
+    db, table = str(tmp_path), {"account": ONE, "password_file": "p", "file_spam": True}
+    assert read_options(table, db, [], {"interval": 5})[0].password_file == f"{db}/p"
+    for named in [ONE, OTHER], []:
+        one, other = read_options(table, db, named, {})
+        assert (one.password_file, other.password_file, other.file_spam) == (f"{db}/p", None, False)
+        store(tmp_path, {"account": OTHER}, {"account": ONE, "junk": "Nonsense"})
+    assert one.junk == ["Nonsense"]
     with pytest.raises(SettingsError, match="several servers"):
-        read_options({}, "/db", [ONE, OTHER], {"password_file": "p"})
+        read_options({}, db, [], {"password_file": "p"})
     with pytest.raises(SettingsError, match="did you mean 'file_spam'"):
-        read_options({"filespam": True}, "/db", [], {})
+        read_options({"filespam": True}, db, [], {})
 
 
-def test_one_users_account_never_trains_anothers_layer():
-    table = {"accounts": [{"account": "/a", "user": "ann"}, {"account": "/b", "user": "bob"}]}
-    assert [it.user for it in read_options(table, "/db", [], {})] == ["ann", "bob"]
-    assert [it.account for it in read_options(table, "/db", [], {"user": "bob"})] == ["/b"]
-    assert read_options(table, "/db", ["/a"], {})[0].user == "ann"
+def test_one_users_account_never_trains_anothers_layer(tmp_path):
+    db = str(tmp_path)
+    store(tmp_path, {"account": "/a", "user": "ann"}, {"account": "/b", "user": "bob"})
+    assert [it.user for it in read_options({}, db, [], {})] == ["ann", "bob"]
+    assert [it.account for it in read_options({}, db, [], {"user": "bob"})] == ["/b"]
+    assert read_options({}, db, ["/a"], {})[0].user == "ann"
 
 
 def test_several_accounts_go_on_without_a_broken_one(maildir, imap, background, tmp_path):
     db = tmp_path / "db"
     db.mkdir()
-    tables = [maildir.options, imap.options, {"account": str(tmp_path / "missing")}]
-    (db / "crmpy.toml").write_text(
-        "".join(
-            "[[watch.accounts]]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in table.items())
-            for table in tables
-        )
-    )
+    store(db, maildir.options, imap.options, {"account": str(tmp_path / "missing")})
     maildir.deliver(mail("a"))
     imap.deliver(mail("b"), "Junk")
     watch = background("watch", "--db", db, "--interval", 0.2)

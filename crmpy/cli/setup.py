@@ -1,0 +1,114 @@
+import json
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from crmpy.cli.accounts import account_options, accounts_from, has_terminal, typed_options
+from crmpy.cli.loop import warn
+from crmpy.cli.options import db_option, json_option, user_option
+from crmpy.cli.progress import track
+from crmpy.cli.reading import Skips
+from crmpy.database.location import has_ledger, locate
+from crmpy.errors import SettingsError, printable
+from crmpy.filter import Filter
+from crmpy.gateways.watch.configuration import read_options
+
+_NO_ACCOUNT_YET = "imaps://USER@HOST"
+
+
+@click.command("setup")
+@click.argument("accounts", metavar="ACCOUNT...", nargs=-1, required=True)
+@db_option
+@user_option
+@json_option
+@click.option(
+    "--service/--no-service",
+    default=None,
+    help="Write a systemd user unit for `crmpy watch`. Default: ask, on a terminal.",
+)
+@account_options
+def command(
+    accounts: tuple[str, ...], db: str | None, as_json: bool, service: bool | None, **choices: Any
+) -> None:
+    """Learn from the mail that you have, and say how well the filter will do.
+
+    ACCOUNT is imaps://USER@HOST, a Maildir, a Google Takeout mbox, a Thunderbird profile or an
+    Apple Mail folder. It learns from Junk and from mail that you kept, and lists what seems
+    misfiled. It changes nothing in the mailbox, and can be interrupted and run again.
+
+    \b
+    Examples:
+      crmpy setup imaps://ann@mail.example.org
+      crmpy setup ~/Maildir ~/.thunderbird
+      crmpy setup imaps://ann@mail.example.org --password-command 'pass mail' --service
+    """
+    # These bring numpy and imapclient, which `crmpy --help` would wait for.
+    from crmpy.onboarding import next_steps, report
+    from crmpy.onboarding.run import set_up
+
+    skips = Skips()
+    with Filter.open(db, choices["user"]) as spam_filter:
+        typed = typed_options(spam_filter, choices)
+        chosen = accounts_from(spam_filter, accounts, typed)
+        if any(options.user != spam_filter.user for options in chosen):
+            raise SettingsError("this account was set up for one user: name them with --user")
+        outcome = set_up(spam_filter, chosen, skips, track)
+        watched = [
+            it.account for it, of in zip(chosen, outcome.sources, strict=True) if of.can_be_watched
+        ]
+        if watched:
+            next_steps.remember_accounts(spam_filter.directory, watched, typed)
+        spam, ham, too_young = _totals(spam_filter)
+        file_spam = next_steps.should_file(outcome)
+        is_default = spam_filter.directory == locate(None)
+        arguments = next_steps.watch_arguments(spam_filter, file_spam, not is_default)
+        next_command = shlex.join(["crmpy", *arguments, *[_NO_ACCOUNT_YET] * (not watched)])
+        if not as_json:
+            for line in report.as_lines(outcome):
+                click.echo(printable(line))
+            if too_young:
+                click.echo(f"Every verdict is unsure for now, from {too_young}.")
+            purpose = "file spam and learn" if file_spam else "learn"
+            where = "" if watched else ", name the live account"
+            click.echo(f"\nNext, to {purpose} from the mail that you move{where}:")
+            click.echo(f"  {printable(next_command)}")
+        unit = None
+        if service or (service is None and watched and not as_json):
+            arguments = next_steps.watch_arguments(spam_filter, file_spam, True)
+            unit = _write_service(spam_filter, arguments, bool(service), as_json)
+    if as_json:
+        totals = {"spam": spam, "ham": ham}
+        more = {"totals": totals, "skipped": skips.count, "next": next_command, "service": unit}
+        data = {"database": spam_filter.directory, **report.as_data(outcome), **more}
+        click.echo(json.dumps(data, indent=2))
+    skips.finish(1, accounts)
+
+
+def _totals(spam_filter: Filter) -> tuple[int, int, str]:
+    return spam_filter.totals() if has_ledger(spam_filter.directory) else (0, 0, "no training")
+
+
+def _write_service(
+    spam_filter: Filter, arguments: Sequence[str], was_asked_for: bool, quiet: bool
+) -> str | None:
+    from crmpy.onboarding import service
+
+    if not (was_asked_for or (has_terminal() and service.has_systemd())):
+        return None
+    given = {"user": spam_filter.user} if spam_filter.user else {}
+    table = spam_filter.settings.tables.get("watch", {})
+    accounts = read_options(table, spam_filter.directory, (), given)
+    if obstacle := service.obstacle(accounts):
+        if was_asked_for:
+            raise SettingsError(f"no service was written, as {obstacle}")
+        warn(f"setup can also write a service that does this, but {obstacle}")
+        return None
+    if not (was_asked_for or click.confirm("\nWrite a systemd user unit for that?", err=True)):
+        return None
+    path = service.write_unit(arguments)
+    if not quiet:
+        click.echo(f"Wrote {printable(path)}. To start it now and at each login:")
+        click.echo(f"  {service.START_COMMAND}")
+    return path

@@ -1,0 +1,98 @@
+"""How well the filter will do, from a replay of the newest mail on a model that has not seen it."""
+
+from collections.abc import Iterator
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from crmpy.onboarding.spool import Catalogue, Flags, Indexes, Spool
+from crmpy.onboarding.trial import Trial, has_verdict, newest_first
+from crmpy.settings import Settings
+from crmpy.verdict import SPAM, UNSURE
+
+# Of each class. With fewer, the ranges would say nothing.
+FEWEST = 40
+_HELD_OUT_SHARE = 0.3
+# Of each class: past these, time grows but the estimate hardly changes.
+_MOST_HELD_OUT, _MOST_LEARNED = 1500, 5000
+# The held-out mail is judged and then learned in this many periods, so that the last of it meets
+# nearly the final model, and so that we see how much the rates move from one period to the next.
+_PERIODS = 5
+# Mail comes in threads and campaigns, so a message is worth at most this much of an independent
+# trial. `scripts/bench setup_accuracy` checks that the ranges hold nine times in ten.
+_WORTH = 1 / 3
+_STANDARD_ERRORS = 2.0
+
+
+class Rate(NamedTuple):
+    likely: float
+    low: float
+    high: float
+
+
+class Estimate(NamedTuple):
+    held_out_spam: int
+    held_out_good: int
+    spam_caught: Rate
+    spam_unsure: Rate
+    good_lost: Rate
+    good_unsure: Rate
+
+
+class Replay:
+    """After `run`, `estimate` is there unless there was too little mail."""
+
+    def __init__(
+        self, settings: Settings, spool: Spool, mail: Catalogue, usable: Flags, suspects: Flags
+    ) -> None:
+        self._settings, self._spool, self._mail = settings, spool, mail
+        self._usable, self._suspects = usable, suspects
+        self.estimate: Estimate | None = None
+
+    def run(self) -> Iterator[None]:
+        """It yields for each message handled, for a progress bar."""
+        mail, trusted = self._mail, ~self._suspects
+        classes = [np.flatnonzero(self._usable & members) for members in (mail.spam, ~mail.spam)]
+        if min(trusted[indexes].sum() for indexes in classes) < FEWEST:
+            return
+        older = np.zeros_like(trusted)
+        periods = []
+        for indexes in classes:
+            held_out = min(round(_HELD_OUT_SHARE * len(indexes)), _MOST_HELD_OUT)
+            older[indexes[:-held_out][-_MOST_LEARNED:]] = True
+            periods.append(np.array_split(indexes[-held_out:], _PERIODS))
+        spam, ham = periods
+        scores = np.zeros(len(trusted))
+        trial = Trial(self._settings, self._spool, mail)
+        for number, both in enumerate(map(np.concatenate, zip(spam, ham, strict=True))):
+            # The user's answer to a message must not vouch for that message.
+            trial.add_contacts(until=mail.dates[ham[number][0]])
+            yield from trial.learn(newest_first(mail, older & trusted))
+            yield from trial.score(both, scores)
+            older = np.isin(np.arange(len(trusted)), both)
+        caught, unsure = (has_verdict(scores, it, trial.thresholds) for it in (SPAM, UNSURE))
+        rates = (self._rate(hits, it) for it in (spam, ham) for hits in (caught, unsure))
+        self.estimate = Estimate(sum(map(len, spam)), sum(map(len, ham)), *rates)
+
+    def _rate(self, hits: Flags, periods: list[Indexes]) -> Rate:
+        """A suspect may be misfiled, or may be the filter's own mistake: the range covers both."""
+        trusted = _rate_of([hits[it[~self._suspects[it]]] for it in periods])
+        everything = _rate_of([hits[it] for it in periods])
+        low, high = min(trusted.low, everything.low), max(trusted.high, everything.high)
+        return Rate(trusted.likely, low, high)
+
+
+def _rate_of(periods: list[Flags]) -> Rate:
+    """Wilson's interval, on as many trials as the spread between the periods leaves us."""
+    periods = [period for period in periods if len(period)]
+    if not (count := sum(map(len, periods))):
+        return Rate(0.0, 0.0, 1.0)
+    share = float(sum(period.sum() for period in periods) / count)
+    trials = count * _WORTH
+    if len(periods) > 1 and (spread := np.var([period.mean() for period in periods], ddof=1)):
+        trials = min(trials, share * (1 - share) * len(periods) / float(spread))
+    pull = _STANDARD_ERRORS**2 / trials
+    middle = (share + pull / 2) / (1 + pull)
+    half = sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Rate(share, max(0.0, min(share, middle - half)), min(1.0, max(share, middle + half)))

@@ -1,0 +1,66 @@
+"""`crmpy setup` on a large account on Dovecot: its time, and whether its memory stays flat."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import Bench, Command, duration, print_table
+from benchmarks.harness.tables import memory
+from crmpy import Filter
+
+SLOW = True
+_SIZES = (10_000, 50_000)
+
+
+@contextmanager
+def _dovecot() -> Iterator[tuple[Any, str]]:
+    """The tests' private server on loopback, and its password."""
+    sys.path.append(str(Path(__file__).resolve().parents[2]))
+    from tests.servers import PASSWORD, Dovecot
+
+    # Dovecot drops root, so it cannot reach into the bench's private folder.
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        server = Dovecot(Path(folder))
+        try:
+            yield server, PASSWORD
+        finally:
+            server.stop()
+
+
+def _fill(server: Any, user: str, bench: Bench, count: int) -> None:
+    """SpamAssassin's corpus over and over, with a last line that makes each copy a new message."""
+    home = server.folder / "mail" / user
+    for folder in ("", ".Junk", ".Archive"):
+        for part in ("cur", "new", "tmp"):
+            (home / "Maildir" / folder / part).mkdir(parents=True)
+    for folder in home, *home.rglob("*"):
+        os.chown(folder, server.owner.pw_uid, server.owner.pw_gid)
+    mail = [*bench.training, *bench.unseen]
+    for number in range(count):
+        _, message, spam = mail[number % len(mail)]
+        folder = home / "Maildir" / (".Junk" if spam else ".Archive" if number % 4 else "")
+        (folder / "cur" / f"{number}.bench:2,S").write_bytes(message + b"\n%d\n" % number)
+
+
+def run(bench: Bench) -> None:
+    if not bench.program("dovecot"):
+        return
+    rows = []
+    with _dovecot() as (server, password):
+        (secret := bench.folder("secret") / "password").write_text(password)
+        for count in map(bench.scaled, _SIZES):
+            _fill(server, f"user{count}", bench, count)
+            db = bench.folder("set-up")
+            account = f"imaps://user{count}@127.0.0.1:{server.tls_port}"
+            login = ["--ca-file", server.certificate, "--password-file", secret]
+            timing = Command(["crmpy", "setup", account, "--db", db, *login]).with_memory()
+            with Filter.open(db) as trained:
+                learned = sum(trained.totals()[:2])
+            rows.append((f"{count:,}", f"{learned:,}", duration(timing.seconds), memory(timing)))
+    note = "Over TLS on loopback, from a Maildir that Dovecot has not indexed yet. One run each."
+    print_table("Setting up from IMAP", ["Messages", "Learned", "Time", "Memory"], rows, note)

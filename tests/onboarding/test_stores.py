@@ -1,0 +1,132 @@
+"""The same mail teaches the same, whatever holds it."""
+
+import pytest
+
+from crmpy import Filter
+from crmpy.errors import InputError
+from crmpy.mail.correspondents import sent_digests
+from tests.onboarding import accounts
+from tests.onboarding.accounts import Item, dated, fates, labels, run, tidy
+
+SENT = dated(30, False, "Cc: friend@example.net\n")
+LEARNED = [
+    *tidy(6),
+    Item(dated(10, True), "Junk", seen=False),
+    Item(dated(11, False), "Archive", seen=False),
+]
+NOT_LEARNED = [
+    Item(dated(20, False), "INBOX", seen=False),
+    Item(dated(21, True), "INBOX", deleted=True),
+    Item(dated(22, False), "Junk", deleted=True),
+    Item(dated(23, True), "Trash"),
+    Item(dated(24, False), "Trash"),
+    Item(dated(25, False), "Unsure"),
+    Item(dated(26, False), "Drafts"),
+    Item(SENT, "Sent"),
+]
+EVERYTHING = LEARNED + NOT_LEARNED
+ON_DISK = [
+    accounts.as_maildir,
+    accounts.as_takeout,
+    accounts.as_thunderbird,
+    accounts.as_apple_mail,
+    accounts.as_mh,
+]
+
+
+def check_taught(db):
+    expected = [item.folder == "Junk" for item in LEARNED] + [None] * len(NOT_LEARNED)
+    assert labels(db, [item.message for item in EVERYTHING]) == expected
+    with Filter.open(db) as spam_filter:
+        assert spam_filter.totals()[:2] == (7, 7)
+        assert spam_filter.remember_contacts(sent_digests(SENT)) == 0
+
+
+def files_in(root):
+    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("store", ON_DISK)
+def test_each_store_on_disk(store, db, tmp_path):
+    account = store(tmp_path / "mail", EVERYTHING)
+    before = files_in(tmp_path / "mail")
+    assert run(db, account)["skipped"] == []
+    check_taught(db)
+    assert files_in(tmp_path / "mail") == before
+
+
+@pytest.mark.parametrize("store", [it for it in ON_DISK if it is not accounts.as_apple_mail])
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"),
+        lambda data: b"\n\n%s\n\n" % data,
+    ],
+    ids=["windows", "blank lines"],
+)
+def test_files_as_people_save_them(store, resave, db, tmp_path):
+    account = store(tmp_path / "mail", EVERYTHING)
+    for path, data in files_in(tmp_path / "mail").items():
+        path.write_bytes(resave(data))
+    run(db, account)
+    check_taught(db)
+
+
+def test_an_imap_account(imap, db):
+    account = accounts.on_server(imap, EVERYTHING)
+    folders = dict.fromkeys(item.folder for item in EVERYTHING)
+    before = [imap.client.folder_status(folder) for folder in folders]
+    run(db, account, ca_file=imap.options["ca_file"])
+    check_taught(db)
+    assert [imap.client.folder_status(folder) for folder in folders] == before
+
+
+@pytest.mark.parametrize("on_server", [True, False])
+def test_gmails_all_mail_gives_only_what_was_archived(on_server, request, db, tmp_path):
+    """A simulation, in which All Mail even shows Junk and Trash, as Dovecot's may."""
+    labelled = [item for item in EVERYTHING if item.folder not in ("Archive", "Drafts")]
+    shown = [it._replace(folder="All Mail") for it in EVERYTHING if it.folder != "Drafts"]
+    items = [*labelled, *shown, LEARNED[-1], shown[1]._replace(folder="Important")]
+    if on_server:
+        imap = request.getfixturevalue("imap")
+        run(db, accounts.on_server(imap, items), ca_file=imap.options["ca_file"])
+    else:
+        run(db, accounts.as_maildir(tmp_path / "mail", items))
+    check_taught(db)
+
+
+@pytest.mark.parametrize("store", [accounts.as_takeout, accounts.as_thunderbird])
+def test_a_folder_or_label_that_the_user_names(store, db, tmp_path):
+    items = [*tidy(2), Item(dated(5, True), "Nonsense"), Item(dated(6, False), "Private")]
+    run(db, store(tmp_path / "mail", items), junk=["nonsense"], ignore=["Private"])
+    assert labels(db, [item.message for item in items[-2:]]) == [True, None]
+
+
+def test_a_senders_marks_count_for_nothing(db, tmp_path):
+    forged = dated(1, True, "X-Gmail-Labels: Sent\nX-Mozilla-Status: 0009\n")
+    run(db, accounts.as_maildir(tmp_path / "mail", [Item(forged, "Junk")]))
+    assert labels(db, [forged]) == [True]
+
+
+def test_what_is_not_mail_is_named_and_never_learned(db, tmp_path):
+    items = [*tidy(1), Item(b"\x89PNG\r\n\x1a\n\0\0", "INBOX"), Item(b"\x1f\x8b damaged", "Junk")]
+    data = run(db, accounts.as_maildir(tmp_path / "mail", items))
+    assert fates(data) == {"INBOX": {"learned": 1}, ".Junk": {"learned": 1}}
+    assert sum("/cur/" in source for source, _ in data["skipped"]) == 2
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(InputError, match="no folder of mail"):
+        run(db, tmp_path / "empty")
+
+
+@pytest.mark.parametrize(
+    ("store", "path"),
+    [
+        (accounts.as_maildir, ".Junk"),
+        (accounts.as_mh, "Junk"),
+        (accounts.as_thunderbird, "*/ImapMail/*/INBOX.sbd/Junk"),
+        (accounts.as_apple_mail, "V10/*/Junk.mbox"),
+    ],
+)
+def test_junk_named_by_itself_is_still_junk(store, path, db, tmp_path):
+    (junk,) = store(tmp_path / "mail", tidy(2)).glob(path)
+    assert run(db, junk)["learned"] == {"spam": 2, "ham": 0}
