@@ -1,9 +1,15 @@
 """Taking a stream of mail a bounded amount at a time."""
 
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 Item = TypeVar("Item")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def batches(

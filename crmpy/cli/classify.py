@@ -1,10 +1,10 @@
-import os
 import sys
 from collections.abc import Iterator
 from json import dumps
 
 import click
 
+from crmpy.batches import usable_cores
 from crmpy.cli.options import db_option, json_option, paths_argument, user_option
 from crmpy.cli.progress import track
 from crmpy.cli.reading import Skips
@@ -24,17 +24,13 @@ def _plain_line(judged: Judged) -> str:
     return f"{label:6} {pr:8.2f}  {printable(source)}\n"
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 @click.command("classify")
 @json_option
 @click.option(
     "--jobs",
     type=click.IntRange(1, 256),
     metavar="N",
-    default=_cores,
+    default=usable_cores,
     help="Processes to use on a large run. Default: one a core.",
 )
 @db_option

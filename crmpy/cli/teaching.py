@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import click
 
+from crmpy.batches import usable_cores
 from crmpy.cli.progress import track
 from crmpy.cli.reading import Skips
 from crmpy.database.lesson import Lesson
@@ -41,7 +42,7 @@ def lessons_from(
 def submit_and_report(
     spam_filter: Filter, lessons: Iterable[Lesson], skips: Skips, paths: tuple[str, ...]
 ) -> None:
-    outcomes = spam_filter.submit(track(lessons, "Training"))
+    outcomes = spam_filter.submit(track(lessons, "Training"), cores=usable_cores())
     spam_filter.close()
     if outcomes:
         _report(

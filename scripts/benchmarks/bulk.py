@@ -13,6 +13,7 @@ from crmpy.lab.corpus import read_corpus
 BOGOFILTER = "bogofilter -b"
 MESSAGES = 20_000
 TARGETS = {1: 2, 2: 3.5}
+TRAINING_TARGETS = {1: 1, 2: 2}
 
 
 def run(bench: Bench) -> None:
@@ -30,9 +31,9 @@ def run(bench: Bench) -> None:
             table.add(f"Classifying {KINDS[kind]}, cores: {cores}", times, target)
     for classes in bench.training_mail, _all_labelled_mail(bench):
         count = sum(map(len, classes.values()))
-        table.add(
-            f"Training on {count:,} messages", race(_trainers(bench, classes), count=count), 1
-        )
+        for cores, target in TRAINING_TARGETS.items():
+            times = race(_trainers(bench, classes), cores=cores, count=count)
+            table.add(f"Training on {count:,} messages, cores: {cores}", times, target)
     table.print()
 
 
