@@ -38,7 +38,7 @@ def corpus(tmp_path_factory):
     def folder(name):
         if (source / name).is_dir():
             return source / name
-        archive = source / f"{name}.tar.xz"
+        archive = source / ("lists.tar.xz" if name.startswith("list-") else f"{name}.tar.xz")
         if not archive.exists():
             unavailable(f"the {name} corpus is not in $CRMPY_CORPORA")
         with FileLock(scratch / f"{name}.lock"):

@@ -16,6 +16,14 @@ from crmpy.settings import Recipe, Settings
 @corpus_options
 @recipe_options
 @click.option("--shuffle", type=int, metavar="SEED", help="Shuffle the messages first.")
+@click.option(
+    "--ham-lost",
+    "ham_losses",
+    type=click.FloatRange(0, 100),
+    metavar="PERCENT",
+    multiple=True,
+    help="Name the thresholds that lose at most this much good mail. Default: 0, 0.1 and 1.",
+)
 @json_option
 @click.option(
     "--out",
@@ -28,6 +36,7 @@ def command(
     spam: tuple[str, ...],
     ham: tuple[str, ...],
     shuffle: int | None,
+    ham_losses: tuple[float, ...],
     as_json: bool,
     out: str | None,
     **choices: Any,
@@ -44,16 +53,20 @@ def command(
       crmpy eval trec07p/ --classifier osb --json
       crmpy eval spamassassin/ --shuffle 1 --out report/
     """
-    from crmpy.lab import evaluation
+    from crmpy.lab import calibration, evaluation
     from crmpy.lab.page import Page, make_folder, results_json
 
+    if any(percent != percent for percent in ham_losses):
+        raise click.UsageError("--ham-lost takes a number")
     settings = Settings(Recipe(**given(choices)))
     mail = chosen_corpus(corpus, spam, ham)
     # Before the run, so that a missing extra or a bad folder does not waste it.
     if out:
         page = Page(f"Evaluation: {mail.name}")
         make_folder(out)
-    result, run = evaluation.evaluate(mail, settings, shuffle, track)
+    result, run = evaluation.evaluate(
+        mail, settings, shuffle, track, ham_losses or evaluation.HAM_LOSSES
+    )
     if out:
         evaluation.fill_page(page, result, run)
         click.echo(printable(f"Wrote {page.write(out, result._asdict())}"), err=True)
@@ -62,6 +75,7 @@ def command(
         return
     click.echo(printable(evaluation.describe_run(result)))
     _print_table(*evaluation.summary_table(result))
+    _print_table(*calibration.thresholds_table(result.thresholds))
     _print_table(*evaluation.curve_table(result))
     for note in result.notes:
         click.echo(note)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from crmpy.errors import InputError
+from crmpy.lab import calibration
+from crmpy.lab.calibration import Band, Thresholds
 from crmpy.lab.corpus import Corpus
 from crmpy.lab.jobs import Track
 from crmpy.lab.metrics import Estimate, Ranking, error_estimate, ranking_error
@@ -15,6 +17,7 @@ from crmpy.settings import Settings
 from crmpy.verdict import GOOD, SPAM, UNSURE, WARM_UP
 
 STRICT_HAM_LOSS = 0.1
+HAM_LOSSES = (0.0, STRICT_HAM_LOSS, 1.0)
 _FIRST_STRETCH = 50
 # With fewer of either class, an interval is too wide to mean much.
 FEW = 100
@@ -56,23 +59,30 @@ class Evaluation(NamedTuple):
     ham: Outcomes
     spam: Outcomes
     learning_curve: list[Stretch]
+    calibration: list[Band]
+    thresholds: list[Thresholds]
     notes: list[str]
 
 
 def evaluate(
-    corpus: Corpus, settings: Settings, shuffle: int | None, track: Track
+    corpus: Corpus,
+    settings: Settings,
+    shuffle: int | None,
+    track: Track,
+    ham_losses: Sequence[float] = HAM_LOSSES,
 ) -> tuple[Evaluation, Run]:
     if len(set(corpus.labels)) < 2:
         raise InputError(one_class(corpus))
     learner = Learner(settings)
     run = run_online(learner, track(corpus.in_order(shuffle), "Evaluating", len(corpus)))
     ham, spam = _outcomes(run, spam=False), _outcomes(run, spam=True)
+    settled, good_threshold = calibration.past_warm_up(run), learner.model.good_threshold
     return Evaluation(
         corpus=corpus.name,
         recipe=vars(settings.recipe),
         shuffle=shuffle,
         messages=len(run.scores),
-        good_threshold=learner.model.good_threshold,
+        good_threshold=good_threshold,
         spam_threshold=learner.model.spam_threshold,
         one_minus_roca_percent=error_estimate(run.scores, run.spam),
         ham_lost=ham.spam,
@@ -84,6 +94,8 @@ def evaluate(
         ham=ham,
         spam=spam,
         learning_curve=_learning_curve(run),
+        calibration=calibration.bands(settled),
+        thresholds=[calibration.thresholds_for(settled, p, good_threshold) for p in ham_losses],
         notes=_notes(ham, spam),
     ), run
 
@@ -176,6 +188,8 @@ def fill_page(page: Page, result: Evaluation, run: Run) -> None:
     )
     page.table(*summary_table(result))
     _plot_ranking(page, result, run)
+    page.table(*calibration.thresholds_table(result.thresholds))
+    calibration.plot(page, result.calibration)
     page.heading("Learning curve")
     with page.plot("(1-ROCA)% as the filter learns.", name="learning-curve") as figure:
         axes = figure.subplots()

@@ -1,12 +1,13 @@
-"""Accuracy against bogofilter and CRM114, by the online method."""
+"""Accuracy against bogofilter, CRM114 and a byte 4-gram learner, by the online method."""
 
 import json
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import geometric_mean
 
-from benchmarks.harness import Bench, print_table
+from benchmarks.harness import Bench, grams, print_table
 from benchmarks.harness.peers import Bogofilter, Crm114
 from benchmarks.harness.tables import US, against
 from crmpy.cli.progress import track
@@ -27,15 +28,24 @@ ROWS = (
     ("enron2", None),
     ("enron3", None),
 )
+LIST_ROWS = (("list-driverdev", None), ("list-erofs", None), ("list-nvdimm", None))
+GRAMS = "Byte 4-grams"
 PEERS = {"bogofilter": "bogofilter", "CRM114 OSB": "crm", "CRM114 OSBF": "crm"}
-ROW_TARGET = 1.5
-MEAN_TARGET = 2.5
+ROW_TARGET = 2
+MEAN_TARGET = 5
 
 
 def run(bench: Bench) -> None:
-    rows = ROWS[:1] if bench.quick else ROWS
+    if bench.quick:
+        _compare(bench, "old mail", ROWS[:1])
+    else:
+        _compare(bench, "old mail", ROWS)
+        _compare(bench, "mailing lists", LIST_ROWS)
+
+
+def _compare(bench: Bench, title: str, rows: Sequence[tuple[str, int | None]]) -> None:
     folders = {name: bench.corpus(name) for name, _ in rows}
-    names = [*(name for name, program in PEERS.items() if bench.program(program)), US]
+    names = [*(name for name, program in PEERS.items() if bench.program(program)), GRAMS, US]
     jobs = {
         (name, corpus, seed): partial(_error, bench, name, folders[corpus], seed)
         for name in names
@@ -55,7 +65,7 @@ def run(bench: Bench) -> None:
     mean = geometric_mean(filter(None, ratios)) if all(ratios) else None
     table.append(("Geometric mean", *[""] * len(names), *against(mean, MEAN_TARGET)))
     print_table(
-        "(1-ROCA)%",
+        f"(1-ROCA)% on {title}",
         ["Corpus, order", *names, "Ratio to the best peer", "Target"],
         table,
         "Lower is better. bogofilter learns every message. CRM114 sees the first 16,000 bytes, "
@@ -69,6 +79,8 @@ def _error(bench: Bench, name: str, folder: Path, seed: int | None) -> float:
     labels = [item.spam for item in messages]
     if name == US:
         return ranking_error(run_online(Learner(Settings()), messages).scores, labels)
+    if name == GRAMS:
+        return ranking_error(grams.online((item.message, item.spam) for item in messages), labels)
     saved = (
         bench.cache or bench.folder("scores")
     ) / f"{name}-{folder.name}-{seed}-{len(labels)}.json"

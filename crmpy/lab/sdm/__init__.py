@@ -3,7 +3,7 @@
 from crmpy.lab.corpus import Corpus
 from crmpy.lab.jobs import Track
 from crmpy.lab.page import Page
-from crmpy.lab.sdm import mail, recall
+from crmpy.lab.sdm import mail, messages, recall
 from crmpy.lab.trials import say_no_corpus
 
 
@@ -16,6 +16,7 @@ def report(page: Page, corpus: Corpus | None, track: Track) -> dict[str, object]
         "activation": recall.activation(page),
         "recall": recall.section(page, track),
         "mail": None if corpus is None else mail.section(page, corpus, track),
+        "messages": None if corpus is None else messages.section(page, corpus),
     }
     if corpus is None:
         say_no_corpus(page, "The comparison with css on mail")

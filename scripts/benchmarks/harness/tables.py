@@ -18,13 +18,16 @@ def memory(timing: Timing) -> str | None:
     return None if timing.megabytes is None else f"{timing.megabytes:.0f} MB"
 
 
+def outcome(met: bool) -> str:
+    return "met" if met else "**short**"
+
+
 def against(ratio: float | None, target: float | None) -> tuple[str | None, str | None]:
     """The cells for a ratio and its target."""
     shown = None if ratio is None else f"{ratio:.2f}x"
     if target is None:
         return shown, None
-    outcome = "not measured" if ratio is None else "met" if ratio >= target else "**short**"
-    return shown, f"{target:g}x: {outcome}"
+    return shown, f"{target:g}x: {'not measured' if ratio is None else outcome(ratio >= target)}"
 
 
 def print_table(

@@ -1,0 +1,113 @@
+"""A memory of whole messages: sparse distributed memories beside plain nearest neighbours."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from crmpy.engines import blank_images, open_model
+from crmpy.engines.fused.sketches import nearest
+from crmpy.hamming import BankedMemory, RadiusMemory
+from crmpy.hamming.memory import Memory
+from crmpy.lab.corpus import Corpus
+from crmpy.lab.metrics import ranking_error
+from crmpy.lab.page import Page
+from crmpy.settings import Settings
+
+MOST_STORED, MOST_ASKED = 4096, 1000
+BITS = 1024
+# How familiar a sketch is, and how far it leans to ham.
+Ask = Callable[[bytes], tuple[float, float]]
+Stored = list[tuple[bytes, bool]]
+
+
+class Outcome(NamedTuple):
+    """The errors are (1-ROCA)%."""
+
+    memory: str
+    seen_error: float
+    label_error: float
+    microseconds: float
+
+
+def _neighbours(stored: Stored) -> Ask:
+    held = [b"".join(code for code, label in stored if label == spam) for spam in (False, True)]
+
+    def ask(code: bytes) -> tuple[float, float]:
+        ham, spam = (nearest(code, sketches, 0, 1)[0] for sketches in held)
+        return max(ham, spam), ham - spam
+
+    return ask
+
+
+def _distributed(make: Callable[[], Memory], stored: Stored) -> Ask:
+    """Each location counts its writes, and ham less spam among them."""
+    memory = make()
+    for code, spam in stored:
+        memory.write(np.unpackbits(np.frombuffer(code, np.uint8)), [1, not spam])
+
+    def ask(code: bytes) -> tuple[float, float]:
+        active = memory.activated(np.unpackbits(np.frombuffer(code, np.uint8)))
+        writes, lean = memory.counters[active].T.astype(float)
+        # The log of a count keeps a few crowded locations from deciding.
+        return np.log1p(writes).sum() / max(len(active), 1), (lean / (writes + 1)).sum()
+
+    return ask
+
+
+# Each takes 512 KB: 4,096 sketches, 4,096 addresses, or 262,144 pairs of counters.
+MEMORIES: dict[str, Callable[[Stored], Ask]] = {
+    "Nearest neighbours": _neighbours,
+    "SDM, by radius": partial(_distributed, partial(RadiusMemory, BITS, 4096, data_bits=2)),
+    **{
+        f"SDM, {banks} banks": partial(
+            _distributed, partial(BankedMemory, BITS, banks, width, data_bits=2)
+        )
+        for banks, width in ((256, 10), (64, 12), (16, 14))
+    },
+}
+
+
+def _variant(message: bytes) -> bytes:
+    """With every eighth word of its body changed."""
+    header, gap, body = message.partition(b"\n\n")
+    words = body.split(b" ")
+    words[::8] = [b"changed%d" % number for number in range(len(words[::8]))]
+    return header + gap + b" ".join(words)
+
+
+def section(page: Page, corpus: Corpus) -> list[Outcome]:
+    count = min(MOST_STORED, len(corpus) * 3 // 4)
+    mail = list(islice(corpus.in_order(1), count + MOST_ASKED))
+    labels = [item.spam for item in mail[count:]]
+    if len(set(labels)) < 2:
+        return []
+    settings = Settings()
+    sketch = open_model(settings, blank_images(settings.recipe)).sketch
+    stored = [(sketch(item.message), item.spam) for item in mail[:count]]
+    new = [sketch(item.message) for item in mail[count:]]
+    variants = [sketch(_variant(item.message)) for item in mail[: len(new)]]
+    outcomes = []
+    for name, fill in MEMORIES.items():
+        ask = fill(stored)
+        started = time.process_time()
+        familiar, lean = np.array([ask(code) for code in new + variants]).T
+        each = 1e6 * (time.process_time() - started) / len(familiar)
+        seen_error = ranking_error(familiar, np.arange(len(familiar)) < len(new))
+        outcomes.append(Outcome(name, seen_error, ranking_error(lean[: len(new)], labels), each))
+    page.heading("A memory of whole messages")
+    page.paragraph(
+        f"Each memory has 512 KB, and holds the 1,024-bit sketches of {count:,} messages. "
+        f"'Seen it?' is (1-ROCA)% at telling variants of those, with every eighth word changed, "
+        f"from {len(new):,} other messages. 'What was it?' is (1-ROCA)% for those others' labels."
+    )
+    page.table(("Memory", "Seen it?", "What was it?", "µs to ask"), outcomes)
+    best = min(outcomes, key=lambda outcome: outcome.label_error)
+    page.finding(
+        f"For whole messages, the best memory is: {best.memory}",
+        f"It ranks their labels at {best.label_error:.3g}, and variants at {best.seen_error:.3g}.",
+    )
+    return outcomes

@@ -1,0 +1,134 @@
+"""Good mail of kinds never trained, lopsided training, and users' own corrections."""
+
+import re
+from collections import Counter
+
+from benchmarks.harness import Bench, print_table
+from benchmarks.harness.tables import outcome
+from benchmarks.mailmaking import editing, sets
+from benchmarks.mailmaking.sets import GOOD_KINDS, LISTS, OLD, junked, of_class, trained
+from crmpy.lab.online import Learner
+from crmpy.settings import Settings
+from crmpy.verdict import SPAM, UNSURE
+
+SLOW = True
+
+ORDERS = {"shuffled": 1, "in order": None}
+HAM_TRAINED = (10, 20, 40)
+SURE = -2
+
+
+def run(bench: Bench) -> None:
+    good = sets.good_mail(bench)
+    _lists(bench, good)
+    _lopsided(bench)
+    _sure_verdicts(bench, [message for kind in good.values() for message in kind])
+    _corrections(bench)
+
+
+def _lists(bench: Bench, good: dict[str, list[bytes]]) -> None:
+    rows, addressed_rows = [], []
+    for name in LISTS:
+        for order, seed in ORDERS.items():
+            mail = [(editing.without_list_marks(m), s) for m, s in sets.labelled(bench, name, seed)]
+            cut = len(mail) * 2 // 3
+            learner = trained(mail[:cut])
+            shares = [junked(learner, good[kind]) for kind in GOOD_KINDS]
+            caught = junked(learner, of_class(mail[cut:], True))
+            met = outcome(max(shares) <= 0.05 and caught >= 0.9)
+            rows.append((f"{name}, {order}", *(f"{s:.1%}" for s in (*shares, caught)), met))
+            fields = Counter(editing.field(message, b"to") for message in of_class(mail, True))
+            to = fields.most_common(1)[0][0]
+            shares = [junked(learner, [_to(m, to) for m in good[kind]]) for kind in GOOD_KINDS]
+            addressed_rows.append((f"{name}, {order}", *(f"{s:.1%}" for s in shares)))
+    print_table(
+        "Good mail of an unfamiliar kind, marked spam",
+        ["Trained on two thirds of", *GOOD_KINDS, "Its later spam", "5% and 90%"],
+        rows,
+        "The list's own fields and footer are removed throughout.",
+    )
+    print_table(
+        "The same, addressed as the spam is",
+        ["Trained on two thirds of", *GOOD_KINDS],
+        addressed_rows,
+        "Each good message is given the To field that is commonest in the list's spam.",
+    )
+
+
+def _to(message: bytes, field: bytes) -> bytes:
+    header, body = editing.split(editing.with_fields(message, lambda name: name != b"to"))
+    return header + field + b"\n" + body
+
+
+def _lopsided(bench: Bench) -> None:
+    rows = []
+    for name in OLD + LISTS:
+        for order, seed in ORDERS.items():
+            mail = sets.labelled(bench, name, seed)
+            ham, spam = of_class(mail, False), of_class(mail, True)
+            count = min(1000, len(spam) * 4 // 5)
+            learner, cells, met = trained([(message, True) for message in spam[:count]]), [], True
+            for many in HAM_TRAINED:
+                trained([(message, False) for message in ham[:many]], learner)
+                lost, caught = junked(learner, ham[many:]), junked(learner, spam[count:])
+                cells.append(f"{lost:.1%}, {caught:.0%}")
+                met &= lost <= 0.01 and (caught >= 0.5 or name != "spamassassin")
+            rows.append((f"{name}, {order}", *cells, outcome(met)))
+    print_table(
+        "Much spam and little ham",
+        ["Corpus", *(f"{many} ham" for many in HAM_TRAINED), "1%, and 50% on spamassassin"],
+        rows,
+        "Trained on the first 1,000 spam (or four fifths) and the first ham. Each cell is the "
+        "later ham, then the later spam, that is marked spam.",
+    )
+
+
+def _sure_verdicts(bench: Bench, strangers: list[bytes]) -> None:
+    rows = []
+    for name in OLD + LISTS:
+        mail = sets.labelled(bench, name, 1)
+        learner, sure, unsure = Learner(Settings()), Counter[bool](), 0
+        for at, (message, spam) in enumerate(mail):
+            verdict = learner.classify(message)
+            sure[spam] += verdict.pr <= SURE
+            unsure += verdict.label == UNSURE
+            learner.train(message, spam)
+            first, last = (len(strangers) * place // len(mail) for place in (at, at + 1))
+            sure[False] += sum(learner.classify(m).pr <= SURE for m in strangers[first:last])
+        wrong, undecided = sure[False] / (sure.total() or 1), unsure / len(mail)
+        met = outcome(wrong <= 0.01 and (undecided < 0.05 or name != "spamassassin"))
+        rows.append((name, sure[True], sure[False], f"{wrong:.2%}", f"{undecided:.1%}", met))
+    print_table(
+        f"Mail at pR {SURE} or below",
+        ["Corpus", "Spam", "Ham", "Ham's share", "Unsure", "1%, and 5% on spamassassin"],
+        rows,
+        "Learning online, shuffled, with all the good mail spread through it and never trained. "
+        "The unsure share is of the corpus's own messages.",
+    )
+
+
+def _corrections(bench: Bench) -> None:
+    mail = sets.labelled(bench, "spamassassin", 1)
+    cut = len(mail) * 2 // 3
+    site, ham = trained(mail[:cut]), of_class(mail[cut:], False)
+    ham = [message for message in ham if site.classify(message).label != SPAM]
+    lists: dict[str, list[bytes]] = {}
+    for message in ham:
+        if found := re.search(rb"<([\w.-]+)>", editing.field(message, b"list-id")):
+            lists.setdefault(found[1].decode(), []).append(message)
+    rows: list[tuple[object, ...]] = []
+    for name, own in sorted(lists.items(), key=lambda item: -len(item[1]))[:4]:
+        user = trained([(message, True) for message in own[:20]], site.layer())
+        moved, others = junked(user, own[20:]), junked(user, list(set(ham) - set(own)))
+        met = outcome(moved >= 0.8 and others <= 0.001)
+        rows.append((f"20 of {name}", f"{moved:.0%}", f"{others:.2%}", met))
+    for first in 0, 20, 40:
+        user = trained([(message, True) for message in ham[first : first + 20]], site.layer())
+        others = junked(user, ham[:first] + ham[first + 20 :])
+        rows.append(("20 assorted ham", None, f"{others:.2%}", outcome(others <= 0.03)))
+    print_table(
+        "A user's corrections",
+        ["The user junks", "That list, then spam", "Other ham, then spam", "80% and 0.1%; 3%"],
+        rows,
+        f"Over a shared model of {cut:,} spamassassin messages, and tried on {len(ham):,} later ham.",
+    )
