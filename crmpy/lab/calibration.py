@@ -40,7 +40,7 @@ class Thresholds(NamedTuple):
 
 def past_warm_up(run: Run) -> Run:
     """Without the first messages, which are unsure whatever the thresholds, unless that is all."""
-    earlier_spam = np.cumsum(run.spam) - run.spam
+    earlier_spam = np.append(0, np.cumsum(run.spam)[:-1])
     ready = np.minimum(earlier_spam, np.arange(len(run.spam)) - earlier_spam) >= WARM_UP
     if len(set(run.spam[ready])) < 2:
         return run

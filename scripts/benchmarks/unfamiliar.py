@@ -130,5 +130,5 @@ def _corrections(bench: Bench) -> None:
         "A user's corrections",
         ["The user junks", "That list, then spam", "Other ham, then spam", "80% and 0.1%; 3%"],
         rows,
-        f"Over a shared model of {cut:,} spamassassin messages, and tried on {len(ham):,} later ham.",
+        f"Over a shared model of {cut:,} spamassassin messages, tried on {len(ham):,} later ham.",
     )

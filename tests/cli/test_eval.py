@@ -43,6 +43,16 @@ def test_the_online_run_is_what_a_real_database_does(tmp_path, real_mail, classi
     assert {"good", "spam"} <= set(run.verdicts)
 
 
+def test_the_named_thresholds_lose_no_more_ham_than_was_asked(tmp_path, real_mail):
+    folder = write_corpus(tmp_path / "mail", real_mail[:400])
+    (chosen,) = json.loads(crmpy("eval", folder, "--ham-lost", 2, "--json").stdout)["thresholds"]
+    settings = Settings()
+    settings.spam_threshold = chosen["spam_threshold"]
+    settings.good_threshold = chosen["good_threshold"]
+    _, spam, verdicts = run_online(Learner(settings), read_corpus(folder).in_order(None))
+    assert 0 < (verdicts[~spam] == "spam").mean() <= 0.02
+
+
 def test_the_json_and_the_page_hold_the_runs_figures(tmp_path, real_mail):
     folder = write_corpus(tmp_path / "mail", real_mail[:400])
     options = ("--classifier", "osb", "--hash", "h1", "--shuffle", 2)
@@ -65,7 +75,7 @@ def test_the_json_and_the_page_hold_the_runs_figures(tmp_path, real_mail):
     assert json.loads((tmp_path / "out" / "results.json").read_text()) == result
     page = LexborHTMLParser((tmp_path / "out" / "index.html").read_text())
     assert f"{error['value']:.4f}" in page.css_first(".finding").text()
-    assert len(page.css("img")) == 2
+    assert len(page.css("img")) == 3
 
 
 def test_a_users_mailboxes_are_evaluated_without_touching_their_database(tmp_path, real_mail):

@@ -17,7 +17,7 @@ from crmpy.engines.fused.passages import PassageFinder
 # Five spam in six have a header that gives this much. Each unit that it lacks costs a passage 4.
 SPAMS_HEADER = cython.declare(f64, 0.55)
 PER_MISSING_UNIT = cython.declare(f64, 4)
-# A forged sender's name also sways the other views of the header, by about this much.
+# A forged sender's name also sways the other views of the header, by up to this much.
 FORGERY = cython.declare(f64, 0.5)
 # A young model finds false passages: this, over the root of the smaller class's size, is added.
 YOUTH = cython.declare(f64, 3)
@@ -86,7 +86,8 @@ class Judge:
             worth_a_search = discount < MOST_DISCOUNT_LEARNED
         if worth_a_search:
             self._try_passages(discount)
-        unclaimed: f64 = self.margin - self.decider.claims_part()
+        credit: f64 = max(-self.decider.claims_part(), 0)
+        unclaimed: f64 = self.margin + credit + min(credit, FORGERY)
         if self.margin < 0 and (unclaimed > 0 or self.suspect is not None):
             # As m / (1 + |m| / NOT_QUITE_GOOD), which keeps such messages in their order.
             self.withheld = self.margin * self.margin / (NOT_QUITE_GOOD - self.margin)

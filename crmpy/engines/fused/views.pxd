@@ -24,7 +24,7 @@ cdef class Extractor:
     cdef Features _batch
     cdef index _subject_end
     cdef readonly bytes passage
-    cdef bytes _unread
+    cdef bytes _last, _unread
     cdef readonly list contact_digests
 
     cpdef extract(self, bytes message, bint labelled)

@@ -46,6 +46,7 @@ MOST_HOPS = cython.declare(index, 4)
 # Word pairs get what the other views leave of the first figure, but never less than the second.
 USUAL_FEATURES = cython.declare(index, 1524)
 FEWEST_PAIRS = cython.declare(index, 150)
+LONGEST_KEPT = cython.declare(index, 1 << 18)  # An idle model must not pin a huge message.
 
 _SENDER_FIELDS = (b"from", b"reply-to", b"sender")
 # These come first and the rest get little room, so that made-up fields cannot crowd them out.
@@ -86,9 +87,17 @@ class Extractor:
         self._prose, self._header = Prose(), Prose()
         self._measurements = Measurements() if numeric else None
         self._batch = Features()
+        self.passage: bytes | None = None
+        self._last: bytes | None = None
+        self._unread: bytes | None = None
 
     def extract(self, message: bytes, labelled: cython.bint) -> None:
-        self._unread: bytes | None = None
+        """Asking again about the same message costs nothing, unless it is to be labelled."""
+        if message is self._last and not labelled:
+            if self.passage is not None:
+                self.replace_text(None)
+            return
+        self._last = self._unread = None
         self.reading = Reading(message)
         self.keys.clear(labelled)
         self._write_prose()
@@ -105,8 +114,9 @@ class Extractor:
         self.contact_digests = add_relations(self.keys, self.reading)
         self._add_asides()
         self._add_text(self.words, self._prose.size)
-        self.passage: bytes | None = None
+        self.passage = None
         self.digest: u64 = self._digest()
+        self._last = message if len(message) <= LONGEST_KEPT and not labelled else None
 
     def dump(self) -> bytes:
         """What `extract` found, for `load` in another process."""
@@ -124,7 +134,7 @@ class Extractor:
         self.keys.labels, self.keys.count = None, len(keys) // 8
         memcpy(cython.address(self.ends[0]), cython.cast(const_u8p, ends), len(ends))
         memcpy(cython.address(self.keys.keys[0]), cython.cast(const_u8p, keys), len(keys))
-        self._unread, self.passage = message, None
+        self._unread, self._last, self.passage = message, None, None
 
     def read(self) -> None:
         """Make `reading` and `replace_text` ready after a `load`."""

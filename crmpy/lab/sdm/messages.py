@@ -3,10 +3,12 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from hashlib import shake_128
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crmpy.engines import blank_images, open_model
 from crmpy.engines.fused.sketches import nearest
@@ -43,14 +45,21 @@ def _neighbours(stored: Stored) -> Ask:
     return ask
 
 
+def _address(code: bytes) -> NDArray[np.uint8]:
+    """Empty bins are filled at random, or all short messages would crowd the same locations."""
+    bins = np.frombuffer(code, np.uint8)
+    noise = np.frombuffer(shake_128(code).digest(len(code)), np.uint8)
+    return np.unpackbits(np.where(bins, bins, noise))
+
+
 def _distributed(make: Callable[[], Memory], stored: Stored) -> Ask:
     """Each location counts its writes, and ham less spam among them."""
     memory = make()
     for code, spam in stored:
-        memory.write(np.unpackbits(np.frombuffer(code, np.uint8)), [1, not spam])
+        memory.write(_address(code), [1, not spam])
 
     def ask(code: bytes) -> tuple[float, float]:
-        active = memory.activated(np.unpackbits(np.frombuffer(code, np.uint8)))
+        active = memory.activated(_address(code))
         writes, lean = memory.counters[active].T.astype(float)
         # The log of a count keeps a few crowded locations from deciding.
         return np.log1p(writes).sum() / max(len(active), 1), (lean / (writes + 1)).sum()
@@ -83,26 +92,29 @@ def section(page: Page, corpus: Corpus) -> list[Outcome]:
     count = min(MOST_STORED, len(corpus) * 3 // 4)
     mail = list(islice(corpus.in_order(1), count + MOST_ASKED))
     labels = [item.spam for item in mail[count:]]
-    if len(set(labels)) < 2:
+    if len(set(labels)) < 2 or all(item.spam for item in mail[: len(labels)]):
         return []
     settings = Settings()
     sketch = open_model(settings, blank_images(settings.recipe)).sketch
     stored = [(sketch(item.message), item.spam) for item in mail[:count]]
     new = [sketch(item.message) for item in mail[count:]]
-    variants = [sketch(_variant(item.message)) for item in mail[: len(new)]]
+    # Ham alone, since much of the other spam is itself a variant of some that is held.
+    variants = [sketch(_variant(item.message)) for item in mail[: len(new)] if not item.spam]
+    counted = np.append(np.logical_not(labels), np.ones(len(variants), bool))
+    unseen = np.arange(len(counted)) < len(new)
     outcomes = []
     for name, fill in MEMORIES.items():
         ask = fill(stored)
         started = time.process_time()
         familiar, lean = np.array([ask(code) for code in new + variants]).T
         each = 1e6 * (time.process_time() - started) / len(familiar)
-        seen_error = ranking_error(familiar, np.arange(len(familiar)) < len(new))
+        seen_error = ranking_error(familiar[counted], unseen[counted])
         outcomes.append(Outcome(name, seen_error, ranking_error(lean[: len(new)], labels), each))
     page.heading("A memory of whole messages")
     page.paragraph(
         f"Each memory has 512 KB, and holds the 1,024-bit sketches of {count:,} messages. "
-        f"'Seen it?' is (1-ROCA)% at telling variants of those, with every eighth word changed, "
-        f"from {len(new):,} other messages. 'What was it?' is (1-ROCA)% for those others' labels."
+        "'Seen it?' is (1-ROCA)% at telling variants of that ham, with every eighth word changed, "
+        f"from other ham. 'What was it?' is (1-ROCA)% on the labels of {len(new):,} others."
     )
     page.table(("Memory", "Seen it?", "What was it?", "µs to ask"), outcomes)
     best = min(outcomes, key=lambda outcome: outcome.label_error)
