@@ -54,7 +54,7 @@ def test_a_quick_run_prints_ratios(corpus, monkeypatch):
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     rows = [line.split(" | ") for line in printed.splitlines() if line.startswith("| ")]
     targets = [row[7] for row in rows if "mailreaver.crm" in row]
-    assert len(targets) == 12
+    assert len(targets) == 20
     assert all(target.startswith("1x: ") for target in targets)
     assert "not measured" not in printed
     assert "| Geometric mean" in printed

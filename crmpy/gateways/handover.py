@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 SOCKET_NAME = "socket"
 LARGEST_MESSAGE = 10 << 20
 # The commands that a server will run, each with the flags that it may have.
-TEACHING_FLAGS = {"train": {"--spam", "--ham", "--attached"}, "forget": {"--attached"}}
+TEACHING_FLAGS = {
+    "train": {"--spam", "--ham", "--attached"},
+    "forget": {"--attached", "--everywhere"},
+}
 # A server that is slower than this to greet, or to judge, is busy.
 GREETING_SECONDS = 0.25
 VERDICT_SECONDS = 2.0

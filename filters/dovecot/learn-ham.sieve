@@ -1,6 +1,6 @@
 require ["vnd.dovecot.pipe", "copy", "imapsieve", "environment"];
 
-# Deleting spam does not make it good mail. Add any other name that your users' clients use.
-if not environment :is "imap.mailbox" ["Trash", "Deleted Items", "Deleted Messages", "Junk"] {
+# Only the inbox means good mail: any other folder may be a trash folder by another name.
+if environment :is "imap.mailbox" "INBOX" {
   pipe :copy "crmpy-spamc" ["--learntype=ham"];
 }

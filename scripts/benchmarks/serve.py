@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -48,6 +49,7 @@ def run(bench: Bench) -> None:
         if bench.program("rspamd") and bench.program("redis-server"):
             everyone[RSPAMD] = start(servers.rspamd(folder, bench.training[:600]))
         _throughput(bench, everyone, mail)
+        _beside_costly_mail(bench, everyone[US], mail)
 
 
 def _for_the_wire(message: bytes) -> bytes:
@@ -129,6 +131,28 @@ def _throughput(
     table.print()
 
 
+def _beside_costly_mail(bench: Bench, server: Server, mail: Mapping[str, list[bytes]]) -> None:
+    html = b"Content-Type: text/html\r\n\r\n"
+    attributes = [b"attribute%d " % number for number in range(9000)]
+    costly = {
+        "9,000 attributes on a tag": html + b"<p hidden %b>a" % b"".join(attributes),
+        "1,000 nested tags that hide text": html + b'<font style="font-size:0">a' * 1000,
+        "As many as fit under 16 KiB": html + b'<font style="font-size:0">a' * 550,
+        "A header of a million fields": b"a: b\r\n" * 1_000_000 + b"\r\nbody",
+        HUGE: mail[HUGE][0],
+    }
+    port, rows = server.ports["spamd"], []
+    for name, message in costly.items():
+        waits: list[float] = []
+        with ThreadPoolExecutor(1) as other_client:
+            theirs = other_client.submit(load, Spamd, port, [message], bench.scaled(10), 1)
+            while not (waits and theirs.done()):
+                waits += load(Spamd, port, mail[SMALL], 20, 1).waits
+        rows.append((name, duration(min(theirs.result().waits)), duration(max(waits))))
+    note = "One client sends 5 KB mail while another sends costly mail. The server has one core."
+    print_table("Waiting for others", ["The other's mail", "Its time", "Longest wait"], rows, note)
+
+
 def _memory(bench: Bench, server: Server, messages: Sequence[bytes]) -> None:
     shares = [(Spamd, "spamd", 14_000), (Milter, "milter", 3000), (Smtp, "smtp", 3000)]
     sent, rows = 0, []
@@ -138,5 +162,5 @@ def _memory(bench: Bench, server: Server, messages: Sequence[bytes]) -> None:
                 load(client, server.ports[port], messages, bench.scaled(count), CLIENTS)
                 sent += bench.scaled(count)
         rows.append((f"{sent:,}", f"{server.megabytes():.1f} MB"))
-    note = "One worker's resident memory, with the mapped model, over all three protocols."
+    note = "All of a one-worker server, with the mapped model, over all three protocols."
     print_table("Memory", ["Messages", "Memory"], rows, note)

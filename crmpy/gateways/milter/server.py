@@ -70,7 +70,7 @@ class MilterConnection(Connection):
         self._read_on()
 
     def _read_on(self) -> None:
-        if not (self._congestion or self.wire.is_closing()):
+        if not (self.congestion or self.wire.is_closing()):
             self.wire.resume_reading()
 
     async def _serve(self, mail: Mail) -> None:
@@ -83,7 +83,7 @@ class MilterConnection(Connection):
             handling.end("deferred", cause(error))
             packets = [refusal(replies.TRY_LATER)]
         mail.text.close()
-        await self.send(map(b"".join, batches(packets, len, PACKETS_IN_A_WRITE, BLOCK)))
+        await self.send_blocks(map(b"".join, batches(packets, len, PACKETS_IN_A_WRITE, BLOCK)))
         self.began_at = None
         self.service.reporter.report(handling)
 

@@ -4,16 +4,16 @@ import asyncio
 import os
 import re
 import shutil
-import socket
-import ssl
 import subprocess
 from collections.abc import Sequence
 
 from crmpy.errors import UnavailableError
 from crmpy.gateways.quarantine.site import Site
 from crmpy.gateways.server.addresses import Address
+from crmpy.gateways.server.options import tls_for_next_hop
 from crmpy.gateways.smtp.envelope import as_sent
 from crmpy.gateways.smtp.link import Link
+from crmpy.gateways.smtp.relay import own_name
 
 
 def send(site: Site, message: bytes, sender: str, recipients: Sequence[str]) -> dict[str, str]:
@@ -44,11 +44,8 @@ async def _relay(
     site: Site, message: bytes, sender: str, recipients: Sequence[str]
 ) -> dict[str, bytes]:
     address = Address.parse(str(site.relay))
-    asked_for_tls = site.relay_tls or site.relay_ca
-    plain = site.relay_tls is False or (address.is_local and not asked_for_tls)
     link = Link(address, site.relay_timeout)
-    tls = None if plain else ssl.create_default_context(cafile=site.relay_ca)
-    await link.open(socket.gethostname().encode(), tls)
+    await link.open(own_name().encode(), tls_for_next_hop(address, site.relay_tls, site.relay_ca))
     try:
         opening = b"MAIL FROM:<%b>" % as_sent(sender)
         if b"8BITMIME" in link.extensions and not message.isascii():

@@ -2,15 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine
 from enum import Enum
 from functools import lru_cache
+from typing import Any
 
 from crmpy.gateways.server.dispatcher import Dispatcher
 from crmpy.gateways.server.handling import Reporter
 from crmpy.gateways.server.log import fault, log
 from crmpy.gateways.server.options import Options
-from crmpy.gateways.server.spool import in_turns
+from crmpy.gateways.server.outlet import Outlet
 
 UNIX_CLIENT = "unix"
 SWEEP_SECONDS = 0.25
@@ -56,12 +57,11 @@ class Service:
             connection.hang_up(Dismissal.STOPPING)
 
 
-class Connection(asyncio.Protocol):
+class Connection(Outlet):
     """A client of any protocol."""
 
     gateway = ""
     idle_factor = 1
-    wire: asyncio.Transport
     client = UNIX_CLIENT
     heard_at = 0.0
     # When the message in flight began, if there is one.
@@ -70,9 +70,8 @@ class Connection(asyncio.Protocol):
     working = False
     _closed_at: float | None = None
     _lost = False
+    has_work = False
     _task: asyncio.Task[None] | None = None
-    # Set while the client is not reading what we write.
-    _congestion: asyncio.Event | None = None
 
     def __init__(self, service: Service) -> None:
         self.service = service
@@ -102,45 +101,45 @@ class Connection(asyncio.Protocol):
         return False
 
     def connection_lost(self, exc: Exception | None) -> None:
+        Outlet.connection_lost(self, exc)
         self._lost = True
-        Connection.resume_writing(self)
         # Work that goes on still holds its message, so it still counts.
-        if not self._task:
+        if not self.has_work:
             self.service.connections.discard(self)
 
-    def pause_writing(self) -> None:
-        self._congestion = asyncio.Event()
-
-    def resume_writing(self) -> None:
+    async def wait_to_write(self, relief: asyncio.Event) -> None:
+        self.working = False
+        await relief.wait()
         self.heard_at = time.monotonic()
-        if self._congestion:
-            self._congestion.set()
-            self._congestion = None
 
-    def start_work(self, work: Coroutine[None, None, None]) -> None:
-        self.working = True
-        self._task = asyncio.get_running_loop().create_task(self._work(work))
+    def start_work(self, work: Coroutine[Any, None, None]) -> None:
+        """Most work never waits, and a task would add a tenth to its time: so it starts at once."""
+        self.working = self.has_work = True
+        guarded = self._guarded(work)
 
-    async def _work(self, work: Coroutine[None, None, None]) -> None:
+        def go_on(_: object = None) -> None:
+            self._task = asyncio.get_running_loop().create_task(guarded)
+
+        try:
+            awaited = guarded.send(None)
+        except StopIteration:
+            return
+        if awaited is None:
+            go_on()
+        else:
+            awaited.add_done_callback(go_on)
+
+    async def _guarded(self, work: Coroutine[Any, None, None]) -> None:
         try:
             await work
         except Exception as error:
             log(f"{self.gateway} dropped client={self.client}: internal error: {fault(error)}")
             self.wire.abort()
         finally:
-            self.working, self._task = False, None
+            self.working = self.has_work = False
+            self._task = None
             if self._lost:
                 self.service.connections.discard(self)
-
-    async def send(self, blocks: Iterable[bytes]) -> None:
-        """Write no faster than the client reads."""
-        self.working = False
-        async for block in in_turns(blocks):
-            if self._congestion:
-                await self._congestion.wait()
-            if self.wire.is_closing():
-                return
-            self.wire.write(block)
 
     def hang_up(self, why: Dismissal) -> None:
         if not self.wire.is_closing():

@@ -75,7 +75,7 @@ class Dispatcher:
             except HelperDied as error:
                 failure = f"{UNJUDGED.reason}: {error}"
         findings = Findings([UNJUDGED] * len(users), failure)
-        findings.spam_headers = self.judge.shared.settings.spam_headers
+        findings.spam_headers = self.judge.settings.spam_headers
         return findings
 
     def marks(self, findings: Findings, authenticated: bool = False) -> Marks:
@@ -134,10 +134,10 @@ class Dispatcher:
         """All that the helper would read, if finding that is quicker than sending it the rest."""
         if not (LONGEST < message.size <= HUGE_BYTES and message.is_in_memory):
             return None
-        settings, start = self.judge.shared.settings, message.read(VERBATIM)
-        # These three read the whole message, and rules read the whole header.
-        if settings.priority_list or settings.history_days or self._options.quarantine:
+        if self.judge.settings.reads_whole_messages:
             return None
+        # Rules read the whole header.
+        start = message.read(VERBATIM)
         if header_end(start, header_start(start)) == len(start):
             return None
         abridged = Spool()

@@ -69,7 +69,7 @@ class HandoverConnection(Connection):
             answer = None
         # A client that has left does the work itself, and records it too.
         if answer and not self.wire.is_closing():
-            await self.send(answer)
+            await self.send_blocks(answer)
             self.service.reporter.report(handling)
         self.wire.close()
 

@@ -1,7 +1,8 @@
 """Processes that do a worker's slow jobs. A thread would not do: parsers hold Python's lock.
 
-A worker passes one end of a new socket pair down the pool's queue, and whichever helper is free
-takes it. The job and its message go one way, and the result comes back.
+A worker passes one end of a new socket pair down the pool's queue. A free helper takes it, and
+serves that worker until either ends. Each job, and each result, is a frame: two sizes, a pickled
+value and a text.
 """
 
 import asyncio
@@ -9,14 +10,16 @@ import pickle
 import socket
 import struct
 from collections.abc import Callable, Iterable
+from io import BufferedReader
+from itertools import chain
 from typing import Any
 
 from crmpy.errors import CrmpyError, UnavailableError
 from crmpy.gateways.server.judge import Judge
 from crmpy.gateways.server.log import cause
-from crmpy.gateways.server.spool import BLOCK, Spool, in_turns, keep_freed_memory
+from crmpy.gateways.server.outlet import Outlet
+from crmpy.gateways.server.spool import Spool, keep_freed_memory
 
-# The sizes of a pickled value, and of the text that follows it.
 _SIZES = struct.Struct("!QQ")
 
 
@@ -25,40 +28,90 @@ class HelperDied(UnavailableError):
 
 
 class HelperPool:
+    """Start `size` helpers for each worker."""
+
     def __init__(self, size: int) -> None:
         self.size = size
         self.workers_end, self._helpers_end = socket.socketpair()
         self.workers_end.setblocking(False)
         self._free = asyncio.Semaphore(size)
+        # The last one used comes first, as its caches are warm.
+        self._idle: list[_Channel] = []
 
     async def run(
         self, job: Callable[..., Any], blocks: Iterable[bytes], size: int, *arguments: object
     ) -> Any:
         """`job(judge, message, *arguments)`. If that gives bytes, they come as a Spool."""
         async with self._free:
-            ours, theirs = socket.socketpair()
-            with ours:
-                with theirs:
-                    socket.send_fds(self.workers_end, [b"."], [theirs.fileno()])
-                ours.setblocking(False)
-                try:
-                    await _send(ours, _framed((job, arguments), size), blocks)
-                    result, text = await _receive(ours)
-                except (ConnectionError, EOFError):
-                    raise HelperDied("its helper process ended") from None
+            channel = await self._channel()
+            try:
+                result = await channel.ask(_framed((job, arguments), size), blocks)
+            except BaseException:
+                channel.wire.abort()
+                raise
+            self._idle.append(channel)
         if isinstance(result, CrmpyError):
             raise result
-        return text if result is Spool else result
+        return result
+
+    async def _channel(self) -> "_Channel":
+        while self._idle:
+            if not (channel := self._idle.pop()).wire.is_closing():
+                return channel
+        ours, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(self.workers_end, [b"."], [theirs.fileno()])
+        return (await asyncio.get_running_loop().create_unix_connection(_Channel, sock=ours))[1]
 
     def serve(self, judge: Judge) -> None:
         """A helper's life. It ends when no process holds the workers' end."""
         keep_freed_memory()
         while descriptors := socket.recv_fds(self._helpers_end, 1, 1)[1]:
-            with socket.socket(fileno=descriptors[0]) as worker:
+            with socket.socket(fileno=descriptors[0]) as worker, worker.makefile("rb") as source:
                 try:
-                    _do_job(worker, judge)
+                    while True:
+                        _do_job(source, worker, judge)
                 except (ConnectionError, EOFError):
-                    pass  # The client has gone, so its worker stopped waiting.
+                    pass  # The worker has ended, or its client has gone.
+
+
+class _Channel(Outlet):
+    """A worker's connection to one helper."""
+
+    _head = b""
+    _text: Spool | None = None
+    _result: asyncio.Future[Any] | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.wire = transport  # type: ignore[assignment]
+
+    async def ask(self, frame: bytes, blocks: Iterable[bytes]) -> Any:
+        result = self._result = asyncio.get_running_loop().create_future()
+        blocks = iter(blocks)
+        await self.send_blocks(chain([frame + next(blocks, b"")], blocks))
+        if self.wire.is_closing():
+            self.connection_lost(None)
+        return await result
+
+    def data_received(self, data: bytes) -> None:
+        if not self._text:
+            head = self._head = self._head + data
+            if len(head) < _SIZES.size or len(head) < (end := _value_end(head)):
+                return
+            self._head, self._text, data = head[:end], Spool(), head[end:]
+        self._text.write(data)
+        if self._text.size == _SIZES.unpack_from(self._head)[1]:
+            value = pickle.loads(self._head[_SIZES.size :])
+            self._settle(self._text if value is Spool else value)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._settle(HelperDied("its helper process ended"))
+
+    def _settle(self, value: object) -> None:
+        if self._result and not self._result.done():
+            self._result.set_result(value)
+        self._head, self._text, self._result = b"", None, None
 
 
 def _framed(value: object, text_size: int) -> bytes:
@@ -66,43 +119,20 @@ def _framed(value: object, text_size: int) -> bytes:
     return _SIZES.pack(len(pickled), text_size) + pickled
 
 
-async def _send(helper: socket.socket, frame: bytes, blocks: Iterable[bytes]) -> None:
-    send = asyncio.get_running_loop().sock_sendall
-    async for block in in_turns(blocks):
-        await send(helper, frame + block if frame else block)
-        frame = b""
-    if frame:
-        await send(helper, frame)
+def _value_end(head: bytes) -> int:
+    return _SIZES.size + int(_SIZES.unpack_from(head)[0])
 
 
-async def _receive(helper: socket.socket) -> tuple[Any, Spool]:
-    async def more() -> bytes:
-        if not (block := await asyncio.get_running_loop().sock_recv(helper, BLOCK)):
-            raise EOFError
-        return block
-
-    data = await more()
-    while len(data) < _SIZES.size or len(data) < _SIZES.size + _SIZES.unpack_from(data)[0]:
-        data += await more()
-    value_size, text_size = _SIZES.unpack_from(data)
-    text = Spool()
-    text.write(data[_SIZES.size + value_size :])
-    while text.size < text_size:
-        text.write(await more())
-    return pickle.loads(data[_SIZES.size :]), text
+def _read(source: BufferedReader, size: int) -> bytes:
+    if len(data := source.read(size)) < size:
+        raise EOFError
+    return data
 
 
-def _do_job(worker: socket.socket, judge: Judge) -> None:
-    with worker.makefile("rb") as source:
-
-        def read(size: int) -> bytes:
-            if len(data := source.read(size)) < size:
-                raise EOFError
-            return data
-
-        value_size, text_size = _SIZES.unpack(read(_SIZES.size))
-        job, arguments = pickle.loads(read(value_size))
-        message = read(text_size)
+def _do_job(source: BufferedReader, worker: socket.socket, judge: Judge) -> None:
+    value_size, text_size = _SIZES.unpack(_read(source, _SIZES.size))
+    job, arguments = pickle.loads(_read(source, value_size))
+    message = _read(source, text_size)
     try:
         result = job(judge, message, *arguments)
     except CrmpyError as error:

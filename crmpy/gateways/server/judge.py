@@ -3,11 +3,14 @@
 The methods whose first argument is a message can be given to a helper as jobs.
 """
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from crmpy import history
 from crmpy.database.location import has_ledger, user_directory
+from crmpy.database.snapshot import RECHECK_SECONDS
 from crmpy.engines import has_layers
 from crmpy.errors import DatabaseError, InputError, SettingsError
 from crmpy.filter import Filter
@@ -31,6 +34,16 @@ class Marks(NamedTuple):
 
     spam_headers: bool = False
     subject_tag: bytes = b""
+
+
+class CurrentSettings(NamedTuple):
+    """What the server needs of the database's settings, which may change while it runs."""
+
+    spam_headers: bool
+    keeps_history: bool
+    spam_threshold: float
+    # A priority list, the history and the quarantine read more than a classifier does.
+    reads_whole_messages: bool
 
 
 class Findings:
@@ -59,6 +72,18 @@ class Judge:
         self.shared = shared
         self._options = options
         self._run_command = run_command
+        self._looked_at = -math.inf
+
+    @property
+    def settings(self) -> CurrentSettings:
+        if (now := time.monotonic()) - self._looked_at > RECHECK_SECONDS:
+            found = self.shared.settings
+            whole = bool(found.priority_list or found.history_days or self._options.quarantine)
+            self._settings = CurrentSettings(
+                found.spam_headers, bool(found.history_days), self.shared.spam_threshold, whole
+            )
+            self._looked_at = now
+        return self._settings
 
     def examine(self, message: bytes, names: Sequence[str | None], from_mta: bool) -> Findings:
         """It raises only when the database is unavailable, and the message should wait."""
@@ -76,9 +101,9 @@ class Judge:
         maildir = self._options.quarantine
         if from_mta and maildir and SPAM in labels and quarantine.was_released(maildir, message):
             findings.verdicts = [RELEASED] * len(names)
-        settings = self.shared.settings
+        settings = self.settings
         findings.spam_headers = settings.spam_headers
-        if settings.history_days:
+        if settings.keeps_history:
             findings.excerpt = history.excerpt(message, UNSURE in labels)
         return findings
 

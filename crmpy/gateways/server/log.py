@@ -3,15 +3,20 @@
 import os
 import time
 import traceback
+from functools import lru_cache
 
 from crmpy.errors import CrmpyError, describe, printable
 
 
+@lru_cache(1)
+def _stamp(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
+
+
 def log(line: str) -> None:
     """One write, so that the processes' lines do not mix."""
-    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     try:
-        os.write(2, f"{now} {printable(line)}\n".encode())
+        os.write(2, f"{_stamp(int(time.time()))} {printable(line)}\n".encode())
     except OSError:
         pass  # A full disk under the log is no reason to stop the mail.
 

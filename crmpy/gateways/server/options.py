@@ -78,15 +78,7 @@ class Options:
         return context
 
     def client_tls(self) -> ssl.SSLContext | None:
-        """Mail leaves this host encrypted unless --no-relay-tls says otherwise."""
-        if not self.relay or self.relay_tls is False:
-            return None
-        if self.relay.is_local and not (self.relay_tls or self.relay_ca):
-            return None
-        try:
-            return ssl.create_default_context(cafile=self.relay_ca)
-        except ssl.SSLError:
-            raise SettingsError(f"{self.relay_ca}: it holds no PEM certificate") from None
+        return tls_for_next_hop(self.relay, self.relay_tls, self.relay_ca) if self.relay else None
 
     def _address_problem(self) -> str | None:
         proxy = self.smtp or self.lmtp
@@ -120,3 +112,13 @@ class Options:
         if (self.tls_key or self.require_tls) and not self.tls_cert:
             return "--tls-key and --require-tls need --tls-cert"
         return None
+
+
+def tls_for_next_hop(relay: Address, wanted: bool | None, ca: str | None) -> ssl.SSLContext | None:
+    """Mail leaves this host encrypted unless --no-relay-tls says otherwise."""
+    if wanted is False or (relay.is_local and not (wanted or ca)):
+        return None
+    try:
+        return ssl.create_default_context(cafile=ca)
+    except ssl.SSLError:
+        raise SettingsError(f"{ca}: it holds no PEM certificate") from None

@@ -1,9 +1,8 @@
 """A message in flight: in memory while the worker has room, and on the disk after that."""
 
-import asyncio
 import os
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO, ClassVar
 
 from crmpy.errors import UnavailableError
@@ -13,8 +12,6 @@ BLOCK = 256 << 10
 MEMORY_FOR_MAIL = 128 << 20
 # Smaller pieces are joined, so that a client that trickles costs no more than its bytes.
 SMALLEST_PIECE = 4096
-# About a millisecond's copying, after which the other connections have their turn.
-BYTES_IN_A_TURN = 1 << 20
 
 
 class Spool:
@@ -71,6 +68,8 @@ class Spool:
                 yield os.pread(self._file.fileno(), min(BLOCK, end - at), at - self._in_memory)
 
     def read(self, end: int | None = None) -> bytes:
+        if len(self._pieces) == 1 and self._in_memory == self.size:
+            return self._pieces[0][:end]
         return b"".join(self.blocks(0, end))
 
     def close(self) -> None:
@@ -105,14 +104,3 @@ def keep_freed_memory() -> None:
     Giving it back and faulting it in again takes longer than judging the message.
     """
     bytes(30 << 20)
-
-
-async def in_turns(blocks: Iterable[bytes]) -> AsyncIterator[bytes]:
-    """The blocks, with pauses in which other connections are served."""
-    spent = 0
-    for block in blocks:
-        if spent >= BYTES_IN_A_TURN:
-            await asyncio.sleep(0)
-            spent = 0
-        spent += max(len(block), SMALLEST_PIECE)
-        yield block

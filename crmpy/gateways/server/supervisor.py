@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from crmpy.database.location import has_ledger
 from crmpy.filter import Filter
+from crmpy.gateways.quarantine import site
 from crmpy.gateways.server import preparation, quarantine
 from crmpy.gateways.server.addresses import Listener
 from crmpy.gateways.server.crew import STOP_SIGNALS, Crew
@@ -23,9 +24,9 @@ from crmpy.gateways.server.options import Options
 from crmpy.gateways.server.worker import Worker
 
 AWAITED = (*STOP_SIGNALS, signal.SIGCHLD)
-# Besides one of each for each worker: so that a few slow jobs leave a helper free.
-SPARE_JUDGING_HELPERS = 3
-SPARE_TRAINING_HELPERS = 1
+# For each worker: enough that a slow message or a locked user leaves a helper free.
+JUDGING_HELPERS = 3
+TRAINING_HELPERS = 2
 # After --stop-timeout, the time in which a process must end.
 GRACE_SECONDS = 2
 
@@ -45,6 +46,7 @@ def serve(
     preparation.check_next_hop(options)
     if options.quarantine:
         quarantine.prepare(options.quarantine)
+        site.remember(shared.directory, options)
     # Some systems drop a signal that has no handler, even when it is awaited.
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_BLOCK, AWAITED)
@@ -61,8 +63,7 @@ def serve(
             apart["http"] = http_job(shared, options, count), options.workers
             shared.close()
         judge = Judge(shared, options, run_command)
-        judging = HelperPool(options.workers + SPARE_JUDGING_HELPERS)
-        training = HelperPool(options.workers + SPARE_TRAINING_HELPERS)
+        judging, training = HelperPool(JUDGING_HELPERS), HelperPool(TRAINING_HELPERS)
         dispatcher = Dispatcher(judge, options, judging, training)
         worker = Worker(options, dispatcher, Reporter(shared.directory, count))
 
@@ -75,7 +76,7 @@ def serve(
                 own = [*(it.socket for it in for_mail), *queues]
                 crew.start(partial(worker.run, for_mail, crew.lifeline), own)
             for pool in judging, training:
-                for _ in range(pool.size):
+                for _ in range(pool.size * options.workers):
                     crew.start(partial(pool.serve, judge), helper=True)
         seconds = options.stop_timeout + GRACE_SECONDS
         for protocol, (job, processes) in apart.items():

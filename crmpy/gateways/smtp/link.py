@@ -13,7 +13,7 @@ from collections.abc import Iterable
 
 from crmpy.errors import UnavailableError
 from crmpy.gateways.server.addresses import Address
-from crmpy.gateways.server.spool import in_turns
+from crmpy.gateways.server.outlet import Outlet
 from crmpy.gateways.smtp.wire import stuffed
 
 LONGEST_REPLY = 32 << 10
@@ -28,17 +28,14 @@ _REPLY = re.compile(rb"(?=([2-5]\d\d))(?:\1-[^\r\n]*+\r?\n)*+\1(?: [^\r\n]*+)?(?
 _LAST_LINE = re.compile(rb"^(?!...-).*+\n", re.MULTILINE)
 
 
-class Link(asyncio.Protocol):
+class Link(Outlet):
     """Any failure closes it and raises UnavailableError."""
-
-    _wire: asyncio.Transport
 
     def __init__(self, address: Address, timeout: float) -> None:
         self._address = address
         self._timeout = timeout
         self._loop = asyncio.get_running_loop()
         self._unread = b""
-        self._congested = False
         self._waiter: asyncio.Future[None] | None = None
         self._give_up_at = 0.0
         self._patience = timeout
@@ -81,10 +78,8 @@ class Link(asyncio.Protocol):
 
     async def send(self, blocks: Iterable[bytes], count: int) -> list[bytes]:
         """After DATA, send a message, and give the reply for each of its `count` recipients."""
-        async for block in in_turns(stuffed(blocks)):
-            while self._congested:
-                await self._wait()
-            self._put(block)
+        await self.send_blocks(stuffed(blocks))
+        self._check_open()
         self._patience = self._timeout * TIMEOUTS_FOR_THE_DOT
         replies = [await self._reply()]
         try:
@@ -98,20 +93,20 @@ class Link(asyncio.Protocol):
 
     def quit(self) -> None:
         """Close between commands."""
-        if not self.failure and not self._wire.is_closing():
-            self._wire.write(b"QUIT\r\n")
-            self._wire.close()
+        if not self.failure and not self.wire.is_closing():
+            self.wire.write(b"QUIT\r\n")
+            self.wire.close()
             self.failure = "the connection was given up"
 
     def abort(self, why: str = "the connection was given up") -> None:
         """Close at any point. The next hop drops a message that has not had its final dot."""
-        if not self.failure and hasattr(self, "_wire"):
-            self._wire.abort()
+        if not self.failure and hasattr(self, "wire"):
+            self.wire.abort()
         self.failure = self.failure or why
         self._wake()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._wire = transport  # type: ignore[assignment]
+        self.wire = transport  # type: ignore[assignment]
         self._check_time()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -124,12 +119,13 @@ class Link(asyncio.Protocol):
             self.abort("it does not stop talking")
         self._wake()
 
-    def pause_writing(self) -> None:
-        self._congested = True
-
     def resume_writing(self) -> None:
-        self._congested = False
+        super().resume_writing()
         self._wake()
+
+    async def wait_to_write(self, relief: asyncio.Event) -> None:
+        while not relief.is_set():
+            await self._wait()
 
     def _wait(self) -> asyncio.Future[None]:
         if self.failure:
@@ -188,13 +184,16 @@ class Link(asyncio.Protocol):
         # What came before the handshake could be anybody's.
         self._unread = b""
         host = self._address.host or "localhost"
-        secure = await self._loop.start_tls(self._wire, self, tls, server_hostname=host)
-        self._wire = secure or self._wire
+        secure = await self._loop.start_tls(self.wire, self, tls, server_hostname=host)
+        self.wire = secure or self.wire
+
+    def _check_open(self) -> None:
+        if self.failure or self.wire.is_closing():
+            raise self._fail(self.failure or "it closed the connection")
 
     def _put(self, data: bytes) -> None:
-        if self.failure or self._wire.is_closing():
-            raise self._fail(self.failure or "it closed the connection")
-        self._wire.write(data)
+        self._check_open()
+        self.wire.write(data)
 
     async def _reply(self, success: bytes = b"2") -> bytes:
         while not (end := _LAST_LINE.search(self._unread, 0, LONGEST_REPLY)):

@@ -11,7 +11,7 @@ from crmpy.gateways.server.connections import LINGER_SECONDS, Connection, Dismis
 from crmpy.gateways.server.handling import Handling
 from crmpy.gateways.server.judge import Judge
 from crmpy.gateways.server.log import cause
-from crmpy.gateways.server.spool import Spool, in_turns
+from crmpy.gateways.server.spool import Spool
 from crmpy.gateways.spamd import protocol
 from crmpy.gateways.spamd.protocol import Parser, Refusal, Request
 from crmpy.mail.splice import status_value
@@ -64,7 +64,7 @@ class SpamdConnection(Connection):
                 self._begin(self._parser.finish())
             except Refusal as refusal:
                 self._refuse(refusal)
-        return self._task is not None
+        return self.has_work
 
     def _refuse(self, refusal: Refusal) -> None:
         self._parser = None
@@ -103,7 +103,7 @@ class SpamdConnection(Connection):
             reply = [Refusal(os.EX_TEMPFAIL, "The filter is unavailable, try again later").reply]
         # Last words from here on would be taken for part of the message.
         self._replying = True
-        await self.send(reply)
+        await self.send_blocks(reply)
         self._finish()
         self.service.reporter.report(handling)
 
@@ -111,8 +111,9 @@ class SpamdConnection(Connection):
         message, dispatcher = request.body, self.service.dispatcher
         if request.is_compressed:
             message = Spool()
-            async for block in in_turns(request.inflated(self.service.options.max_size)):
+            for block in request.inflated(self.service.options.max_size):
                 message.write(block)
+                await asyncio.sleep(0)
             request.body.close()
             handling.size = message.size
         if request.verb == "TELL":
@@ -120,7 +121,7 @@ class SpamdConnection(Connection):
         findings = await dispatcher.examine(message, dispatcher.users_of([handling.user]))
         handling.findings, handling.outcome = findings, "judged"
         verdict = handling.verdict = findings.verdicts[0]
-        spam_line = protocol.spam_header(verdict, dispatcher.judge.shared.spam_threshold)
+        spam_line = protocol.spam_header(verdict, dispatcher.judge.settings.spam_threshold)
         if request.verb not in ("PROCESS", "HEADERS"):
             body = _report(request.verb, verdict)
             size = None if body is None else len(body)

@@ -76,11 +76,9 @@ class Server:
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
     def megabytes(self) -> float:
-        """Resident, in its largest process."""
-        pages = max(
-            int((process / "statm").read_text().split()[1]) for process in self._processes()
-        )
-        return pages * os.sysconf("SC_PAGESIZE") / 2**20
+        """Resident in all its processes, with the pages that they share counted once."""
+        rollups = [(process / "smaps_rollup").read_text() for process in self._processes()]
+        return sum(int(it.partition("\nPss:")[2].split()[0]) for it in rollups) / 1024
 
 
 def free_ports(*names: str) -> dict[str, int]:
@@ -131,11 +129,19 @@ def crmpy(folder: Path, db: Path, relay: int | None) -> Iterator[Server]:
     """It also answers spamc at folder/socket."""
     ports = free_ports("spamd", "milter", *["smtp"] * bool(relay))
     options = [f"--{name}={port}" for name, port in ports.items()]
-    options += [f"--spamd={folder}/socket", *[f"--relay={relay}"] * bool(relay)]
+    options += [f"--spamd={folder}/socket", "--no-pipe", *[f"--relay={relay}"] * bool(relay)]
     with started(["crmpy", "serve", "--db", db, *options], ports["milter"], folder) as pid:
         yield Server(ports, [pid])
     if "classifier failed" in (folder / f"{ports['milter']}.log").read_text():
         raise CrmpyError("the server passed some mail unjudged, so its times mean nothing")
+
+
+@contextmanager
+def for_the_pipe(folder: Path, db: Path) -> Iterator[Path]:
+    """Gives its log. The port is only a way to see that it has started."""
+    port = free_ports("spamd")["spamd"]
+    with started(["crmpy", "serve", "--db", db, "--pipe", f"--spamd={port}"], port, folder):
+        yield folder / f"{port}.log"
 
 
 @contextmanager

@@ -37,3 +37,13 @@ AWKWARD = [
     b"long " * 20_000 + b"\r\n",
     b"From here on\r\n\r\n\r\n",
 ]
+# Like neither kind of mail that the database knows.
+NEWSLETTERS = [
+    b"From: news@birds.example\r\nSubject: heron %d\r\n\r\nwarbler finch heron egret\r\n" % number
+    for number in range(4)
+]
+
+
+def configure(db, lines):
+    settings = db / "crmpy.toml"
+    settings.write_text(f"{lines}\n{settings.read_text()}")

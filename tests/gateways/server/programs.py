@@ -65,7 +65,7 @@ def delivered(maildir):
 
 
 @contextmanager
-def running(command, port, **options):
+def running(command, port, stop=signal.SIGTERM, **options):
     quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
     process = subprocess.Popen(command, start_new_session=True, **quiet, **options)
     try:
@@ -73,13 +73,22 @@ def running(command, port, **options):
         yield process
     finally:
         if process.poll() is None:
-            os.killpg(process.pid, signal.SIGTERM)
+            os.killpg(process.pid, stop)
         process.wait()
 
 
+def _settle(folder):
+    """Postfix's programs wait for settings that are under two seconds old."""
+    for name in "main.cf", "master.cf":
+        os.utime(folder / name, (1e9, 1e9))
+
+
 @contextmanager
-def postfix(folder, master="smtp inet n - n - - smtpd", main=""):
-    """Gives the port that stands for 25. Mail for example.org goes to folder/mail/box."""
+def postfix(folder, master="smtp inet n - n - - smtpd", main="", script=""):
+    """Gives the port that stands for 25. Mail for example.org goes to folder/mail/box.
+
+    `script` edits the settings before the start.
+    """
     postconf = program("postconf")
     needs_root("Postfix")
     port = free_port()
@@ -114,7 +123,12 @@ virtual_gid_maps = static:{nobody.pw_gid}
     master, count = re.subn(r"(?m)^smtp +inet", f"127.0.0.1:{port} inet", master)
     assert count == 1
     (folder / "master.cf").write_text(master + POSTFIX_SERVICES)
+    _settle(folder)
     subprocess.run([postconf, "-c", folder, "-F", "*/*/chroot=n"], check=True)
+    if script:
+        shell = ["sh", "-ec", script.replace("\npostfix reload", "")]
+        subprocess.run(shell, check=True, env={**os.environ, "MAIL_CONFIG": str(folder)})
+    _settle(folder)
     # The directories that `postfix check` would make, in a tenth of the time.
     queues = "active bounce corrupt defer deferred flush hold incoming maildrop private public"
     for path in [folder / "data", *(folder / "queue" / it for it in [*queues.split(), "trace"])]:
@@ -209,3 +223,63 @@ service lmtp {{
 """)
     with running([binary, "-F", "-c", folder / "dovecot.conf"], lmtp, env=DOVECOT_ENVIRONMENT):
         yield lmtp, imap
+
+
+@contextmanager
+def dovecot_2_4(name, settings):
+    """As `dovecot`, from scripts/unpack-dovecot. Gives its root folder and its two ports."""
+    needs_root("Dovecot")
+    root = Path(os.environ.get("CRMPY_DOVECOT_2_4") or unavailable("CRMPY_DOVECOT_2_4 is not set"))
+    lmtp, imap = free_port(), free_port()
+    folder = root / name.relative_to("/")
+    (folder / "conf.d").mkdir(parents=True)
+    nobody = owned_by_nobody(folder / "mail")
+    (folder / "dovecot.conf").write_text(f"""
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+base_dir = {name}/run
+state_dir = {name}/state
+log_path = {name}/log
+hostname = mx.example.org
+postmaster_address = postmaster@example.org
+protocols = imap lmtp
+listen = 127.0.0.1
+ssl = no
+mail_driver = maildir
+mail_path = ~/Maildir
+passdb static {{
+  password = secret
+}}
+userdb static {{
+  allow_all_users = yes
+  fields {{
+    uid = {nobody.pw_uid}
+    gid = {nobody.pw_gid}
+    home = {name}/mail/%{{user}}
+  }}
+}}
+namespace inbox {{
+  inbox = yes
+}}
+service imap-login {{
+  chroot =
+  inet_listener imap {{
+    port = {imap}
+  }}
+}}
+service anvil {{
+  chroot =
+}}
+service lmtp {{
+  inet_listener lmtp {{
+    port = {lmtp}
+  }}
+}}
+{settings}
+""")
+    command = ["chroot", root, "/usr/sbin/dovecot", "-F", "-c", name / "dovecot.conf"]
+    try:
+        with running(command, lmtp, env=DOVECOT_ENVIRONMENT):
+            yield root, lmtp, imap
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

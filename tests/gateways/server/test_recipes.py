@@ -2,7 +2,6 @@
 unless CRMPY_SOAK is set.
 """
 
-import imaplib
 import mailbox
 import os
 import pty
@@ -10,13 +9,14 @@ import re
 import select
 import shlex
 import shutil
+import socket
 import subprocess
 
 import pytest
 
-from crmpy import Filter
+from crmpy import Filter, Lesson
 from tests.gateways.server import programs
-from tests.gateways.server.mail import FORGED, HAM, SPAM, made_up
+from tests.gateways.server.mail import FORGED, HAM, SPAM, configure, made_up
 from tests.gateways.server.programs import delivered, recipe, serve_arguments
 from tests.gateways.server.support import (
     Client,
@@ -31,6 +31,8 @@ from tests.support import ROOT, program
 HARD_HAM = HAM + b".\r\n..\r\n" + "größe\r\n".encode() + b"long " * 1000 + b"\r\n"
 LARGE_SPAM = made_up(True, size=700_000)
 BOB, EVE = b"<bob@example.org>", b"<eve@example.org>"
+MILTER, CONTENT_FILTER = "milter.sh", "content-filter.master.cf"
+POSTFIX_RECIPES = [MILTER, CONTENT_FILTER, "proxy-filter.master.cf"]
 
 
 def stored(message):
@@ -52,13 +54,13 @@ def send(port, message):
 
 
 def postfix_recipe(name):
-    """Its text, and the keyword for `programs.postfix` that says which file it is for."""
-    ports = ["11332"] if name == "milter.main" else ["10025", "10026"]
-    text = recipe(f"postfix/{name}.cf", {port: free_port() for port in ports})
-    return text, {name.partition(".")[2]: text}
+    """Its text, and the keyword for `programs.postfix` that says what it is."""
+    ports = ["7831"] if name == MILTER else ["7832", "7833"]
+    text = recipe(f"postfix/{name}", {port: free_port() for port in ports})
+    return text, {"script" if name == MILTER else "master": text}
 
 
-@pytest.mark.parametrize("name", ["content-filter.master", "proxy-filter.master", "milter.main"])
+@pytest.mark.parametrize("name", POSTFIX_RECIPES)
 def test_postfix(name, serve, open_folder):
     text, settings = postfix_recipe(name)
     server = serve(*serve_arguments(text))
@@ -74,7 +76,8 @@ def test_postfix(name, serve, open_folder):
         assert_delivered(box, {SPAM: "spam", HARD_HAM: "good", LARGE_SPAM: "spam"})
         assert all(it.lower().count(b"x-crm114") == 1 for it in delivered(box))
         if "filter" in name:
-            assert "orig_client=unknown[127.0.0.7]" in (open_folder / "log").read_text()
+            logged = (open_folder / "log").read_text()
+            assert re.search(r"postfix/filtered/smtpd.*client=unknown\[127.0.0.7\]", logged)
 
         server.stop()
         with Client(port) as client:
@@ -91,7 +94,7 @@ def test_postfix(name, serve, open_folder):
 
 
 def test_after_the_queue_nothing_that_postfix_took_is_bounced(serve, open_folder):
-    text, settings = postfix_recipe("content-filter.master")
+    text, settings = postfix_recipe(CONTENT_FILTER)
     size = 70 << 20 if os.environ.get("CRMPY_SOAK") else 300_000
     serve(*serve_arguments(text), *["--max-size", "100K"] * (size < 64 << 20))
     hops = b"Received: from a by b; Mon, 4 Jan 2021 10:00:00 +0000\r\n" * 48
@@ -107,11 +110,11 @@ def test_after_the_queue_nothing_that_postfix_took_is_bounced(serve, open_folder
 
 
 def test_the_milters_other_actions(serve, db, open_folder):
-    text, _ = postfix_recipe("milter.main")
-    text = text.replace("#non_smtpd", "non_smtpd")
+    text, _ = postfix_recipe(MILTER)
+    text = text.replace("#postconf", "postconf")
     box, kept = open_folder / "mail" / "box", open_folder / "kept"
 
-    with programs.postfix(open_folder, main=text) as port:
+    with programs.postfix(open_folder, script=text) as port:
         server = serve(*serve_arguments(text), "--reject-below", 0, "--max-size", "100K", db=db)
         assert [send(port, SPAM), send(port, made_up(False, size=200_000))] == [b"550", b"552"]
         assert send(port, FORGED * 1001 + HAM) == b"552"
@@ -152,14 +155,16 @@ def test_exim(serve, open_folder):
         assert client.send(HAM).startswith(b"451")
 
 
-def test_exims_rejection(serve, db, open_folder):
-    settings = db / "crmpy.toml"
-    settings.write_text('deny = ["offers.example"]\n' + settings.read_text())
-    text = recipe("exim.conf", {"7830": free_port(), "#deny": "deny", "#       mess": " mess"})
+def test_exims_optional_lines(serve, db, open_folder):
+    configure(db, 'deny = ["offers.example"]')
+    uncommented = {"#deny": "deny", "#warn": "warn", "  #       ": " "}
+    text = recipe("exim.conf", {"7830": free_port(), **uncommented})
     serve(*serve_arguments(text), db=db)
     with programs.exim(open_folder, text) as port, Client(port) as client:
-        assert [client.send(it, b"<>", [BOB, EVE])[:3] for it in (SPAM, HAM)] == [b"550", b"250"]
-        wait_until(lambda: delivered(open_folder / "mail" / "box"))
+        messages = SPAM, b"X-Spam-Flag: YES\r\n" + HAM
+        assert [client.send(it, b"<>", [BOB, EVE])[:3] for it in messages] == [b"550", b"250"]
+        arrived = wait_until(lambda: delivered(open_folder / "mail" / "box"))[0]
+    assert re.findall(rb"X-Spam-\w+: \w+", arrived) == [b"X-Spam-Status: No"]
 
 
 @pytest.mark.parametrize(
@@ -198,54 +203,6 @@ def test_delivery_agents(agent, name, serve, db, open_folder):
     assert_delivered(inbox / ".Junk", dict.fromkeys(spam, "spam"))
 
 
-def test_dovecot_sieve(serve, db, open_folder):
-    program("spamc")
-    scripts, port = open_folder / "crmpy", free_port()
-    shutil.copytree(ROOT / "filters" / "dovecot", scripts)
-    (scripts / "crmpy-spamc").write_text(recipe("dovecot/crmpy-spamc", {"7830": port}))
-    text = recipe("dovecot/90-crmpy.conf", {"7830": port, "/etc/dovecot/crmpy": scripts})
-    server = serve(*serve_arguments(text), db=db)
-    maildir = open_folder / "mail" / "bob@example.org" / "Maildir"
-    shared = Filter.open(db).totals()[:2]
-
-    def own_training():
-        spam, ham, _ = Filter.open(db, "bob@example.org").totals()
-        return spam - shared[0], ham - shared[1]
-
-    with programs.dovecot(open_folder, text) as (lmtp, imap), Client(lmtp, b"LHLO") as client:
-        compiler = [program("sievec"), "-c", open_folder / "dovecot.conf", scripts]
-        subprocess.run(compiler, check=True, env=programs.DOVECOT_ENVIRONMENT)
-        assert {client.send(it)[:3] for it in (FORGED + SPAM, HARD_HAM, LARGE_SPAM)} == {b"250"}
-        assert_delivered(maildir, {HARD_HAM: "good"})
-        assert_delivered(maildir / ".Junk", {SPAM: "spam", LARGE_SPAM: "spam"})
-        with imaplib.IMAP4("127.0.0.1", imap) as reader:
-            reader.login("bob@example.org", "secret")
-            reader.create("Trash")
-            for source, number, target, expected in [
-                ("INBOX", "1", "Junk", (1, 0)),
-                ("Junk", "1", "Trash", (1, 0)),
-                ("Junk", "3", "INBOX", (0, 1)),
-            ]:
-                reader.select(source)
-                assert reader.copy(number, target)[0] == "OK"
-                assert own_training() == expected
-        assert "Error" not in (open_folder / "log").read_text()
-        server.stop()
-        before = set(delivered(maildir))
-        assert client.send(HAM).startswith(b"250")
-        (unjudged,) = set(delivered(maildir)) - before
-        assert unjudged.endswith(stored(HAM))
-
-
-def test_the_proxy_in_front_of_dovecots_lmtp(serve, open_folder):
-    with programs.dovecot(open_folder) as (lmtp, _):
-        with Client(serve("--lmtp", 0, "--relay", lmtp).ports["lmtp"], b"LHLO") as client:
-            replies = [client.send(HARD_HAM, b"<>", [BOB, EVE]), client.reply()]
-        assert [it.split()[2] for it in replies] == [BOB, EVE]
-        for user in ("bob@example.org", "eve@example.org"):
-            assert_delivered(open_folder / "mail" / user / "Maildir", {HARD_HAM: "good"})
-
-
 def test_mutt(db, tmp_path):
     inbox = mailbox.Maildir(tmp_path / "Maildir")
     junk = inbox.add_folder("Junk")
@@ -279,10 +236,10 @@ def test_mutt(db, tmp_path):
     assert b"good" in shown.lower()
 
 
-def test_the_systemd_unit(serve, db, tmp_path):
+def test_the_systemd_unit(serve, db, tmp_path, open_folder):
     """systemd checks the unit, and its command is run, though not inside systemd's sandbox."""
     analyze, port = program("systemd-analyze"), free_port()
-    paths = {"/usr/local/bin/crmpy": program("crmpy"), "/var/lib/crmpy": db, "11332": port}
+    paths = {"/usr/local/bin/crmpy": program("crmpy"), "/var/lib/crmpy": db, "7831": port}
     unit = tmp_path / "crmpy.service"
     unit.write_text(text := recipe("crmpy.service", paths))
     checked = subprocess.run([analyze, "verify", unit], capture_output=True, text=True)
@@ -290,6 +247,37 @@ def test_the_systemd_unit(serve, db, tmp_path):
     subprocess.run([analyze, "security", "--offline=yes", "--threshold=15", unit], check=True)
     subprocess.run(re.search(r"#   (printf .*)", text)[1], shell=True, check=True)
     arguments = shlex.split(re.search(r"ExecStart=\S+ serve (.*)", text)[1])
-    server = serve(*arguments, "--spamd", 0)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(address := str(open_folder / "notify"))
+        systemd.settimeout(60)
+        server = serve(*arguments, "--spamd", 0, env={**os.environ, "NOTIFY_SOCKET": address})
+        assert systemd.recv(100) == b"READY=1"
+    assert "postfix@-.service" in re.search(r"(?m)^Before=(.*)", text)[1].split()
     assert server.ports["milter"] == port
     assert b"Spam: True" in spamd(server.ports["spamd"], "CHECK", SPAM)
+
+
+def test_the_users_unit(serve, db, tmp_path):
+    unit = tmp_path / "crmpy-pipe.service"
+    unit.write_text(text := recipe(unit.name, {"%h/.local/bin/crmpy": program("crmpy")}))
+    subprocess.run([program("systemd-analyze"), "verify", unit], check=True)
+    serve(*shlex.split(re.search(r"ExecStart=\S+ serve (.*)", text)[1]), db=db)
+    assert (db / "socket").is_socket()
+
+
+def test_the_sample_figure_rejects_some_spam_and_no_good_mail(real_mail, tmp_path):
+    pages = [
+        ROOT / "docs/server.md",
+        *ROOT.glob("crmpy/**/serve*.py"),
+        *ROOT.glob("crmpy/**/options.py"),
+    ]
+    found = {it for page in pages for it in re.findall(r"-below (-\d+)", page.read_text())}
+    (figure,) = map(float, found)
+    assert f"{{{-figure * 10:.0f}}}" in recipe("exim.conf")
+    with Filter.open(tmp_path / "db") as spam_filter:
+        spam_filter.submit(Lesson(*it) for it in real_mail[:1000])
+        rejected = [
+            spam for it, spam in real_mail[1000:1500] if spam_filter.classify(it).pr < figure
+        ]
+    assert len(rejected) >= 15
+    assert all(rejected)

@@ -101,7 +101,7 @@ def test_settings_come_from_the_file_unless_they_are_typed(serve, db):
     server = serve("--subject-tag", "[B]", db=db)
     assert b"Subject: [B] " in spamd(server.ports["spamd"], "PROCESS", SPAM)
     assert b"limit of 2048" in spamd(server.ports["spamd"], "PROCESS", SPAM * 3)
-    assert len(server.children) == len(serve("--workers", 1, db=db).children) + 3
+    assert len(server.children) == 2 * len(serve("--workers", 1, db=db).children)
     for line, problem in ("worker = 2", b"did you mean 'workers'"), ("workers = 0", b"workers: 0"):
         settings.write_text(start + line)
         assert problem in crmpy("serve", "--db", db, code=os.EX_CONFIG, timeout=60).stderr

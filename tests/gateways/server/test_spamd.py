@@ -7,15 +7,9 @@ import pytest
 
 from crmpy import Filter, Recipe
 from crmpy.mail.splice import with_verdict
-from tests.gateways.server.mail import FORGED, HAM, SPAM, made_up
+from tests.gateways.server.mail import FORGED, HAM, NEWSLETTERS, SPAM, made_up
 from tests.gateways.server.support import Client, connect, read_all, spamd, without_status
 from tests.support import crmpy, program
-
-# Like neither kind of mail that the database knows.
-NEWSLETTERS = [
-    b"From: news@birds.example\r\nSubject: heron %d\r\n\r\nwarbler finch heron egret\r\n" % number
-    for number in range(4)
-]
 
 
 def spamc(server, *options, message=b"", code=0):
