@@ -18,10 +18,10 @@ from crmpy.database.lesson import Lesson
 from crmpy.database.model import SharedModel, open_model
 from crmpy.database.repair import OldFiles
 from crmpy.database.state import Head
-from crmpy.database.teaching import teach
+from crmpy.database.teaching import bare_message, teach
 from crmpy.database.upgrade import upgrade_ledger
 from crmpy.errors import DatabaseError
-from crmpy.mail.wrappers import unwrapped
+from crmpy.mail.abridge import abridge
 from crmpy.settings import Recipe, Settings, toml
 
 if TYPE_CHECKING:
@@ -68,9 +68,9 @@ def relearn(
     receipts = {}
     for entry in progress(messages.kept()):
         if (message := entry.message) is not None:
-            # An older release kept other filters' wrappers, as CRM114's scripts still do.
-            if not settings.script_text and (message := unwrapped(message)) != entry.message:
-                messages.replace_text(entry.id, message)
+            # CRM114's scripts learn a message with its wrapper.
+            if not settings.script_text and (bare := bare_message(message)) != message:
+                messages.replace_text(entry.id, message := abridge(bare))
             receipts[entry.id] = model.learn(message, entry.spam)
     messages.keep_only(receipts)
     if adopted:

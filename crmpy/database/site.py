@@ -58,7 +58,8 @@ class SiteReports:
         return stamp(self._path) != self._stamp
 
     def sections(self) -> dict[str, Section]:
-        found, start = {}, 0
+        found: dict[str, Section] = {}
+        start = 0
         for user, count, size in self._users:
             found[user] = count, self._sketches[start : start + size]
             start += size

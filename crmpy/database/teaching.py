@@ -82,6 +82,13 @@ def teach(model: Model, ledger: Ledger, batch: Batch, cores: int = 1) -> Counter
     return outcomes
 
 
+def bare_message(held: bytes) -> bytes:
+    """What an older release kept, without a store's framing or another filter's wrapper."""
+    from crmpy.mail.unframing import without_framing  # Its patterns take long to compile.
+
+    return unwrapped(without_framing(held))
+
+
 def _entry(ledger: Ledger, identity: bytes) -> TrainedMessage:
     if not (entry := ledger.messages.find(identity)):
         raise DamagedLedger(ledger.path, "it lists a message that it does not hold")
@@ -99,7 +106,7 @@ def _bring_up_to_date(
     """An older release learned a copy's wrapper or framing. Gives what is learned in its place."""
     entry = _entry(ledger, known_as)
     held, is_former = entry.message or lesson.message, known_as != lesson.identity
-    if held != lesson.message and (is_former or unwrapped(held) != held):
+    if held != lesson.message and (is_former or bare_message(held) != held):
         _unlearn(model, ledger, entry, lesson)
         bare = Lesson(lesson.message, entry.spam, lesson.identity)
         return [(bare, model.learn(bare.message, entry.spam))]

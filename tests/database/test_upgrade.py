@@ -20,6 +20,8 @@ from crmpy.database.backup import back_up
 from crmpy.database.check import check
 from crmpy.database.files import write_lock
 from crmpy.database.ledger import ledger_head
+from crmpy.database.messages import signed
+from crmpy.database.patch import digest
 from crmpy.database.rebuild import rebuild
 from crmpy.database.state import FORMAT
 from tests.database.disks import FORK, SOAK, fill
@@ -110,6 +112,19 @@ def test_an_evicted_message_is_relabelled_by_its_former_identity(db):
     with Filter.open(db) as site:
         assert site.submit([Lesson(tagged(500), True)] * 2) == {"relabelled": 1, "already known": 1}
         assert site.totals()[:2] == (41, 41)
+
+
+def test_a_framed_copy_that_the_release_trained_is_known_by_its_message(db):
+    """Its ledger gains a row as the release would have written it, for an Apple Mail file."""
+    message = letter(99, True)
+    framed = b"%d\n%s<?xml version='1.0'?>\n<plist></plist>\n" % (len(message), message)
+    former = Lesson(message, True, former=framed).former_identity
+    with closing(sqlite3.connect(db / "ledger.sqlite")) as ledger, ledger:
+        ledger.execute("INSERT INTO messages VALUES (999, ?, 1, 0)", [former])
+        ledger.execute(
+            "INSERT INTO contents VALUES (999, 1, ?, ?)", [signed(digest(framed)), framed]
+        )
+    assert not Filter.open(db).train(message, spam=True)
 
 
 def test_looking_never_upgrades(db, tmp_path):

@@ -1,7 +1,8 @@
-"""From format 1, which told a message from its tagged or wrapped copy."""
+"""From format 1, which told a message from its tagged, wrapped or framed copy."""
 
 from crmpy.database.ledger import Ledger
 from crmpy.database.lesson import Lesson
+from crmpy.database.teaching import bare_message
 
 
 def step(ledger: Ledger) -> None:
@@ -9,7 +10,7 @@ def step(ledger: Ledger) -> None:
     changed = []
     for entry in ledger.messages.kept():
         if entry.message is not None:
-            lesson = Lesson(entry.message, entry.spam)
+            lesson = Lesson(bare_message(entry.message), entry.spam, former=entry.message)
             # Of an abridged message, neither identity can be worked out again.
             if lesson.former_identity == entry.identity:
                 changed.append((entry.identity, lesson.identity))
