@@ -38,6 +38,14 @@ def evidence_of(margin: f64, likeness: f64, novelty: f64) -> f64:
     return margin + PER_LIKENESS * min(likeness, familiar) + PER_NOVELTY * novelty
 
 
+@cython.ccall
+def unsure_pr(margin: f64) -> f64:
+    """For a message that is short of a bar. Such messages keep the order of their margins."""
+    plain: f64 = PR_PER_MARGIN * margin
+    span: f64 = NOT_QUITE_SPAM - KNEE
+    return plain if plain > KNEE else KNEE + span * tanh((plain - KNEE) / span)
+
+
 def honest_pr(margin: f64, evidence: f64, margin_bar: f64, evidence_bar: f64) -> f64:
     """For a positive margin: the mildest of three pRs, each of which is SPAM_PR at its bar."""
     per_margin: f64 = PR_PER_MARGIN
@@ -47,10 +55,7 @@ def honest_pr(margin: f64, evidence: f64, margin_bar: f64, evidence_bar: f64) ->
     # Unfamiliar good mail thins out slowly just past the bar: it takes 2.4 more to reach pR -2.
     surplus: f64 = evidence - evidence_bar
     like_spam: f64 = at_bar - 0.2 * surplus - 0.015 * surplus * surplus * surplus
-    # Below the bars, messages keep the order of their margins.
-    span: f64 = NOT_QUITE_SPAM - KNEE
-    unsure: f64 = plain if plain > KNEE else KNEE + span * tanh((plain - KNEE) / span)
-    return min(max(plain, beyond_ham, like_spam), unsure)
+    return min(max(plain, beyond_ham, like_spam), unsure_pr(margin))
 
 
 def bars_for(

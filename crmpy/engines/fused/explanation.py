@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from crmpy.engines.fused.calibration import FAMILIAR, PR_PER_MARGIN, SPAM_PR
 from crmpy.engines.fused.memory import SAME_CAMPAIGN, MessageMemory
-from crmpy.engines.fused.seen import CONTENT, HEADER
 from crmpy.verdict import Evidence
 
 if TYPE_CHECKING:
@@ -73,8 +72,8 @@ def of_familiarity(memory: MessageMemory, moved: float) -> Evidence:
 
 
 def _resemblance(memory: MessageMemory) -> str:
-    for aspect, part, least in (CONTENT, "text", SAME_CAMPAIGN), (HEADER, "header", FAMILIAR):
-        likeness, spam, later = memory.nearest(aspect)
+    for part, least in ("text", SAME_CAMPAIGN), ("header", FAMILIAR):
+        likeness, spam, later = memory.nearest(by_header=part == "header")
         if likeness >= least:
             kind = "spam" if spam else "good message"
             which = (

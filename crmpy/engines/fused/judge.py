@@ -28,8 +28,8 @@ LEAST_PADDING = cython.declare(index, 500)
 NO_PASSAGE = cython.declare(f64, 0.3)
 ASIDE = cython.declare(f64, 0.5)
 # Past these, a search would change no verdict: for scoring, and for learning spam and ham.
-SURE_MARGIN = cython.declare(f64, 2.5)
-MOST_DISCOUNT = cython.declare(f64, 5)
+SURE_MARGIN = cython.declare(f64, 2)
+MOST_DISCOUNT = cython.declare(f64, 4)
 LEARNED_MARGIN = cython.declare(f64, 1)
 MOST_DISCOUNT_LEARNED = cython.declare(f64, 1.5)
 # The default threshold calls a margin of -0.25 good.
@@ -110,11 +110,11 @@ class Judge:
             shown: bytes = self.shown_passage()
             assert self._finder is not None
             rest: index = self._finder.size - len(shown)
-            if rest >= LEAST_PADDING:
+            if rest >= LEAST_PADDING and (shown or self._main.header_part() > 0):
                 extra: f64 = max(1 - rest / AMPLE_PADDING, 0) + (0 if shown else NO_PASSAGE)
                 self._try(shown, False, discount + extra)
         asides: list[bytes] = features.reading.attached + features.reading.unseen
-        if asides and (aside := self._find(asides)):
+        if asides and self.margin < SURE_MARGIN and (aside := self._find(asides)):
             self._try(aside, True, discount + ASIDE)
         if features.passage is not self.passage:
             features.replace_text(self.passage)

@@ -1,79 +1,110 @@
 """The memory of whole messages: have I seen anything like this, and what was it?"""
 
-from __future__ import annotations
+import cython
+from cython.cimports.crmpy.engines.fused.digests import DigestTable
+from cython.cimports.crmpy.engines.fused.ring import SketchRing
+from cython.cimports.crmpy.engines.fused.sketches import Sketch
+from cython.cimports.crmpy.engines.fused.views import Extractor
+from cython.cimports.crmpy.native import f64, index
 
+from crmpy.engines.fused import view_table as views
 from crmpy.engines.fused.calibration import FAMILIAR
-from crmpy.engines.fused.digests import ABSENT
-from crmpy.engines.fused.seen import ASPECTS, CONTENT, HEADER
-from crmpy.engines.fused.sketches import sketch_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from crmpy.engines.fused.seen import Seen
-    from crmpy.engines.fused.views import Extractor
+from crmpy.engines.fused.ring import CONTENT_BYTES, HEADER_BYTES
+from crmpy.engines.fused.seen import Seen
 
 # The likeness in content of a mailing's variants. Unrelated texts seldom pass 0.2.
 SAME_CAMPAIGN = 0.4
 # Short texts overlap by chance more than headers do, so their likeness counts for this much less.
-_CONTENT_HANDICAP = 0.1
+CONTENT_HANDICAP = cython.declare(f64, 0.1)
 
 
+@cython.final
+@cython.cclass
 class MessageMemory:
     """Each call is about the message in the extractor. It writes to the first of `layers`."""
 
+    _features: Extractor
+    _trained: list[DigestTable]
+    _rings: list[list[SketchRing]]
+    _header: Sketch
+    _content: Sketch
+
     def __init__(self, features: Extractor, layers: list[Seen]) -> None:
         self._features = features
-        self._layers = layers
+        self._trained = [layer.trained for layer in layers]
+        self._rings = [[layer.rings[spam] for layer in layers] for spam in (False, True)]
+        self._header = Sketch((views.SENDER, views.HEADER, views.HEADER_GRAMS), HEADER_BYTES)
+        content = views.LINKS, views.ATTACHED, views.WORDS, views.PAIRS
+        self._content = Sketch(content, CONTENT_BYTES)
 
-    def sketch(self, aspect: int = CONTENT) -> bytes:
-        return sketch_of(self._features.keys.keys, self._features.ends, *ASPECTS[aspect])
+    @cython.cfunc
+    def _drawn(self, sketch: Sketch) -> Sketch:
+        sketch.draw(self._features.keys.keys, self._features.ends)
+        return sketch
 
-    def remember(self, spam: bool, serial: int) -> None:
-        self._layers[0].trained.put(self._features.digest, spam)
-        self._layers[0].rings[spam].add([self.sketch(HEADER), self.sketch(CONTENT)], serial)
+    def sketch(self) -> bytes:
+        return self._drawn(self._content).code()
 
-    def forget(self, spam: bool, serial: int) -> None:
-        self._layers[0].trained.remove(self._features.digest)
-        self._layers[0].rings[spam].remove(serial)
+    def same_campaign(self, sketch: bytes, others: bytes | memoryview) -> list[int]:
+        self._content.take(sketch)
+        return self._content.alike(others, SAME_CAMPAIGN)
+
+    def remember(self, spam: cython.bint, serial: int) -> None:
+        self._trained[0].put(self._features.digest, spam)
+        self._rings[spam][0].add(self._drawn(self._header), self._drawn(self._content), serial)
+
+    def forget(self, spam: cython.bint, serial: int) -> None:
+        self._trained[0].remove(self._features.digest)
+        self._rings[spam][0].remove(serial)
 
     def label(self) -> bool | None:
         """Whether this very message was trained as spam. A user's own word comes first."""
-        for layer in self._layers:
-            if (label := layer.trained.get(self._features.digest)) != ABSENT:
-                return bool(label)
+        table: DigestTable
+        for table in self._trained:
+            label: index = table.get(self._features.digest)
+            if label >= 0:
+                return label == 1
         return None
 
     def own_label(self) -> bool | None:
         """The first layer's label for this message or, failing that, for its nearest variant."""
-        own = self._layers[0]
-        if (label := own.trained.get(self._features.digest)) != ABSENT:
-            return bool(label)
-        ham, spam = (ring.nearest(CONTENT, self.sketch())[0] for ring in own.rings)
+        label: index = self._trained[0].get(self._features.digest)
+        if label >= 0:
+            return label == 1
+        ham, spam = [rings[0].nearest(self._drawn(self._content), 1) for rings in self._rings]
         return spam > ham if max(ham, spam) >= SAME_CAMPAIGN else None
+
+    @cython.cfunc
+    def _likeness(self, sketch: Sketch, spam: cython.bint, enough: f64) -> f64:
+        best: f64 = 0
+        ring: SketchRing
+        for ring in self._rings[spam]:
+            best = max(best, ring.nearest(sketch, enough))
+        return best
 
     def likeness_to_spam(self) -> float:
         """To the nearest spam, in header or in content. Beyond FAMILIAR it is not exact."""
-        best = 0.0
-        for aspect, handicap in (HEADER, 0.0), (CONTENT, _CONTENT_HANDICAP):
-            sketch = self.sketch(aspect)
-            for layer in self._layers:
-                found = layer.rings[True].nearest(aspect, sketch, FAMILIAR + handicap)[0]
-                if (best := max(best, found - handicap)) >= FAMILIAR:
-                    return best
-        return best
+        enough: f64 = FAMILIAR
+        header: f64 = self._likeness(self._drawn(self._header), True, enough)
+        if header >= enough:
+            return header
+        content: f64 = self._likeness(self._drawn(self._content), True, enough + CONTENT_HANDICAP)
+        return max(header, content - CONTENT_HANDICAP)
 
     def copy_of_spam(self) -> float:
         """From 0, if the nearest text is ham or of another mailing, to 1 for a spam's very text."""
-        likeness, spam, _ = self.nearest(CONTENT)
-        return max(likeness - SAME_CAMPAIGN, 0) / (1 - SAME_CAMPAIGN) if spam else 0
+        least: f64 = SAME_CAMPAIGN
+        likeness: f64 = self._likeness(self._drawn(self._content), True, 1)
+        if likeness <= least or self._likeness(self._content, False, likeness) >= likeness:
+            return 0
+        return (likeness - least) / (1 - least)
 
-    def nearest(self, aspect: int) -> tuple[float, bool, int]:
+    def nearest(self, by_header: cython.bint) -> tuple[float, bool, int]:
         """The nearest message's likeness, whether it is spam, and how many such came after it."""
-        sketch = self.sketch(aspect)
-        found = [
-            (*layer.rings[spam].nearest(aspect, sketch), spam)
-            for layer in self._layers
-            for spam in (False, True)
-        ]
-        likeness, later, spam = max(found, key=lambda one: one[0])
-        return likeness, spam, later
+        sketch: Sketch = self._drawn(self._header if by_header else self._content)
+        found = (0.0, False, 0)
+        for spam in False, True:
+            for ring in self._rings[spam]:
+                if (likeness := ring.nearest(sketch, 1)) > found[0]:
+                    found = likeness, spam, ring.later
+        return found

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from crmpy.engines.fused import receipt as receipts
-from crmpy.engines.fused.calibration import PR_PER_MARGIN, SPAM_PR, evidence_of, honest_pr
-from crmpy.engines.fused.history import History, has_changed, has_good_record, write_history
+from crmpy.engines.fused.calibration import (
+    PR_PER_MARGIN,
+    SPAM_PR,
+    evidence_of,
+    honest_pr,
+    unsure_pr,
+)
+from crmpy.engines.fused.history import History, has_changed, has_good_record
 from crmpy.engines.fused.images import Layer
 from crmpy.engines.fused.judge import Judge
 from crmpy.engines.fused.margin import NOBODY, Margin
-from crmpy.engines.fused.memory import SAME_CAMPAIGN, MessageMemory
-from crmpy.engines.fused.sketches import alike
+from crmpy.engines.fused.memory import MessageMemory
 from crmpy.engines.fused.view_table import GRAMS, RELATIONS
 from crmpy.engines.fused.views import Extractor
 from crmpy.engines.hashing import Scheme
@@ -44,8 +49,9 @@ class FusedModel:
         stores = (own.store, own.totals), (below.store, below.totals) if below else None
         self._margin, side = Margin(*stores), Margin(*stores)
         self._judge = Judge(self.extractor, self._margin, side)
-        self._history = History(side, [layer.seen.contacts for layer in self._layers])
-        self._memory = MessageMemory(self.extractor, [layer.seen for layer in self._layers])
+        seen = [layer.seen for layer in self._layers]
+        self._history = History(self.extractor, side, seen)
+        self._memory = MessageMemory(self.extractor, seen)
         self._learner: Learner | None = None
 
     def score(self, message: bytes) -> float:
@@ -68,8 +74,7 @@ class FusedModel:
 
     def _measure(self, label: int = NOBODY) -> int:
         """Judge the message in the extractor. Gives the state of its sender's history."""
-        history = self._history.look_up(self.extractor)
-        write_history(self.extractor, history)
+        history = self._history.look_up()
         self._judge.measure(has_changed(history), label)
         return history
 
@@ -85,13 +90,21 @@ class FusedModel:
         return pr
 
     def _calibrated(self, margin: float) -> float:
+        own, below = self._own, self._layers[-1]
         # A user's own bars stand in for the site's once they rest on more mail.
-        bars = max(self._layers, key=lambda layer: min(layer.totals)).seen.bars
+        margin_bar, evidence_bar = (
+            own if own is below or min(own.totals) > min(below.totals) else below
+        ).seen.bars
+        if not margin_bar:  # An upgraded model may not have seen both classes since.
+            return PR_PER_MARGIN * margin
         whole = self._margin
-        if margin < bars[0] + 1 and self.extractor.passage is None and whole.header_part() >= 0:
+        near_the_bar = abs(margin - margin_bar) < _PER_COPY
+        if near_the_bar and self.extractor.passage is None and whole.header_part() >= 0:
             margin += _PER_COPY * self._memory.copy_of_spam()
+        if margin < margin_bar:
+            return unsure_pr(margin)
         evidence = evidence_of(margin, self._memory.likeness_to_spam(), whole.novelty)
-        return honest_pr(margin, evidence, bars[0], bars[1])
+        return honest_pr(margin, evidence, margin_bar, evidence_bar)
 
     def _as_trained(self, pr: float) -> float:
         """A message that was trained gets its label's verdict, and no other mail is moved by it."""
@@ -140,7 +153,7 @@ class FusedModel:
         serial, strength, history = receipts.unpack(receipt)
         features = self.extractor
         features.extract(message, False)
-        write_history(features, history)
+        self._history.write(history)
         self._learning().unlearn(features.keys.keys, features.ends, spam, serial, strength)
         self._memory.forget(spam, serial)
 
@@ -158,17 +171,18 @@ class FusedModel:
     def remember_contacts(self, digests: Iterable[int]) -> None:
         for digest in digests:
             self._own.seen.contacts.put(digest, True)
+            self._own.seen.has_contacts[0] = 1
 
     def sketch(self, message: bytes) -> bytes:
         self.extractor.extract(message, False)
         return self._memory.sketch()
 
     def same_campaign(self, sketch: bytes, others: bytes | memoryview) -> list[int]:
-        return alike(sketch, others, SAME_CAMPAIGN)
+        return self._memory.same_campaign(sketch, others)
 
     def trusts_sender(self, message: bytes) -> bool:
         self.extractor.extract(message, False)
-        return has_good_record(self._history.look_up(self.extractor))
+        return has_good_record(self._history.look_up())
 
     def own_label(self, message: bytes) -> bool | None:
         self.extractor.extract(message, False)

@@ -2,24 +2,23 @@
 
 import cython
 from cython.cimports.crmpy.engines.fused.keys import Keys
+from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.mail.reading import Reading
-from cython.cimports.crmpy.native import index
+from cython.cimports.crmpy.native import const_u8p, index, u8, u8p, u64
 
 from crmpy.engines.fused.words import LETTERS
-from crmpy.mail.addresses import domain_of, first_address
+from crmpy.mail.addresses import first_address
 from crmpy.mail.charsets import field_text
-from crmpy.mail.correspondents import digest_of
 from crmpy.mail.domains import registered_domain
 
-# The view starts with who the sender is, in these ways, and `history` then fills the next places.
-DOMAIN, ADDRESS, SIGNED_DOMAIN, NAME, NAMED_DOMAIN = range(5)
+# The view starts with who the sender is, in these ways. `history` then fills the next places.
+DOMAIN, ADDRESS, NAME, NAMED_DOMAIN, SIGNED_DOMAIN = range(5)
 IDENTITIES, HISTORY_PLACES = 5, 4
 
 MOST_HOSTS = cython.declare(index, 12)
-MOST_REFERENCES = cython.declare(index, 4)
-MENTION_WITHIN = cython.declare(index, 4000)
-_NOT_LETTERS = bytes([byte for byte in range(256) if not LETTERS[byte]])
+LONGEST_HOST = cython.declare(index, 253)
 _MOST_DOMAINS_KEPT = 10_000
+_letters = cython.declare(bytes, LETTERS)
 _domains = cython.declare(dict, {})
 
 
@@ -29,117 +28,173 @@ def _registered(host: bytes) -> bytes:
     if domain is None:
         if len(_domains) >= _MOST_DOMAINS_KEPT:
             _domains.clear()
-        domain = _domains[host] = registered_domain(host[-253:])
+        host = host[max(len(host) - LONGEST_HOST, 0) :]
+        domain = _domains[host] = registered_domain(host.lower())
     return cython.cast(bytes, domain)
 
 
 @cython.cfunc
+def _domain_at(text: bytes, start: index) -> bytes:
+    """The registered domain of the host that is named at `start`."""
+    data: const_u8p = text
+    letters: const_u8p = _letters
+    # A bytes object ends in a zero, which stops these.
+    while 0 < data[start] <= 32:
+        start += 1
+    end: index = start
+    while letters[data[end]] or data[end] in b".-_":
+        end += 1
+    return _registered(data[start:end])
+
+
+@cython.cfunc
+def _domain_after_sign(text: bytes) -> bytes:
+    data: const_u8p = text
+    at: index = len(text)
+    while at and data[at - 1] != ord("@"):
+        at -= 1
+    return _domain_at(text, at) if at else b""
+
+
+@cython.cfunc
 def _signer(signature: bytes) -> bytes:
-    tag: bytes
-    for tag in signature.translate(None, b" \t\r\n").split(b";"):
-        if tag.startswith(b"d="):
-            return _registered(tag[2:].lower())
+    """The domain in a DKIM signature's d= tag."""
+    data: const_u8p = signature
+    before: u8 = ord(";")
+    at: index
+    for at in range(len(signature)):
+        if before == ord(";") and data[at] == ord("d") and data[at + 1] == ord("="):
+            return _domain_at(signature, at + 2)
+        before = data[at] if data[at] > 32 else before
     return b""
 
 
-def add_relations(keys: Keys, reading: Reading) -> list[int]:
-    """Add the view's features. The result is for looking up among the user's contacts: digests of
-    the sender's address, then of the messages that this one answers.
-    """
-    name: bytes
-    address: bytes
-    name, address = first_address(reading.author)
-    if not address:
-        return []
-    name = field_text(name)
-    host: bytes = domain_of(address)
-    domain: bytes = _registered(host)
-    signers: list[bytes] = [_signer(signature) for signature in reading.signatures]
-    letters: bytes = name.lower().translate(None, _NOT_LETTERS)
-    keys.source = b"sender"
-    labelled: cython.bint = keys.labels is not None
-    signed_by: bytes = b" and ".join(sorted(set(signers))) or b"nobody"
-    keys.add_whole(b"its domain is " + domain)
-    keys.add_whole(b"its address is " + address)
-    message_id: bytes = reading.fields.get(b"message-id", b"")
-    issuer: bytes = _registered(message_id.rpartition(b"@")[2].partition(b">")[0].lower())
-    issuer = issuer if message_id.find(b"@") >= 0 and issuer.find(b".") >= 0 else b"no domain"
-    keys.add_whole(b"it is from %b, signed by %b and named by %b" % (domain, signed_by, issuer))
-    called: bytes = letters or address
-    keys.add_whole(b"name " + called, b"its name is " + (name or b"missing") if labelled else b"")
-    keys.add_whole(b"name " + called + b"@" + domain, b"it has this name at this domain")
+@cython.cfunc
+def _only_letters(text: bytes) -> bytes:
+    """And digits, in lower case."""
+    data: const_u8p = text
+    letters: const_u8p = _letters
+    buffer = bytearray(len(text) + 1)
+    out: u8p = buffer
+    used: index = 0
     at: index
-    for at in range(HISTORY_PLACES):
-        keys.add_key(at, b"")
-    _add_agreements(keys, reading, address, domain, signers, issuer)
-    _add_looks(keys, reading, name, letters, host, domain)
-    answered = reading.fields.get(b"in-reply-to", b"") + reading.fields.get(b"references", b"")
-    ids = answered.split(b"<")[1:][-MOST_REFERENCES:]
-    return [digest_of(address), *[digest_of(b"<%b>" % id.partition(b">")[0]) for id in ids]]
+    for at in range(len(text)):
+        out[used] = letters[data[at]]
+        used += out[used] != 0
+    kept: bytes = out[:used]
+    return kept
 
 
-@cython.cfunc
-def _add_agreements(
-    keys: Keys, reading: Reading, address: bytes, domain: bytes, signers: list[bytes], issuer: bytes
-) -> None:
-    if not signers:
-        keys.add_whole(b"it is not signed")
-    elif domain in signers:
-        keys.add_whole(b"it is signed in the name of the sender's domain")
-    else:
-        keys.add_whole(b"it is signed only in the name of another domain")
+class Relations:
+    """After `add`, `address` is the sender's, or empty if there is none."""
 
-    reply_to: bytes = first_address(reading.reply_to)[1] if reading.reply_to else b""
-    if not reply_to or reply_to == address:
-        keys.add_whole(b"replies go to the sender")
-    elif _registered(domain_of(reply_to)) == domain:
-        keys.add_whole(b"replies go elsewhere in the sender's domain")
-    else:
-        keys.add_whole(b"replies go to another domain")
+    def __init__(self, keys: Keys) -> None:
+        self._keys = keys
+        self.address = b""
 
-    if issuer == domain:
-        keys.add_whole(b"its Message-ID is from the sender's domain")
-    else:
-        keys.add_whole(b"its Message-ID is not from the sender's domain")
+    def add(self, reading: Reading, words: Words) -> None:
+        """Add the view's features. `words` are those of the subject and the text."""
+        name: bytes
+        name, self.address = first_address(reading.author)
+        if not self.address:
+            return
+        name = field_text(name)
+        letters: bytes = _only_letters(name)
+        self._domain = _domain_after_sign(self.address)
+        self._keys.source = b"sender"
+        domain: u64 = self._hash(self._domain)
+        called: u64 = self._hash(letters or self.address)
+        self._add_fact(b"its domain is %b", domain, (self._domain,))
+        self._add_fact(b"its address is %b", self._hash(self.address), (self.address,))
+        self._add_fact(b"its name is %b", called, (name or b"missing",))
+        self._add_fact(b"it has this name at this domain", called + 3 * domain, ())
+        self._add_signers(reading)
+        self._add_destinations(reading)
+        self._add_looks(name, letters, words)
 
-    hosts: list[bytes] = reading.link_hosts[:MOST_HOSTS]
-    own: index = 0
-    for host in hosts:
-        own += _registered(host) == domain
-    if not hosts:
-        keys.add_whole(b"it has no links")
-    elif not own:
-        keys.add_whole(b"its links all lead away from the sender's domain")
-    elif 2 * own < len(hosts):
-        keys.add_whole(b"a few of its links lead to the sender's domain")
-    else:
-        keys.add_whole(b"most of its links lead to the sender's domain")
+    def _hash(self, text: bytes) -> u64:
+        return self._keys.scheme.token(text, len(text))
 
+    def _add_fact(self, form: bytes, about: u64, shown: tuple[object, ...]) -> None:
+        """A feature of `form` and a hash. The sentence is written out only for an explanation."""
+        keys: Keys = self._keys
+        label: bytes = form % shown if keys.labels is not None else form
+        keys.add_key(keys.scheme.pair(about, self._hash(form), 1), label)
 
-@cython.cfunc
-def _add_looks(
-    keys: Keys, reading: Reading, name: bytes, letters: bytes, host: bytes, domain: bytes
-) -> None:
-    stem: bytes
-    suffix: bytes
-    stem, _, suffix = domain.partition(b".")
-    brand: bytes = stem.translate(None, _NOT_LETTERS)
-    if not letters:
-        keys.add_whole(b"the sender gives no name")
-    elif letters.find(brand) >= 0 or (len(letters) > 2 and brand.find(letters) >= 0):
-        keys.add_whole(b"the sender's name matches the domain")
-    elif name.find(b"@") >= 0:
-        keys.add_whole(b"the sender's name shows another address")
-    else:
-        keys.add_whole(b"the sender's name does not match the domain")
-    opening: bytes = reading.texts[0][:MENTION_WITHIN] if reading.texts else b""
-    if (reading.subject + opening).lower().find(stem) >= 0:
-        keys.add_whole(b"its text mentions the sender's domain")
-    else:
-        keys.add_whole(b"its text does not mention the sender's domain")
-    keys.add_whole(b"the sender's domain ends in ." + suffix)
-    keys.add_whole(b"the sender's domain has about %d letters" % min(len(stem) // 4 * 4 + 2, 22))
-    if not stem.isalpha():
-        keys.add_whole(b"the sender's domain has digits or hyphens")
-    if host != domain:
-        keys.add_whole(b"the sender uses a subdomain")
+    def _add_signers(self, reading: Reading) -> None:
+        keys: Keys = self._keys
+        signers: list[bytes] = [_signer(signature) for signature in reading.signatures]
+        issuer: bytes = _domain_after_sign(reading.fields.get(b"message-id", b""))
+        # A bare host name changes from one message to the next.
+        issuer = issuer if ord(".") in issuer else b"no domain"
+        story: u64 = self._hash(self._domain) + 3 * self._hash(issuer)
+        for signer in signers:
+            story += 5 * self._hash(signer)
+        signed_by: bytes = b" and ".join(signers) if signers else b"nobody"
+        form: bytes = b"it is from %b, signed by %b, with a Message-ID from %b"
+        self._add_fact(form, story, (self._domain, signed_by, issuer))
+        place: index
+        for place in range(HISTORY_PLACES):
+            keys.add_key(place, b"")
+        if not signers:
+            keys.add_whole(b"it is not signed")
+        elif self._domain in signers:
+            keys.add_whole(b"it is signed in the name of the sender's domain")
+        else:
+            keys.add_whole(b"it is signed only in the name of another domain")
+        if issuer == self._domain:
+            keys.add_whole(b"its Message-ID is from the sender's domain")
+        else:
+            keys.add_whole(b"its Message-ID is not from the sender's domain")
+
+    def _add_destinations(self, reading: Reading) -> None:
+        keys: Keys = self._keys
+        reply_to: bytes = first_address(reading.reply_to)[1] if reading.reply_to else b""
+        if not reply_to or reply_to == self.address:
+            keys.add_whole(b"replies go to the sender")
+        elif _domain_after_sign(reply_to) == self._domain:
+            keys.add_whole(b"replies go elsewhere in the sender's domain")
+        else:
+            keys.add_whole(b"replies go to another domain")
+        links: index = min(len(reading.link_hosts), MOST_HOSTS)
+        own: index = 0
+        at: index
+        for at in range(links):
+            own += _registered(reading.link_hosts[at]) == self._domain
+        if not links:
+            keys.add_whole(b"it has no links")
+        elif not own:
+            keys.add_whole(b"its links all lead away from the sender's domain")
+        elif 2 * own < links:
+            keys.add_whole(b"a few of its links lead to the sender's domain")
+        else:
+            keys.add_whole(b"most of its links lead to the sender's domain")
+
+    def _add_looks(self, name: bytes, letters: bytes, words: Words) -> None:
+        keys: Keys = self._keys
+        domain: const_u8p = self._domain
+        dot: index = 0
+        while domain[dot] and domain[dot] != ord("."):
+            dot += 1
+        brand: bytes = _only_letters(domain[:dot])
+        suffix: bytes = domain[dot : len(self._domain)]
+        if not letters:
+            keys.add_whole(b"the sender gives no name")
+        elif letters.find(brand) >= 0 or (len(letters) > 2 and brand.find(letters) >= 0):
+            keys.add_whole(b"the sender's name matches the domain")
+        elif ord("@") in name:
+            keys.add_whole(b"the sender's name shows another address")
+        else:
+            keys.add_whole(b"the sender's name does not match the domain")
+        if words.has(self._hash(brand)):
+            keys.add_whole(b"its text mentions the sender's domain")
+        else:
+            keys.add_whole(b"its text does not mention the sender's domain")
+        self._add_fact(b"the sender's domain ends in %b", self._hash(suffix), (suffix,))
+        size: index = min(dot // 4 * 4 + 2, 22)
+        self._add_fact(b"the sender's domain has about %d letters", size, (size,))
+        if len(brand) < dot or not brand.isalpha():
+            keys.add_whole(b"the sender's domain has digits or hyphens")
+        address: const_u8p = self.address
+        if address[max(len(self.address) - len(self._domain) - 1, 0)] != ord("@"):
+            keys.add_whole(b"the sender uses a subdomain")

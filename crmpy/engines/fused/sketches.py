@@ -6,79 +6,103 @@ sketches agree estimates the Jaccard index of the messages' features.
 """
 
 import cython
-from cython.cimports.crmpy.native import const_u8p, const_u8s, f64, index, u8, u8p, u32, u32s, u64s
-from cython.cimports.libc.string import memset
+from cython.cimports.crmpy.native import const_u8p, const_u8s, f64, index, u8, u8s, u32, u32s, u64s
+from cython.cimports.libc.string import memcpy, memset
 
 # A sketch is one block or two. The matches in a block can be counted in a byte, 16 at a time.
 BLOCK = cython.declare(index, 128)
-EMPTY = cython.declare(u32, 0xFFFFFFFF)
+NO_KEY = cython.declare(u32, 0xFFFFFFFF)
+# No bin has this value, so an empty bin that is given it matches nothing.
+UNMATCHED = cython.declare(u8, 255)
+# So that next to nothing resembles nothing much.
+FEWEST_USED = cython.declare(index, 4)
 
 
-def sketch_of(keys: u64s, ends: u32s, views: tuple[int, ...], size: index) -> bytes:
-    """Of a message's features in these views, in 128 or 256 bytes."""
-    buffer = bytearray(4 * size)
-    bins: u8p = buffer
-    least = cython.cast("unsigned int *", bins)
-    memset(bins, 0xFF, 4 * size)
-    view: index
-    at: index
-    for view in views:
-        for at in range(ends[view], ends[view + 1]):
-            number: index = keys[at] >> 16 & size - 1
-            least[number] = min(least[number], cython.cast(u32, keys[at] >> 32))
-    for at in range(size):
-        bins[at] = 1 + least[at] % 255 if least[at] != EMPTY else 0
-    sketch: bytes = bins[:size]
-    return sketch
+class Sketch:
+    """That of one message at a time, in `size` bins, from its features in `views`."""
 
+    def __init__(self, views: tuple[int, ...], size: index) -> None:
+        self._views = views
+        self.size = size
+        self.bins: u8s = bytearray(size)
+        self._probe: u8s = bytearray(size)
+        self._least: u32s = memoryview(bytearray(4 * size)).cast("I")
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _likeness(one: const_u8p, other: const_u8p, size: index) -> f64:
-    """At least four bins count as used, so that next to nothing resembles nothing much."""
-    matched: index = 0
-    used: index = size
-    block: index
-    at: index
-    for block in range(size // BLOCK):
-        same: u8 = 0
-        empty: u8 = 0
-        for at in range(128):
-            same += one[128 * block + at] == other[128 * block + at]
-            empty += (one[128 * block + at] | other[128 * block + at]) == 0
-        matched += same - empty
-        used -= empty
-    return matched / cython.cast(f64, max(used, 4))
+    def draw(self, keys: u64s, ends: u32s) -> None:
+        least = cython.address(self._least[0])
+        memset(least, 0xFF, 4 * self.size)
+        view: index
+        at: index
+        for view in self._views:
+            for at in range(ends[view], ends[view + 1]):
+                number: index = keys[at] >> 16 & self.size - 1
+                least[number] = min(least[number], cython.cast(u32, keys[at] >> 32))
+        for at in range(self.size):
+            self.bins[at] = 1 + (least[at] & 0xFFFF) * 254 // 0x10000 if least[at] != NO_KEY else 0
+        self._prepare()
 
+    def code(self) -> bytes:
+        code: bytes = cython.cast(const_u8p, cython.address(self.bins[0]))[: self.size]
+        return code
 
-def alike(sketch: bytes, sketches: const_u8s, least: f64) -> list[int]:
-    """Which of the sketches, laid end to end, are at least this much like the first."""
-    size: index = len(sketch)
-    found: list[int] = []
-    at: index
-    for at in range(len(sketches) // size if size else 0):
-        if _likeness(sketch, cython.address(sketches[at * size]), size) >= least:
-            found.append(at)
-    return found
+    def take(self, code: bytes) -> None:
+        """Become the sketch that had this `code`."""
+        if len(code) != self.size:
+            raise ValueError(f"a sketch has {self.size} bytes, not {len(code)}")
+        memcpy(cython.address(self.bins[0]), cython.cast(const_u8p, code), self.size)
+        self._prepare()
 
+    def _prepare(self) -> cython.void:
+        self._used: index = 0
+        at: index
+        for at in range(self.size):
+            self._probe[at] = self.bins[at] or UNMATCHED
+            self._used += self.bins[at] != 0
 
-def nearest(sketch: bytes, sketches: const_u8s, newest: index, enough: f64) -> tuple[float, int]:
-    """The greatest likeness among the sketches, and which one has it.
+    def _likeness(self, other: const_u8p, floor: f64) -> f64:
+        """Or 0 if it cannot reach `floor`, which is quicker to tell."""
+        probe = cython.address(self._probe[0])
+        matched: index = 0
+        block: index
+        at: index
+        for block in range(self.size // BLOCK):
+            same: u8 = 0
+            for at in range(128):
+                same += probe[128 * block + at] == other[128 * block + at]
+            matched += same
+        if not matched or matched < floor * self._used:
+            return 0
+        used: index = 0
+        for block in range(self.size // BLOCK):
+            either: u8 = 0
+            for at in range(128):
+                either += (probe[128 * block + at] != UNMATCHED) | (other[128 * block + at] != 0)
+            used += either
+        return matched / cython.cast(f64, max(used, FEWEST_USED))
 
-    The search goes back from number `newest`, and ends at a likeness that is `enough`.
-    """
-    wanted: const_u8p = sketch
-    size: index = len(sketch)
-    count: index = len(sketches) // size
-    best: f64 = 0
-    found: index = 0
-    at: index = min(newest, count - 1)
-    for _ in range(count):
-        likeness: f64 = _likeness(wanted, cython.address(sketches[at * size]), size)
-        if likeness > best:
-            best, found = likeness, at
-            if best >= enough:
-                break
-        at = (at or count) - 1
-    return best, found
+    def alike(self, sketches: const_u8s, least: f64) -> list[int]:
+        """Which of the sketches, laid end to end, are at least this much like this one."""
+        found: list[int] = []
+        at: index
+        for at in range(len(sketches) // self.size):
+            if self._likeness(cython.address(sketches[at * self.size]), least) >= least:
+                found.append(at)
+        return found
+
+    def nearest(self, sketches: const_u8s, count: index, newest: index, enough: f64) -> f64:
+        """The greatest likeness among the first `count` sketches. Number `found` has it.
+
+        The search goes back from number `newest`, and ends at a likeness that is `enough`.
+        """
+        count = min(count, len(sketches) // self.size)
+        best: f64 = 0
+        at: index = min(newest, count - 1)
+        self.found: index = at
+        for _ in range(count):
+            likeness: f64 = self._likeness(cython.address(sketches[at * self.size]), best)
+            if likeness > best:
+                best, self.found = likeness, at
+                if best >= enough:
+                    break
+            at = (at or count) - 1
+        return best

@@ -3,10 +3,11 @@ cimport cython
 from crmpy.engines.batch cimport Features
 from crmpy.engines.fused.keys cimport Keys
 from crmpy.engines.fused.prose cimport Prose
+from crmpy.engines.fused.relations cimport Relations
 from crmpy.engines.fused.words cimport Words
 from crmpy.engines.numeric cimport Measurements
 from crmpy.mail.reading cimport Reading
-from crmpy.native cimport index, u32s, u64
+from crmpy.native cimport const_u8s, index, u32s, u64
 
 
 @cython.final
@@ -17,7 +18,7 @@ cdef class Extractor:
     cdef readonly Words words
     cdef readonly index subject_words
     cdef readonly u64 digest
-    cdef public list rooms
+    cdef readonly u32s rooms
     cdef Prose _prose, _header
     cdef Words _phrase
     cdef Measurements _measurements
@@ -25,7 +26,9 @@ cdef class Extractor:
     cdef index _subject_end
     cdef readonly bytes passage
     cdef bytes _last, _unread
-    cdef readonly list contact_digests
+    cdef readonly bytes sender, answered
+    cdef Relations _relations
+    cdef const_u8s _ids
 
     cpdef extract(self, bytes message, bint labelled)
     cdef read(self)

@@ -6,32 +6,21 @@ import cython
 from cython.cimports.crmpy.engines.batch import Features
 from cython.cimports.crmpy.engines.fused.keys import Keys
 from cython.cimports.crmpy.engines.fused.prose import Prose
+from cython.cimports.crmpy.engines.fused.relations import Relations
 from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.engines.hashing import Scheme
 from cython.cimports.crmpy.engines.numeric import Measurements
 from cython.cimports.crmpy.mail.reading import Reading
-from cython.cimports.crmpy.native import const_u8p, index, u32, u32s, u64
+from cython.cimports.crmpy.native import const_u8p, const_u8s, index, u32, u32s, u64
 from cython.cimports.libc.string import memcpy
 
-from crmpy.engines.fused.relations import add_relations
-from crmpy.engines.fused.view_table import (
-    ATTACHED,
-    GRAMS,
-    HEADER,
-    HEADER_GRAMS,
-    LINKS,
-    MARKUP,
-    NUMERIC,
-    PAIRS,
-    RELATIONS,
-    SENDER,
-    STRUCTURE,
-    SUBJECT,
-    UNSEEN,
-    VIEWS,
-    WORDS,
-)
+from crmpy.engines.fused import view_table as table
 from crmpy.engines.measure import measure
+
+RELATIONS = cython.declare(index, table.RELATIONS)
+UNSEEN = cython.declare(index, table.UNSEEN)
+GRAMS = cython.declare(index, table.GRAMS)
+PAIRS = cython.declare(index, table.PAIRS)
 
 # How much of each source makes features. More cost time, and ranked the corpora no better.
 FIELD_BYTES = cython.declare(index, 200)
@@ -76,17 +65,23 @@ def _digest_of_text(text: bytes) -> u64:
 class Extractor:
     """After `extract`, view number v is `keys.keys[ends[v]:ends[v + 1]]`.
 
-    `digest` tells the message from any other that reads differently.
+    `digest` tells the message from any other that reads differently. `sender` is its From address,
+    and `answered` names the messages that it is a reply to.
     """
 
     def __init__(self, scheme: Scheme, numeric: bool) -> None:
         self.keys = Keys(scheme)
-        self.rooms: list[int] = [view.room for view in VIEWS]
-        self.ends: u32s = memoryview(bytearray(4 * len(VIEWS) + 4)).cast("I")
+        self.rooms: u32s = memoryview(bytearray(4 * len(table.VIEWS))).cast("I")
+        self._ids: const_u8s = bytes([view.id for view in table.VIEWS])
+        at: index
+        for at in range(len(table.VIEWS)):
+            self.rooms[at] = table.VIEWS[at].room
+        self.ends: u32s = memoryview(bytearray(4 * len(table.VIEWS) + 4)).cast("I")
         self.words, self._phrase = Words(scheme), Words(scheme)
         self._prose, self._header = Prose(), Prose()
         self._measurements = Measurements() if numeric else None
         self._batch = Features()
+        self._relations = Relations(self.keys)
         self.passage: bytes | None = None
         self._last: bytes | None = None
         self._unread: bytes | None = None
@@ -104,14 +99,17 @@ class Extractor:
         self._add_sender()
         self._add_structure()
         self._add_header()
-        self._open(LINKS)
+        self._open(table.LINKS)
         self._add_phrases(b"link", self.reading.links, LINK_BYTES)
-        self._open(MARKUP)
+        self._open(table.MARKUP)
         self._add_phrases(b"markup", self.reading.tags, MARKUP_BYTES)
         self._add_measurements()
         self._add_subject()
         self._open(RELATIONS)
-        self.contact_digests = add_relations(self.keys, self.reading)
+        self._relations.add(self.reading, self.words)
+        self.sender: bytes = self._relations.address
+        fields: dict[bytes, bytes] = self.reading.fields
+        self.answered: bytes = fields.get(b"in-reply-to") or fields.get(b"references", b"")
         self._add_asides()
         self._add_text(self.words, self._prose.size)
         self.passage = None
@@ -122,13 +120,13 @@ class Extractor:
         """What `extract` found, for `load` in another process."""
         keys = cython.cast(const_u8p, cython.address(self.keys.keys[0]))[: 8 * self.keys.count]
         ends = cython.cast(const_u8p, cython.address(self.ends[0]))[: 4 * len(self.ends)]
-        return marshal.dumps((ends, keys, self.digest, self.contact_digests))
+        return marshal.dumps((ends, keys, self.digest, self.sender, self.answered))
 
     def load(self, message: bytes, dump: bytes) -> None:
         """As `extract`, but the message is not read unless `read` is called."""
         ends: bytes
         keys: bytes
-        ends, keys, self.digest, self.contact_digests = marshal.loads(dump)
+        ends, keys, self.digest, self.sender, self.answered = marshal.loads(dump)
         if len(ends) != 4 * len(self.ends) or len(keys) > 8 * len(self.keys.keys):
             raise ValueError("these are not a message's features")
         self.keys.labels, self.keys.count = None, len(keys) // 8
@@ -155,7 +153,7 @@ class Extractor:
 
     def _open(self, view: index) -> None:
         self.ends[view] = self.keys.count
-        self.keys.open_view(VIEWS[view].id, self.rooms[view])
+        self.keys.open_view(self._ids[view], self.rooms[view])
 
     def _write_prose(self) -> None:
         prose: Prose = self._prose
@@ -179,14 +177,14 @@ class Extractor:
             self.keys.add_pairs(self._phrase, 0, self._phrase.count)
 
     def _add_sender(self) -> None:
-        self._open(SENDER)
+        self._open(table.SENDER)
         self._header.clear()
         for name in _SENDER_FIELDS:
             if name in self.reading.fields:
                 self._add_field(name, self.reading.fields[name], True)
 
     def _add_structure(self) -> None:
-        self._open(STRUCTURE)
+        self._open(table.STRUCTURE)
         self.keys.source = b"structure"
         if self._prose.blobs:
             self.keys.add_whole(b"encoded blob")
@@ -196,7 +194,7 @@ class Extractor:
             self.keys.add_whole(trait)
 
     def _add_header(self) -> None:
-        self._open(HEADER)
+        self._open(table.HEADER)
         self._header.clear()
         hop: bytes
         for hop in self.reading.hops[:MOST_HOPS]:
@@ -213,13 +211,13 @@ class Extractor:
             self.keys.narrow(OTHER_FIELDS_ROOM)
             for name in others:
                 self._add_named(name, fields[name])
-        self._open(HEADER_GRAMS)
+        self._open(table.HEADER_GRAMS)
         self.keys.source = b"header"
         size: index = min(self._header.size, HEADER_GRAM_BYTES)
         self.keys.add_grams(cython.address(self._header.text[0]), size)
 
     def _add_named(self, name: bytes, value: bytes) -> None:
-        if name.endswith(b"date") or name.endswith(b"time"):
+        if name.endswith((b"date", b"time")):
             # When mail was sent says nothing of later mail, but its time zone does.
             value = value.rpartition(b":")[2][2:]
         self.keys.source = b"header"
@@ -236,7 +234,7 @@ class Extractor:
             self.keys.add_pairs(self._phrase, 0, self._phrase.count)
 
     def _add_measurements(self) -> None:
-        self._open(NUMERIC)
+        self._open(table.NUMERIC)
         if self._measurements is None:
             return
         measure(self.reading, self._measurements)
@@ -250,7 +248,7 @@ class Extractor:
             self.keys.add_key(self._batch.h1[at], label)
 
     def _add_subject(self) -> None:
-        self._open(SUBJECT)
+        self._open(table.SUBJECT)
         self.keys.source = b"subject"
         self.keys.add_words(self.words, 0, self.subject_words)
         self.keys.add_pairs(self.words, 0, self.subject_words)
@@ -264,7 +262,7 @@ class Extractor:
             self.keys.add_whole(trait)
         if self.reading.hidden:
             self._add_field(b"hidden text", self.reading.hidden, False)
-        self._open(ATTACHED)
+        self._open(table.ATTACHED)
         for name in self.reading.attachments:
             self._add_field(b"attachment", name, False)
         for text in self.reading.attached[:3]:
@@ -275,13 +273,13 @@ class Extractor:
         keys.source = b"text"
         self._open(GRAMS)
         keys.add_grams(words.text, min(size, GRAM_BYTES))
-        self._open(WORDS)
+        self._open(table.WORDS)
         keys.add_words(words, 0, words.count)
         self.ends[PAIRS] = keys.count
         # What is hidden or attached takes no room from the text.
         used: index = keys.count - (self.ends[GRAMS] - self.ends[RELATIONS])
         room: index = min(max(USUAL_FEATURES - used, FEWEST_PAIRS), self.rooms[PAIRS])
-        keys.open_view(VIEWS[PAIRS].id, room)
+        keys.open_view(self._ids[PAIRS], room)
         keys.add_pairs(words, 0, words.count)
         self.ends[len(self.ends) - 1] = keys.count
 

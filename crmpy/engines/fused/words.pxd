@@ -1,7 +1,7 @@
 cimport cython
 
 from crmpy.engines.hashing cimport Scheme
-from crmpy.native cimport const_u8p, index, u8s, u32s, u64s
+from crmpy.native cimport const_u8p, index, u8s, u32s, u64, u64s
 
 
 @cython.final
@@ -16,4 +16,5 @@ cdef class Words:
 
     cdef _reserve(self, index size)
     cdef split(self, const_u8p text, index size, bint punctuation)
+    cdef bint has(self, u64 word_hash) noexcept
     cdef index first_from(self, index offset) noexcept

@@ -82,6 +82,13 @@ class Words:
             at += at < size and text[at] == SPACE
         self.count = count
 
+    def has(self, word_hash: u64) -> cython.bint:
+        found: cython.bint = False
+        at: index
+        for at in range(self.count):
+            found |= self.hashes[at] == word_hash
+        return found
+
     def first_from(self, offset: index) -> index:
         """The first word that starts at `offset` or later, or `count` if none does."""
         low: index = 0

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crmpy.engines import blank_images, open_model
-from crmpy.engines.fused.sketches import nearest
+from crmpy.engines.fused.sketches import Sketch
 from crmpy.hamming import BankedMemory, RadiusMemory
 from crmpy.hamming.memory import Memory
 from crmpy.lab.corpus import Corpus
@@ -37,9 +37,11 @@ class Outcome(NamedTuple):
 
 def _neighbours(stored: Stored) -> Ask:
     held = [b"".join(code for code, label in stored if label == spam) for spam in (False, True)]
+    sketch = Sketch((), BITS // 8)
 
     def ask(code: bytes) -> tuple[float, float]:
-        ham, spam = (nearest(code, sketches, 0, 1)[0] for sketches in held)
+        sketch.take(code)
+        ham, spam = (sketch.nearest(sketches, len(stored), 0, 1) for sketches in held)
         return max(ham, spam), ham - spam
 
     return ask

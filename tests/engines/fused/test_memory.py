@@ -9,8 +9,8 @@ from hypothesis import strategies as some
 
 from crmpy.engines.fused.calibration import SPAM_PR, bars_for, honest_pr
 from crmpy.engines.fused.digests import ABSENT, DigestTable
-from crmpy.engines.fused.seen import CONTENT, SketchRing
-from crmpy.engines.fused.sketches import nearest, sketch_of
+from crmpy.engines.fused.ring import SLOT_BYTES, SketchRing
+from crmpy.engines.fused.sketches import Sketch
 
 
 @given(some.lists(some.tuples(some.integers(1, 40), some.sampled_from([True, False, None]))))
@@ -27,7 +27,9 @@ def test_a_row_of_digests_keeps_the_latest_sixteen(steps):
 
 
 def sketch(keys, size=128):
-    return sketch_of(array("Q", keys), array("I", [0, len(keys)]), (0,), size)
+    made = Sketch((0,), size)
+    made.draw(array("Q", keys), array("I", [0, len(keys)]))
+    return made
 
 
 @pytest.mark.parametrize("size", [128, 256])
@@ -38,17 +40,17 @@ def test_likeness_estimates_the_jaccard_index(size, count, shared):
     for _ in range(30):
         keys = [draw.getrandbits(64) for _ in range(2 * count)]
         other = keys[round(count * (1 - shared)) :][:count]
-        estimates.append(nearest(sketch(keys[:count], size), sketch(other, size), 0, 1)[0])
+        estimates.append(sketch(keys[:count], size).nearest(sketch(other, size).code(), 1, 0, 1))
     assert sum(estimates) / 30 == pytest.approx(shared / (2 - shared), abs=0.04)
 
 
 def test_a_ring_holds_its_latest_messages():
-    ring, draw = SketchRing(memoryview(bytearray(4 + 8 * 388)), 8), random.Random(1)
-    codes = [draw.randbytes(128) for _ in range(21)]
+    ring, draw = SketchRing(memoryview(bytearray(4 + 8 * SLOT_BYTES))), random.Random(1)
+    codes = [sketch([draw.getrandbits(64) for _ in range(300)]) for _ in range(21)]
     for serial, code in enumerate(codes, 1):
-        ring.add([bytes(256), code], serial)
+        ring.add(sketch([1], 256), code, serial)
     ring.remove(20)
-    found = [ring.nearest(CONTENT, code) for code in codes]
+    found = [(ring.nearest(code, 1), ring.later) for code in codes]
     assert [later for likeness, later in found if likeness > 0.5] == [7, 6, 5, 4, 3, 2, 0]
 
 

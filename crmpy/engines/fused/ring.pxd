@@ -1,0 +1,18 @@
+cimport cython
+
+from crmpy.engines.fused.sketches cimport Sketch
+from crmpy.native cimport const_u8s, const_u32s, f64, index, u32
+
+
+@cython.final
+cdef class SketchRing:
+    cdef readonly index later
+    cdef object _buffer
+    cdef const_u32s _words
+    cdef const_u8s _headers, _contents
+    cdef index _slots
+
+    cpdef add(self, Sketch header, Sketch content, u32 serial)
+    cpdef remove(self, u32 serial)
+    cpdef f64 nearest(self, Sketch sketch, f64 enough) except -1
+    cdef _put(self, index slot, bytes header, bytes content, u32 serial)

@@ -1,0 +1,1 @@
+from crmpy.engines.fused.relations import Relations as Relations

@@ -1,0 +1,1 @@
+from crmpy.engines.fused.ring import SketchRing as SketchRing

@@ -1,0 +1,1 @@
+from crmpy.engines.fused.sketches import Sketch as Sketch
