@@ -253,6 +253,11 @@ class Filter:
             report["fleet"] = fleet.lag(self.directory, settings)
         return report
 
+    def flush(self) -> None:
+        """For a trainer that stays open: spare new readers from verifying what it wrote."""
+        for training in self._trainings:
+            training.flush()
+
     def close(self) -> None:
         for training in self._trainings:
             training.close()

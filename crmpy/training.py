@@ -113,6 +113,11 @@ class Training:
         except IndexError:
             return None
 
+    def flush(self) -> None:
+        if trainer := self._take_idle():
+            trainer.flush()
+            self._idle.append(trainer)
+
     def close(self) -> None:
         while trainer := self._take_idle():
             trainer.close()

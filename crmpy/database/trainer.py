@@ -109,13 +109,16 @@ class Trainer:
         with self._transaction() as (ledger, _, _):
             replace_file(path, map_file(ledger.path))
 
-    def close(self) -> None:
-        """Flush the mapped files, which spares later readers from verifying them."""
+    def flush(self) -> None:
+        """Sync the mapped files, which spares later readers from verifying them."""
         if self._state and self._state.phase == UNSYNCED and os.path.isdir(self.directory):
             # If another writer is at work, that falls to it.
             with write_lock(self.directory, wait=False) as locked:
                 if locked and self._still_stands():
-                    recovery.settle(self.directory, self._state.head)
+                    self._state = recovery.settle(self.directory, self._state.head)
+
+    def close(self) -> None:
+        self.flush()
         self._state, self._published, self._private = None, {}, {}
 
     @contextmanager

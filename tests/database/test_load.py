@@ -96,6 +96,15 @@ def test_a_slow_message_is_scored_twice_at_most(site, pool, user):
         trainer.result(30)
 
 
+def test_flushing_settles_the_files_and_training_goes_on(site):
+    for number in 700, 701:
+        site.train(letter(number, True), spam=False)
+        assert state.read_state(site.directory).phase == state.UNSYNCED
+        site.flush()
+        assert state.read_state(site.directory).phase == state.SYNCED
+    assert (site.totals()[1], check(site.directory)) == (27, [])
+
+
 def test_a_stopped_reader_holds_up_training_only_so_long(site, monkeypatch):
     monkeypatch.setattr(state, "LONGEST_HOLD_SECONDS", 0.02)
     with state.hold_commits([site.directory]):
