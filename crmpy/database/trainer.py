@@ -21,7 +21,7 @@ from crmpy import engines
 from crmpy.database import creation, journal, recovery, reporting
 from crmpy.database.batch import REMEMBERED, Batch
 from crmpy.database.committed import CommittedFiles
-from crmpy.database.configuration import load_settings
+from crmpy.database.configuration import fresh_cache, load_settings
 from crmpy.database.files import map_file, replace_file, write_lock
 from crmpy.database.ledger import Ledger
 from crmpy.database.location import LEDGER, has_ledger, user_directory
@@ -146,9 +146,10 @@ class Trainer:
             files = CommittedFiles(self._root)
         assert files.head, "its trainer has just committed it"
         settings = load_settings(self._root, files.head.recipe, files.head.replacing)
-        with write_lock(self._root, wait=False) as locked:
-            if locked:
-                creation.cache_settings(self._root)
+        if fresh_cache(self._root):
+            with write_lock(self._root, wait=False) as locked:
+                if locked:
+                    creation.cache_settings(self._root)
         return SharedModel(self._root, settings, files.images)
 
     def _prepare(self, ledger: Ledger, shared: SharedModel | None) -> Settings:
