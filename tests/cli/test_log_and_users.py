@@ -1,0 +1,60 @@
+"""crmpy log and crmpy users, on what the gateways recorded."""
+
+import json
+import os
+import pty
+import subprocess
+
+from crmpy import Filter
+from tests.gateways.server.conftest import db, trained  # noqa: F401
+from tests.gateways.server.mail import HAM, SPAM
+from tests.history.support import letter, note, on_disk
+from tests.support import crmpy
+from tests.web.support import BOB, EVE, keep_history
+
+# ruff: noqa: F811
+
+
+def lines(*arguments):
+    return [json.loads(it) for it in crmpy(*arguments, "--json").stdout.splitlines()]
+
+
+def test_from_the_pipe_to_the_log_and_out_again(db):
+    assert b"history_days = 30" in crmpy("log", "--db", db).stderr
+    keep_history(db)
+    for message in HAM, SPAM:
+        crmpy("filter", "--db", db, "--user", BOB, stdin=message)
+    with Filter.open(db, BOB) as bobs:
+        bobs.train(HAM, spam=True)
+        spam, ham = lines("log", "--db", db)
+        assert (spam["verdict"], spam["sender"]) == ("spam", "deals@offers.example")
+        assert (ham["gateway"], ham["recipients"], ham["correction"]) == ("pipe", [BOB], "spam")
+        wanted = ["--since", "1h", "--verdict", "GOOD", "--user", "Bob+x@example.org", "alice"]
+        assert lines("log", "--db", db, *wanted) == [ham]
+        assert b"1 corrected (50.0%)" in crmpy("status", "--db", db).stdout
+        bobs.forget(SPAM)
+    assert b"deals@" not in on_disk(db)
+    assert b"is not a time" in crmpy("log", "--db", db, "--since", "x", code=os.EX_USAGE).stderr
+
+
+def test_a_terminal_gets_lines_that_fit_and_no_control_characters(db):
+    keep_history(db)
+    note(db, letter("\x1b]0;title\x07\x9b2J\u202e" + "長" * 200), recipients=["a\rb\x1b[0m"])
+    ours, theirs = pty.openpty()
+    subprocess.run(["crmpy", "log", "--db", db], stdout=theirs, env=os.environ | {"COLUMNS": "110"})
+    _, row = os.read(ours, 9999).decode().splitlines()
+    os.close(ours), os.close(theirs)
+    assert (row.isprintable(), row[-1], len(row) <= 110) == (True, "…", True)
+
+
+def test_listing_and_removing_users(db):
+    keep_history(db)
+    with Filter.open(db, BOB) as bobs:
+        bobs.train(SPAM, spam=True)
+    note(db, HAM, recipients=[EVE])
+    (bob,) = lines("users", "list", "--db", db)
+    assert (bob["user"], bob["spam"], bob["ham"]) == (BOB, 1, 0)
+    for name in "Bob@example.org", EVE:
+        assert lines("users", "--db", db, "remove", name) == [{"removed": name.lower()}]
+    assert b"is not a user" in crmpy("users", "remove", BOB, "--db", db, code=os.EX_DATAERR).stderr
+    assert (Filter.open(db).users(), b"eve@" in on_disk(db)) == ([], False)

@@ -1,0 +1,1 @@
+from tests.gateways.server.conftest import db, hop, trained  # noqa: F401
