@@ -24,7 +24,7 @@ def test_rspamc_judges(site):
     good = json.loads(rspamc(site, HAM, "--json", "--compressed")[1])
     assert (good["action"], good["score"] < 0 < good["required_score"]) == ("no action", True)
     assert "X-Spam: yes" in rspamc(site, made_up(True, size=300_000), "--mime")[1]
-    assert "token" in rspamc(site, HAM, password="wrong")[1]
+    assert "401" in rspamc(site, HAM, password="wrong")[1]
     assert [(it.gateway, it.verdict, it.user) for it in rows(site.db)] == [
         ("http", "spam", ""),
         ("http", "good", ""),
