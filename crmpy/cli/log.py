@@ -21,7 +21,7 @@ def _as_data(row: Row) -> dict[str, Any]:
         "user": row.user or None,
         "sender": row.sender or row.envelope_sender,
         "envelope_sender": row.envelope_sender or None,
-        "recipients": row.recipients.splitlines(),
+        "recipients": row.addresses,
         "subject": row.subject,
         "verdict": row.verdict,
         "pr": row.pr,

@@ -13,7 +13,7 @@ def describe_users(shared: Filter, names: Iterable[str]) -> list[dict[str, Any]]
     for name in names:
         user = {"spam": 0, "ham": 0, "last_trained": None, "kept_mail_bytes": 0}
         try:
-            status = shared.for_user(name).status()
+            status = shared.for_user(name).status(history=False)
             users.append({"user": name, **{key: status[key] for key in user}, "problem": None})
         except (CrmpyError, OSError) as error:
             users.append({"user": name, **user, "problem": describe(error)})

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from crmpy.history import store
 from crmpy.history.folding import owner_namer
 from crmpy.history.housekeeping import open_history
+from crmpy.history.words import searchable
 
 
 def forget(directory: str, user: str | None, identities: Iterable[bytes]) -> int:
@@ -30,7 +31,7 @@ def remove_user(directory: str, user: str) -> int:
                 others = "\n".join(it for it in recipients.split("\n") if owner(it) != user)
                 sql.execute(
                     "UPDATE messages SET recipients = ?, searched = ? WHERE id = ?",
-                    [others, store.searchable(sender, envelope_sender, others, subject), number],
+                    [others, searchable(sender, envelope_sender, others, subject), number],
                 )
                 alone.remove(number)
         store.delete(sql, list(alone))

@@ -12,6 +12,7 @@ from crmpy.database.location import user_name
 from crmpy.errors import InputError
 from crmpy.history import spool, store
 from crmpy.history.recording import LONGEST_FIELD
+from crmpy.history.words import searchable
 from crmpy.mail.charsets import field_text
 from crmpy.verdict import GOOD, SPAM, UNSURE
 
@@ -56,10 +57,11 @@ def fold(sql: sqlite3.Connection, directory: str) -> None:
 def readable(field: bytes) -> str:
     """A header field's value as one short line."""
     try:
-        field = field_text(field[:LONGEST_FIELD])
+        if not field.isascii() or b"=?" in field or b"\x1b" in field:
+            field = field_text(field[:LONGEST_FIELD])
     except Exception:
         pass  # Shown as it came, rather than holding up every line behind it.
-    return " ".join(field.decode(errors="replace").split())[:LONGEST_TEXT]
+    return " ".join(field[: 4 * LONGEST_FIELD].decode(errors="replace").split())[:LONGEST_TEXT]
 
 
 def _add_verdicts(
@@ -94,7 +96,7 @@ def _parse(
     addresses = envelope.split("\0")
     recipients = "\n".join(addresses) or user or readable(to)
     sender, subject, text = readable(author), readable(title), a2b_base64(encoded)
-    searched = store.searchable(sender, envelope_sender, recipients, subject)
+    searched = searchable(sender, envelope_sender, recipients, subject)
     row = (
         *(float(when), verdict, outcome, "", float(pr), len(text), searched, unhexlify(identity)),
         *(gateway, owner(user), sender, envelope_sender, recipients, subject),

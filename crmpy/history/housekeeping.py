@@ -11,6 +11,7 @@ from crmpy.database.files import write_lock
 from crmpy.history import spool, store
 from crmpy.history.folding import fold
 from crmpy.history.recording import TIDIED, days_kept
+from crmpy.history.words import BLOCK
 
 DAY = 86_400
 # Past these the oldest go first: some two million rows, and 20,000 unsure messages.
@@ -51,11 +52,11 @@ def tidy(directory: str) -> None:
 
 def _expire(sql: sqlite3.Connection, cutoff: float) -> None:
     old = f"""SELECT id FROM blocks CROSS JOIN messages
-        ON id BETWEEN block * {store.BLOCK} AND block * {store.BLOCK} + {store.BLOCK - 1}
+        ON id BETWEEN block * {BLOCK} AND block * {BLOCK} + {BLOCK - 1}
         WHERE earliest < :cutoff AND time < :cutoff"""
     store.delete(sql, [it for (it,) in sql.execute(old, {"cutoff": cutoff})])
     _drop_texts(sql)
-    oldest = f"SELECT id FROM messages ORDER BY id LIMIT {store.BLOCK}"
+    oldest = f"SELECT id FROM messages ORDER BY id LIMIT {BLOCK}"
     while _bytes_used(sql) > MOST_BYTES and (ids := [it for (it,) in sql.execute(oldest)]):
         store.delete(sql, ids)
 

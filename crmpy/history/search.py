@@ -4,12 +4,13 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 
 from crmpy.errors import InputError
 from crmpy.history.housekeeping import open_history
-from crmpy.history.store import BLOCK, searchable
+from crmpy.history.words import BLOCK, places, searchable
 
 MOST_WORDS = 12
 # Rows read at once by `stream`, which holds no lock in between.
@@ -38,6 +39,10 @@ class Row:
     trained: str  # What it was later trained as, if anything.
     identity: bytes
     text_size: int
+
+    @property
+    def addresses(self) -> list[str]:
+        return self.recipients.split("\n") if self.recipients else []
 
     @property
     def correction(self) -> str:
@@ -83,25 +88,36 @@ def find(sql: sqlite3.Connection, query: Query, most: int) -> list[Row]:
     words = sorted(set(searchable(query.text).split()), key=len, reverse=True)
     if len(words) > MOST_WORDS:
         raise InputError(f"a search can have at most {MOST_WORDS} words")
-    values = vars(query) | {f"word{n}": word for n, word in enumerate(words)} | {"most": most}
+    values = vars(query) | {f"word{n}": word for n, word in enumerate(words)}
     # `tallies` and `messages` both have these columns.
     kind = [f"{name} = :{name}" for name in ("verdict", "outcome") if values[name]]
     kind += ["trained NOT IN ('', verdict)"] * query.corrected
-    conditions = [f"block <= :before_id / {BLOCK}", "latest >= :since"]
+    of_block = [f"block <= :before_id / {BLOCK}", "latest >= :since"]
+    of_row = ["+m.id < :before_id", "time >= :since", *kind]
+    of_row += [f"instr(searched, :word{n})" for n in range(len(words))]
     if kind:
-        conditions += [f"EXISTS (SELECT 1 FROM tallies WHERE block = b.block AND {_all(kind)})"]
-    conditions += [f"instr(words, :word{n})" for n in range(len(words))]
-    conditions += ["+m.id < :before_id", "time >= :since", *kind]
-    conditions += [f"instr(searched, :word{n})" for n in range(len(words))]
-    in_block = f"BETWEEN block * {BLOCK} AND block * {BLOCK} + {BLOCK - 1}"
-    source, order = f"messages m ON m.id {in_block}", "m.id"
+        of_block += [f"EXISTS (SELECT 1 FROM tallies WHERE block = b.block AND {_all(kind)})"]
+    source, number = "messages m", "m.id"
     if query.user:
-        source = f"""owners o INDEXED BY by_user ON o.user = :user AND o.id {in_block}
-            CROSS JOIN messages m ON m.id = o.id"""
-        order = "o.id"
-    statement = f"""SELECT {_COLUMNS} FROM blocks b CROSS JOIN {source}
-        WHERE {_all(conditions)} ORDER BY block DESC, {order} DESC LIMIT :most"""
-    return [Row(*row) for row in sql.execute(statement, values)]
+        source, number = "owners o INDEXED BY by_user CROSS JOIN messages m ON m.id = o.id", "o.id"
+        of_row += ["o.user = :user"]
+    select = f"SELECT {_COLUMNS} FROM {source} WHERE {_all(of_row)} AND {number}"
+    newest = f"ORDER BY {number} DESC LIMIT :left"
+    whole = f"{select} BETWEEN :first AND :first + {BLOCK - 1} {newest}"
+    some = f"{select} IN (SELECT :first + value FROM json_each(:places)) {newest}"
+
+    rows: list[Row] = []
+    blocks = f"SELECT block, {'words' if words else 'NULL'} FROM blocks b WHERE {_all(of_block)}"
+    with closing(sql.execute(f"{blocks} ORDER BY block DESC", values)) as candidates:
+        for block, indexed in candidates:
+            if found := places(indexed, words):
+                # Much of a block is quicker to read in one run.
+                few = len(found) < BLOCK // 4
+                values.update(first=block * BLOCK, places=few and str(found), left=most - len(rows))
+                rows += [Row(*row) for row in sql.execute(some if few else whole, values)]
+                if len(rows) == most:
+                    break
+    return rows
 
 
 def _all(conditions: list[str]) -> str:

@@ -23,12 +23,14 @@ VERDICT, TRAINING, OUTCOME = b"verdict", b"training", b"outcome"
 LARGEST = 64 << 20
 _TAKEN = "folding-"
 _TRIES = 3
-_SPACES = bytes.maketrans(b"\t\r\n", b"   ")
 
 
 def line(*fields: bytes) -> bytes:
     """It starts with its line feed, which also ends a line that a full disk cut short."""
-    return b"\n%b\t%b\t." % (FORMAT, b"\t".join([it.translate(_SPACES) for it in fields]))
+    joined = b"\t".join(fields)
+    if joined.count(b"\t") >= len(fields):
+        joined = b"\t".join([it.replace(b"\t", b" ") for it in fields])
+    return b"\n%b\t%b\t." % (FORMAT, joined.replace(b"\n", b" "))
 
 
 def open_to_append(path: str) -> int:

@@ -12,11 +12,12 @@ from contextlib import closing, contextmanager
 
 from crmpy.database.files import replace_file
 from crmpy.errors import DatabaseError
+from crmpy.history import words
+from crmpy.history.words import BLOCK
 
 FILE_NAME = "history.sqlite"
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"crmh", "big")
-BLOCK = 512
 # `scores` counts each whole pR, and all beyond this with this.
 WIDEST_PR = 100
 
@@ -29,7 +30,7 @@ CREATE TABLE messages (id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL,
     recipients TEXT NOT NULL, subject TEXT NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL);
 CREATE INDEX by_identity ON messages (identity);
 CREATE INDEX with_text ON messages (id, text_size) WHERE text_size > 0;
-CREATE INDEX waiting ON messages (abs(pr), text_size, trained)
+CREATE INDEX waiting ON messages (abs(pr), text_size, trained, searched)
     WHERE text_size > 0 AND trained = '';
 CREATE TABLE texts (id INTEGER PRIMARY KEY, message BLOB NOT NULL);
 CREATE TABLE owners (id INTEGER, user TEXT, PRIMARY KEY (id, user)) WITHOUT ROWID;
@@ -74,10 +75,6 @@ def connected(folder: str | None) -> Iterator[sqlite3.Connection]:
         raise DatabaseError(f"{path}: {error}; remove it to start a new history") from None
 
 
-def searchable(*texts: str) -> bytes:
-    return " ".join(texts).casefold().encode(errors="replace")
-
-
 def recount(sql: sqlite3.Connection, ids: Iterable[int]) -> None:
     """Renew the tallies of the blocks that hold these ids."""
     blocks = [{"block": block} for block in {it // BLOCK for it in ids}]
@@ -101,10 +98,9 @@ def summarise(sql: sqlite3.Connection, ids: Iterable[int]) -> None:
             count(*) {_IN_BLOCK} GROUP BY 2, 3, 4""",
             block,
         )
-        if rows := sql.execute(f"SELECT time, searched {_IN_BLOCK}", block).fetchall():
-            times, texts = zip(*rows, strict=True)
-            words = b" ".join(set(b" ".join(texts).split()))
-            summary = (block["block"], min(times), max(times), words)
+        if rows := sql.execute(f"SELECT time, id, searched {_IN_BLOCK}", block).fetchall():
+            indexed = words.index(row[1:] for row in rows)
+            summary = (block["block"], min(rows)[0], max(rows)[0], indexed)
             sql.execute("INSERT INTO blocks VALUES (?, ?, ?, ?)", summary)
 
 

@@ -47,7 +47,7 @@ class Item:
 
     @classmethod
     def of_row(cls, row: Row) -> "Item":
-        sender, recipients = row.sender or row.envelope_sender, tuple(row.recipients.splitlines())
+        sender, recipients = row.sender or row.envelope_sender, tuple(row.addresses)
         facts = (row.time, sender, recipients, row.subject, row.verdict, row.pr)
         return cls(
             f"h{row.id}", *facts, (row.user,) if row.user else (), row=row, identity=row.identity

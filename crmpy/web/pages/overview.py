@@ -31,7 +31,7 @@ def overview(request: Request) -> Response:
     if context.access.is_token(request.query_params.get("token", "")):
         return admit(request, "/")
     shared = context.shared
-    status, kept = shared.status(), days_kept(shared.directory)
+    status, kept = shared.status(history=False), days_kept(shared.directory)
     period = request.query_params.get("days", "")
     period = period if period in PERIODS else "30" if kept >= 30 else "7" if kept > 1 else "1"
     starts, labels = _columns(int(period))
