@@ -5,13 +5,13 @@ from binascii import a2b_base64, unhexlify
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
-from itertools import groupby
+from math import isfinite
 
 from crmpy.database.configuration import CurrentAliases
 from crmpy.database.location import user_name
 from crmpy.errors import InputError
 from crmpy.history import spool, store
-from crmpy.history.recording import LONGEST_FIELD
+from crmpy.history.lines import LONGEST_FIELD
 from crmpy.history.words import searchable
 from crmpy.mail.charsets import field_text
 from crmpy.verdict import GOOD, SPAM, UNSURE
@@ -43,15 +43,16 @@ def fold(sql: sqlite3.Connection, directory: str) -> None:
         with sql:
             sql.execute("DELETE FROM folded")
             sql.execute("INSERT INTO folded VALUES (?)", [name])
-            added: list[int] = []
-            amended: list[int] = []
-            for kind, run in groupby(lines, lambda fields: fields[:1]):
-                if kind == [spool.VERDICT]:
-                    added += _add_verdicts(sql, run, owner)
-                else:
-                    amended += _amend(sql, run)
-            store.summarise(sql, added)
-            store.recount(sql, amended)
+            add_lines(sql, lines, owner)
+
+
+def add_lines(
+    sql: sqlite3.Connection, lines: list[list[bytes]], owner: Callable[[str], str]
+) -> None:
+    # Verdicts first: a busy server may write one after the training that corrects it.
+    verdicts = (it for it in lines if it[:1] == [spool.VERDICT])
+    store.summarise(sql, _add_verdicts(sql, verdicts, owner))
+    store.recount(sql, _amend(sql, (it for it in lines if it[:1] != [spool.VERDICT])))
 
 
 def readable(field: bytes) -> str:
@@ -91,7 +92,7 @@ def _parse(
     gateway, verdict, reason, outcome, detail, user, envelope_sender, envelope = (
         b"\t".join(facts).decode(errors="replace").split("\t")
     )
-    if verdict not in (GOOD, UNSURE, SPAM) or float(pr) != float(pr):
+    if verdict not in (GOOD, UNSURE, SPAM) or not isfinite(float(when) + float(pr)):
         raise ValueError(verdict)
     addresses = envelope.split("\0")
     recipients = "\n".join(addresses) or user or readable(to)
@@ -110,16 +111,16 @@ def _amend(sql: sqlite3.Connection, lines: Iterable[list[bytes]]) -> list[int]:
     changed = []
     for fields in lines:
         with suppress(ValueError):
-            kind, whose, identity, news = fields
+            kind, when, whose, identity, news = fields
             if kind == spool.TRAINING:
                 ids = store.copies(sql, unhexlify(identity), whose.decode())
-                change = "UPDATE messages SET trained = :news WHERE id = :id"
+                change = "UPDATE messages SET trained = :news WHERE id = :id AND time <= :when"
             elif kind == spool.OUTCOME:
                 ids = store.copies(sql, unhexlify(identity), None)
                 change = "UPDATE messages SET outcome = :news WHERE id = :id AND detail = :whose"
             else:
                 continue
-            values = {"news": news.decode(), "whose": whose.decode()}
+            values = {"news": news.decode(), "whose": whose.decode(), "when": float(when)}
             sql.executemany(change, [values | {"id": it} for it in ids])
             changed += ids
     return changed

@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 import sys
 import time
-from binascii import b2a_base64, hexlify
+from binascii import hexlify
 
 from crmpy.database.configuration import read_table
 from crmpy.database.files import make_subfolder
 from crmpy.history import spool
-from crmpy.verdict import GOOD, SPAM, UNSURE, Verdict
+from crmpy.history.lines import Excerpt, verdict_line
+from crmpy.verdict import GOOD, SPAM, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
+    from typing import Any
 
 # Its time stamp is when a housekeeper last began.
 TIDIED = "tidied"
@@ -25,8 +27,6 @@ TIDY_BYTES = 4 << 20
 # The last one has this long to take the spool before another is started.
 PATIENCE_SECONDS = 5
 RECHECK_SECONDS = 0.05
-LONGEST_FIELD = 1000
-MOST_RECIPIENTS = 100
 LABELS = {True: SPAM.encode(), False: GOOD.encode(), None: b""}
 
 
@@ -90,75 +90,33 @@ def _recorder_if_on(directory: str) -> _Recorder | None:
 
 
 def record(
-    directory: str,
-    gateway: str,
-    message: bytes | list[bytes],
-    verdict: Verdict,
-    outcome: str,
-    *,
-    user: str | None = None,
-    sender: str = "",
-    recipients: Sequence[str] = (),
-    detail: str = "",
-    at: float | None = None,
+    directory: str, gateway: str, message: Excerpt, verdict: Verdict, outcome: str, **facts: Any
 ) -> None:
-    """Note what became of a message, if `history_days` asks for that.
-
-    `message` is as it arrived, or its `excerpt`. `user` is whose training judged it, `sender` and
-    `recipients` are its envelope, and `detail` is the next hop's reply or its id in quarantine.
-    `at` is its time, if that is not now.
-    """
-    try:
-        if not (recorder := _recorder_if_on(directory)):
-            return
-        taken = message if isinstance(message, list) else excerpt(message, verdict.label == UNSURE)
-        facts = (gateway, verdict.label, verdict.reason, outcome, detail, user or "", sender)
-        envelope = "\0".join([it[:LONGEST_FIELD] for it in recipients[:MOST_RECIPIENTS]])
-        recorder.append(
-            spool.line(
-                spool.VERDICT,
-                b"%.3f" % (at or time.time()),
-                b"%.2f" % verdict.pr,
-                *[it[:LONGEST_FIELD].encode(errors="replace") for it in facts],
-                envelope.encode(errors="replace"),
-                *taken[:-1],
-                taken[-1] if verdict.label == UNSURE else b"",
-            )
-        )
-    except Exception:
-        pass  # The mail matters, and its history does not.
-
-
-def excerpt(message: bytes, unsure: bool) -> list[bytes]:
-    """All that `record` needs of a message, for a server that reads large mail in another process.
-
-    It is the identity, From, To and Subject, and of unsure mail as much as a classifier reads.
-    """
-    from crmpy.mail.abridge import abridge
-    from crmpy.mail.header import field_value
-    from crmpy.mail.identity import identity
-
-    fields = [field_value(message, name)[:LONGEST_FIELD] for name in (b"from", b"to", b"subject")]
-    text = b2a_base64(abridge(message), newline=False) if unsure else b""
-    return [hexlify(identity(message)), *fields, text]
+    """Note what became of a message, if `history_days` asks. `verdict_line` names the facts."""
+    append_if_on(
+        directory, (verdict_line(gateway, it, verdict, outcome, **facts) for it in [message])
+    )
 
 
 def note_training(
     directory: str, user: str | None, labels: Iterable[tuple[bytes, bool | None]]
 ) -> None:
     """Note that the messages of these identities are now spam, good or, with None, untrained."""
-    name = (user or "").encode(errors="replace")
-    _note(directory, ((spool.TRAINING, name, hexlify(it), LABELS[spam]) for it, spam in labels))
+    name, now = (user or "").encode(errors="replace"), b"%.3f" % time.time()
+    lines = ((spool.TRAINING, now, name, hexlify(it), LABELS[spam]) for it, spam in labels)
+    append_if_on(directory, lines)
 
 
 def note_outcome(directory: str, identity: bytes, held_as: str, outcome: str) -> None:
     """Note what became of a message that was in the quarantine under this name."""
-    _note(directory, [(spool.OUTCOME, os.fsencode(held_as), hexlify(identity), outcome.encode())])
+    news = (os.fsencode(held_as), hexlify(identity), outcome.encode())
+    append_if_on(directory, [(spool.OUTCOME, b"%.3f" % time.time(), *news)])
 
 
-def _note(directory: str, lines: Iterable[tuple[bytes, ...]]) -> None:
+def append_if_on(directory: str, lines: Iterable[Sequence[bytes]]) -> None:
+    """The lines are not even made unless a history is kept."""
     try:
         if recorder := _recorder_if_on(directory):
             recorder.append(b"".join([spool.line(*fields) for fields in lines]))
     except Exception:
-        pass  # What was done stands.
+        pass  # The mail matters, and its history does not.

@@ -33,6 +33,12 @@ def line(*fields: bytes) -> bytes:
     return b"\n%b\t%b\t." % (FORMAT, joined.replace(b"\n", b" "))
 
 
+def parse(data: bytes) -> list[list[bytes]]:
+    """The fields of each whole line."""
+    lines = (it.split(b"\t") for it in data.split(b"\n"))
+    return [it[1:-1] for it in lines if it[0] == FORMAT and it[-1] == b"."]
+
+
 def open_to_append(path: str) -> int:
     """A new file is as private as its folder and has its owner, even if root makes it."""
     try:
@@ -82,6 +88,5 @@ def take(folder: str) -> Iterator[tuple[str, list[list[bytes]]]]:
 def _take_file(folder: str, name: str) -> Iterator[tuple[str, list[list[bytes]]]]:
     with open(f"{folder}/{name}", "rb") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        lines = (it.split(b"\t") for it in file.read().split(b"\n"))
-        yield name, [it[1:-1] for it in lines if it[0] == FORMAT and it[-1] == b"."]
+        yield name, parse(file.read())
         os.unlink(file.name)

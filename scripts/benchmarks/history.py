@@ -17,6 +17,7 @@ from benchmarks.serving.servers import Server
 from crmpy import CrmpyError, Filter, Verdict, history
 from crmpy.gateways.server import quarantine
 from crmpy.history.housekeeping import tidy
+from crmpy.history.lines import read_for_history
 from crmpy.mail.splice import with_verdict
 
 ROWS, HELD, USERS = 1_000_000, 5000, 200
@@ -163,7 +164,7 @@ def fill(bench: Bench, db: Path, maildir: Path) -> None:
     """A month of the corpus's senders and subjects, each subject with a word of its own."""
     chance, count = random.Random(1), bench.scaled(ROWS)
     mail = [it.message for it in bench.unseen]
-    excerpts = [history.excerpt(it, len(it) < 8000) for it in mail]
+    excerpts = [read_for_history(it, len(it) < 8000) for it in mail]
     start = time.time() - 29 * 86_400
     for n in range(count):
         _, sender, to, subject, text = chance.choice(excerpts)

@@ -1,0 +1,15 @@
+"""For tests/fuzz_targets.py."""
+
+from crmpy import Verdict
+from crmpy.history import folding, spool, store
+from crmpy.history.lines import verdict_line
+from crmpy.history.search import Query, find
+
+
+def history_lines(data):
+    """As a damaged spool, as a message, and as a search."""
+    written = spool.line(*verdict_line("pipe", data, Verdict("unsure", 0), "tagged"))
+    with store.connected(None) as sql:
+        folding.add_lines(sql, spool.parse(data + written), str)
+        assert find(sql, Query(), 1)
+        find(sql, Query(data[:20].decode(errors="replace")), 1)
