@@ -1,8 +1,10 @@
 import json
+from datetime import datetime
+from typing import Any
 
 import click
 
-from crmpy.cli.listing import print_table
+from crmpy.cli.listing import local_time, print_table
 from crmpy.cli.options import db_option, json_option
 from crmpy.errors import InputError, printable
 from crmpy.filter import Filter
@@ -15,6 +17,12 @@ def _shared(db: str | None) -> Filter:
     spam_filter = Filter.open((group and group.params["db"]) or db)
     spam_filter.totals()  # A missing database is an error, not one without users.
     return spam_filter
+
+
+def _cells(user: dict[str, Any]) -> list[str]:
+    last = user["last_trained"]
+    when = local_time(datetime.fromisoformat(last).timestamp()) if last else "never"
+    return [user["user"], f"{user['spam']:,}", f"{user['ham']:,}", user["problem"] or when]
 
 
 @click.group("users")
@@ -40,12 +48,7 @@ def list_users(as_json: bool, db: str | None) -> None:
         for user in users:
             click.echo(json.dumps(user))
     elif users:
-        rows = [
-            [it["user"], f"{it['spam']:,}", f"{it['ham']:,}", it["problem"] or it["last_trained"]]
-            for it in users
-        ]
-        rows = [[cell or "never" for cell in row] for row in rows]
-        print_table(["User", "Spam", "Ham", "Last trained"], rows)
+        print_table(["User", "Spam", "Ham", "Last trained"], list(map(_cells, users)))
     else:
         click.echo("No user has training of their own.", err=True)
 

@@ -14,7 +14,7 @@ from crmpy.history.recording import TIDIED, days_kept
 from crmpy.history.words import BLOCK
 
 DAY = 86_400
-# Past these the oldest go first: some two million rows, and 20,000 unsure messages.
+# Past these the oldest go first: over a million and a half rows, and tens of thousands of texts.
 MOST_BYTES = 1 << 30
 MOST_TEXT_BYTES = 256 << 20
 # An editor may leave crmpy.toml empty for a moment, which must not read as "keep nothing".

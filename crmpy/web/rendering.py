@@ -82,7 +82,7 @@ _templates = Environment(
 _templates.globals.update(style=_STYLE, script=_SCRIPT, version=__version__)
 _templates.filters.update(
     number="{:,}".format,
-    signed=lambda pr, places=1: f"{pr:+.{places}f}".replace("-", "\N{MINUS SIGN}"),
+    signed=lambda pr, places=1: f"{pr:+z.{places}f}".replace("-", "\N{MINUS SIGN}"),
     percent=lambda share: "under 0.1%" if 0 < share < 0.001 else f"{round(100 * share, 1):g}%",
     size=size_text,
     brief_time=_brief_time,

@@ -37,7 +37,8 @@ def test_release(way, serve, db, open_folder, visit, tmp_path):
         settings = {"master": BACK_FROM_THE_FILTER.format(**ports)}
     else:
         options, milter = ["--milter", ports["filter"]], f"inet:127.0.0.1:{ports['filter']}"
-        settings = {"main": f"smtpd_milters = {milter}\nnon_smtpd_milters = {milter}"}
+        main = f"smtpd_milters = {milter}\nnon_smtpd_milters = {milter}"
+        settings = {"main": f"{main}\nlocal_header_rewrite_clients ="}
     # This link says which Postfix sendmail is for. While there is none, sendmail fails.
     current = open_folder / "current"
     environment = os.environ | {"MAIL_CONFIG": str(current)}

@@ -21,9 +21,7 @@ from crmpy.web.rendering import render
 
 MOST_LETTERS = 40_000
 MOST_LISTED = 40
-EVIDENCE_EACH_SIDE = 7
-# These sources' texts are whole sentences.
-_SENTENCES = ("passage", "sender", "familiarity", "site")
+EVIDENCE_EACH_SIDE = 8
 
 
 def message(request: Request) -> Response:
@@ -83,7 +81,6 @@ def _view(judge: Filter, item: Item, text: bytes) -> dict[str, Any]:
             place = highlight.HIDDEN if hidden else highlight.TEXT
             runs.append((marker.pieces(tidied, place), hidden))
         room -= len(run)
-    words = [it for it in evidence if it.source not in _SENTENCES]
     return {
         "verdict": judge.classify(text),
         "thresholds": (judge.spam_threshold, judge.good_threshold),
@@ -91,10 +88,9 @@ def _view(judge: Filter, item: Item, text: bytes) -> dict[str, Any]:
         "sender": marker.pieces(item.sender, highlight.SENDER),
         "runs": runs,
         "cut": room < 0,
-        "sentences": [it for it in evidence if it.source in _SENTENCES][:EVIDENCE_EACH_SIDE],
-        "for_spam": [it for it in words if it.weight < 0][:EVIDENCE_EACH_SIDE],
-        "for_good": [it for it in words if it.weight > 0][:EVIDENCE_EACH_SIDE],
-        "heaviest": max((abs(it.weight) for it in words), default=0) or 1,
+        "for_spam": [it for it in evidence if it.weight < 0][:EVIDENCE_EACH_SIDE],
+        "for_good": [it for it in evidence if it.weight > 0][:EVIDENCE_EACH_SIDE],
+        "heaviest": max((abs(it.weight) for it in evidence), default=0) or 1,
         "hosts": _listed(reading.link_hosts),
         "attachments": _listed(reading.attachments),
         "header": text[: min(header_end(text), MOST_LETTERS)].decode(errors="replace"),
