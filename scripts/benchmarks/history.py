@@ -2,7 +2,6 @@
 
 import http.client
 import random
-import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, Command, Comparison, Timing, duration, print_table, race
 from benchmarks.harness.tables import US
+from benchmarks.serve import _for_the_wire as for_the_wire
 from benchmarks.serving import servers
 from benchmarks.serving.clients import Client, Milter, Spamd, load
 from benchmarks.serving.servers import Server
@@ -101,22 +101,28 @@ def _pipe(bench: Bench) -> None:
 
 
 def _server(bench: Bench) -> None:
-    texts = (re.sub(rb"\AFrom .*\n", b"", it) for it in bench.mail("typical").messages)
-    mail = [b"\r\n".join([*it.splitlines(), b""]) for it in texts]
-    count, rows = bench.scaled(1500), []
+    mail = [for_the_wire(it) for it in bench.mail("typical").messages]
+    huge = [for_the_wire(it) for it in bench.mail("huge").messages[:2]]
+    jobs: list[tuple[str, type[Client], str, list[bytes], int]] = [
+        ("spamd", Spamd, "typical", mail, 1500),
+        ("milter", Milter, "typical", mail, 1500),
+        ("spamd", Spamd, "5 MB", huge, CLIENTS),
+    ]
+    rows = []
     with ExitStack() as running:
         databases = [_database(bench, days) for days in (0, 30)]
         off, on = (running.enter_context(_serving(db)) for db in databases)
-        for name, client in ("spamd", Spamd), ("milter", Milter):
-            without, kept = _cpu_for_each(bench, client, mail, count, [(off, name), (on, name)])
+        for name, client, kind, messages, count in jobs:
+            ends = [(off, name), (on, name)]
+            without, kept = _cpu_for_each(bench, client, messages, bench.scaled(count), ends)
             loss = 1 - without / kept
             times = duration(without), duration(kept)
-            rows.append((name, *times, f"{loss:.1%}", _judged(loss, 0.15, "15%")))
+            rows.append((f"{name}, {kind}", *times, f"{loss:.1%}", _judged(loss, 0.15, "15%")))
         print_table(
             "History in the server",
             ["Protocol", "Off", "On", "Throughput lost", "Target"],
             rows,
-            f"The server's CPU for each message of typical mail, on one core, with {CLIENTS} "
+            f"The server's CPU for each message, on one core, with {CLIENTS} "
             "clients. It includes folding the spool into the store.",
         )
         rivals = {US: (off, "http")}
