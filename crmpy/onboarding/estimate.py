@@ -92,7 +92,13 @@ def _rate_of(periods: list[Flags]) -> Rate:
     trials = count * _WORTH
     if len(periods) > 1 and (spread := np.var([period.mean() for period in periods], ddof=1)):
         trials = min(trials, share * (1 - share) * len(periods) / float(spread))
+    # The continuity correction, without which one stray campaign would rule out a rate of zero.
+    below, above = share - 0.5 / trials, share + 0.5 / trials
+    low = _wilson_bound(below, trials, -1) if below > 0 else 0.0
+    high = _wilson_bound(above, trials, 1) if above < 1 else 1.0
+    return Rate(share, low, high)
+
+
+def _wilson_bound(share: float, trials: float, side: int) -> float:
     pull = _STANDARD_ERRORS**2 / trials
-    middle = (share + pull / 2) / (1 + pull)
-    half = sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return Rate(share, max(0.0, min(share, middle - half)), min(1.0, max(share, middle + half)))
+    return (share + pull / 2 + side * sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)

@@ -82,8 +82,13 @@ def trials(bench: Bench) -> Iterator[tuple[str, list[Labelled], list[Labelled]]]
         for size in _ACCOUNT_SIZES[: 1 if bench.quick else None]:
             for start in range(0, len(mail) - size - _LATER + 1, 2 * size + _LATER)[:2]:
                 account, later = mail[start : start + size], mail[start + size :][:_LATER]
-                if 20 <= sum(item.spam for item in later) <= _LATER - 20:
+                if _rarer_class(account) >= 50 and _rarer_class(later) >= 20:
                     yield name, account, later
+
+
+def _rarer_class(mail: Sequence[Labelled]) -> int:
+    spam = sum(item.spam for item in mail)
+    return min(spam, len(mail) - spam)
 
 
 def after_setup(
