@@ -1,21 +1,17 @@
 import json
-import shlex
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from crmpy.cli.accounts import account_options, accounts_from, has_terminal, typed_options
-from crmpy.cli.loop import warn
 from crmpy.cli.options import db_option, json_option, user_option
 from crmpy.cli.progress import track
 from crmpy.cli.reading import Skips
-from crmpy.database.location import has_ledger, locate
+from crmpy.database.location import has_ledger
 from crmpy.errors import SettingsError, printable
 from crmpy.filter import Filter
 from crmpy.gateways.watch.configuration import read_options
-
-_NO_ACCOUNT_YET = "imaps://USER@HOST"
 
 
 @click.command("setup")
@@ -55,34 +51,26 @@ def command(
         if any(options.user != spam_filter.user for options in chosen):
             raise SettingsError("this account was set up for one user: name them with --user")
         outcome = set_up(spam_filter, chosen, skips, track)
-        watched = [
-            it.account for it, of in zip(chosen, outcome.sources, strict=True) if of.can_be_watched
-        ]
-        if watched:
+        pairs = zip(chosen, outcome.sources, strict=True)
+        if watched := [options.account for options, source in pairs if source.can_be_watched]:
             next_steps.remember_accounts(spam_filter.directory, watched, typed)
         spam, ham, too_young = _totals(spam_filter)
         file_spam = next_steps.should_file(outcome)
-        is_default = spam_filter.directory == locate(None)
-        arguments = next_steps.watch_arguments(spam_filter, file_spam, not is_default)
-        next_command = shlex.join(["crmpy", *arguments, *[_NO_ACCOUNT_YET] * (not watched)])
+        next_command = next_steps.watch_command(spam_filter, file_spam, bool(watched))
         if not as_json:
-            for line in report.as_lines(outcome):
+            ending = report.ending(too_young, next_command, file_spam, bool(watched))
+            for line in *report.as_lines(outcome), *ending:
                 click.echo(printable(line))
-            if too_young:
-                click.echo(f"Every verdict is unsure for now, from {too_young}.")
-            purpose = "file spam and learn" if file_spam else "learn"
-            where = "" if watched else ", name the live account"
-            click.echo(f"\nNext, to {purpose} from the mail that you move{where}:")
-            click.echo(f"  {printable(next_command)}")
         unit = None
-        if service or (service is None and watched and not as_json):
-            arguments = next_steps.watch_arguments(spam_filter, file_spam, True)
-            unit = _write_service(spam_filter, arguments, bool(service), as_json)
-    if as_json:
-        totals = {"spam": spam, "ham": ham}
-        more = {"totals": totals, "skipped": skips.count, "next": next_command, "service": unit}
-        data = {"database": spam_filter.directory, **report.as_data(outcome), **more}
-        click.echo(json.dumps(data, indent=2))
+        try:
+            if service or (service is None and watched and not as_json):
+                arguments = next_steps.watch_arguments(spam_filter, file_spam, name_database=True)
+                unit = _write_service(spam_filter, arguments, bool(service), as_json)
+        finally:
+            if as_json:
+                data = {"database": spam_filter.directory, **report.as_data(outcome)}
+                data |= {"totals": {"spam": spam, "ham": ham}, "skipped": skips.count}
+                click.echo(json.dumps(data | {"next": next_command, "service": unit}, indent=2))
     skips.finish(1, accounts)
 
 
@@ -95,7 +83,7 @@ def _write_service(
 ) -> str | None:
     from crmpy.onboarding import service
 
-    if not (was_asked_for or (has_terminal() and service.has_systemd())):
+    if not (was_asked_for or service.has_systemd()):
         return None
     given = {"user": spam_filter.user} if spam_filter.user else {}
     table = spam_filter.settings.tables.get("watch", {})
@@ -103,7 +91,10 @@ def _write_service(
     if obstacle := service.obstacle(accounts):
         if was_asked_for:
             raise SettingsError(f"no service was written, as {obstacle}")
-        warn(f"setup can also write a service that does this, but {obstacle}")
+        click.echo(f"--service can write a systemd user unit for that, but {printable(obstacle)}.")
+        return None
+    if not (was_asked_for or has_terminal()):
+        click.echo("With --service, setup writes a systemd user unit for that.")
         return None
     if not (was_asked_for or click.confirm("\nWrite a systemd user unit for that?", err=True)):
         return None

@@ -1,6 +1,7 @@
 """Leaving the accounts ready for `crmpy watch`, and the command that runs it."""
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import tomlkit
 
 from crmpy.database.configuration import read_or_empty
 from crmpy.database.files import replace_file, write_lock
+from crmpy.database.location import locate
 from crmpy.filter import Filter
 from crmpy.gateways.watch import configuration
 from crmpy.gateways.watch.configuration import PASSWORD_KEYS, PATH_KEYS, same_account
@@ -53,6 +55,11 @@ def should_file(outcome: Outcome) -> bool:
     can_file = all(source in with_junk for source in outcome.sources if source.can_be_watched)
     too_risky = outcome.estimate and outcome.estimate.good_lost.likely > _MOST_GOOD_LOST
     return can_file and not too_risky
+
+
+def watch_command(spam_filter: Filter, file_spam: bool, has_account: bool) -> str:
+    arguments = watch_arguments(spam_filter, file_spam, spam_filter.directory != locate(None))
+    return shlex.join(["crmpy", *arguments, *([] if has_account else ["imaps://USER@HOST"])])
 
 
 def watch_arguments(spam_filter: Filter, file_spam: bool, name_database: bool) -> list[str]:

@@ -78,6 +78,14 @@ def as_lines(outcome: Outcome) -> Iterator[str]:
         yield str(_too_little(outcome))
 
 
+def ending(too_young: str, command: str, file_spam: bool, has_account: bool) -> Iterator[str]:
+    if too_young:
+        yield f"Every verdict is unsure for now, from {too_young}."
+    purpose = "file spam and learn" if file_spam else "learn"
+    lacking = "" if has_account else ", name the live account"
+    yield from ("", f"Next, to {purpose} from the mail that you move{lacking}:", f"  {command}")
+
+
 def _folder_lines(folders: Sequence[FolderTally]) -> Iterator[str]:
     width = min(max((len(folder.place.name) for folder in folders), default=0), _WIDEST_NAME)
     for folder in sorted(folders, key=lambda it: (not it.place.is_inbox, it.place.name)):

@@ -1,6 +1,7 @@
 """A systemd user unit that runs `crmpy watch`. It is only written: the user starts it."""
 
 import os
+import shutil
 import stat
 import sys
 from collections.abc import Sequence
@@ -36,8 +37,7 @@ def unit_path() -> str:
 
 
 def has_systemd() -> bool:
-    """As sd_booted(3) tells."""
-    return os.path.isdir("/run/systemd/system")
+    return bool(shutil.which("systemctl"))
 
 
 def obstacle(accounts: Sequence[Options]) -> str | None:

@@ -110,3 +110,11 @@ def test_the_service(imap, tmp_path, unit):
     unit.write_text("# edited\n")
     assert b"exists" in crmpy(*arguments, code=78).stderr
     assert unit.read_text() == "# edited\n"
+
+
+def test_the_service_is_offered_on_a_terminal(db, tmp_path, unit):
+    program("systemctl")
+    arguments = ["setup", as_maildir(tmp_path / "Maildir", tidy(2)), "--db", db]
+    for answer, written in (b"", False), (b"y", True):
+        on_a_terminal(arguments, b"Write a systemd user unit", answer)
+        assert unit.exists() == written

@@ -7,7 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from crmpy.errors import InputError, SettingsError
 from crmpy.gateways.watch.account import Folder, MessageRef, Refused, from_modified_utf7
-from crmpy.gateways.watch.maildir_files import is_placeholder, name_after_move, split_name
+from crmpy.gateways.watch.maildir_files import (
+    is_placeholder,
+    is_synced_by_mbsync,
+    name_after_move,
+    split_name,
+)
 from crmpy.gateways.watch.roles import Chosen, ListedFolder, assign_roles
 from crmpy.mail.compression import is_packed, unpacked
 from crmpy.mail.plain import has_mail_header
@@ -105,6 +110,8 @@ class Maildir:
 
     def move_unread(self, folder: Folder, locators: Sequence[bytes], target: Folder) -> list[bytes]:
         source, destination = self._paths[folder.name], self._paths[target.name]
+        if is_synced_by_mbsync(source) and not is_synced_by_mbsync(destination):
+            raise Refused("mbsync does not sync it, and would delete that mail from the server")
         moved = []
         for locator in locators:
             part, name = os.path.split(locator)

@@ -13,6 +13,8 @@ _INFO = re.compile(rb"([:;!]2,)([A-Za-z]*)(,[^:;!]*)?$")
 _SIZES = re.compile(rb",[SW]=\d+")
 # What mbsync stores in place of a message that is over its MaxSize.
 _PLACEHOLDER_SUBJECT, _PLACEHOLDER_TEXT = b"Subject: [placeholder]", b"over the MaxSize limit"
+# It keeps one of these in each folder that it has synced, according to its AltMap.
+_MBSYNC_FILES = (b".uidvalidity", b".isyncuidmap.db")
 
 
 def split_name(name: bytes) -> tuple[bytes, bytes]:
@@ -56,3 +58,7 @@ def _keywords(folder: bytes) -> dict[int, bytes]:
 def is_placeholder(message: bytes) -> bool:
     """Moving one would delete the real message from the server, and upload this in its place."""
     return _PLACEHOLDER_TEXT in message[-200:] and _PLACEHOLDER_SUBJECT in message
+
+
+def is_synced_by_mbsync(folder: bytes) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in _MBSYNC_FILES)

@@ -87,6 +87,22 @@ def test_mbsyncs_placeholder_for_a_large_message_is_never_filed(imap, copy, tmp_
     assert imap.contents("Junk").keys() == {"small"}
 
 
+def test_nothing_is_filed_where_mbsync_would_not_upload_it(imap, copy, tmp_path):
+    command = mbsync(imap, tmp_path)
+    sync([*command[:-1], "all:INBOX"])
+    copy.box.create("Junk")
+    copy(file_spam=True)
+    imap.deliver(mail("new", SPAMMY))
+    sync([*command[:-1], "all:INBOX"])
+    copy(file_spam=True)
+    assert copy.box.contents("INBOX").keys() == {"new"}
+    assert "mbsync does not sync it" in copy.warnings[0]
+    sync(command)
+    copy(file_spam=True)
+    sync(command)
+    assert imap.contents("Junk").keys() == {"new"}
+
+
 def test_dovecots_keywords_and_sizes_keep_their_meaning(imap, tmp_path):
     box = MaildirReader(imap.dovecot.folder / "mail" / imap.user / "Maildir")
     imap.client.append("Junk", mail("old"), ["$Other", "$Work"])
