@@ -5,7 +5,6 @@ an indexed store by whoever reads next, or else by a housekeeper in the backgrou
 is on the one-message path; the store is not.
 """
 
-from crmpy.history.lines import excerpt
-from crmpy.history.recording import note_outcome, note_training, record
+from crmpy.history.recording import excerpt, note_outcome, note_training, record
 
 __all__ = ["excerpt", "note_outcome", "note_training", "record"]

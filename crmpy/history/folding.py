@@ -57,12 +57,12 @@ def add_lines(
 
 def readable(field: bytes) -> str:
     """A header field's value as one short line."""
-    try:
-        if not field.isascii() or b"=?" in field or b"\x1b" in field:
-            field = field_text(field[:LONGEST_FIELD])
-    except Exception:
-        pass  # Shown as it came, rather than holding up every line behind it.
-    return " ".join(field[: 4 * LONGEST_FIELD].decode(errors="replace").split())[:LONGEST_TEXT]
+    text = field[:LONGEST_FIELD].decode("utf-8", "replace")
+    if not text.isascii() or "=?" in text or "\x1b" in text:
+        # Else it is shown as it came, rather than holding up every line behind it.
+        with suppress(Exception):
+            text = field_text(field[:LONGEST_FIELD]).decode("utf-8", "replace")
+    return (text if text.isprintable() else " ".join(text.split()))[:LONGEST_TEXT]
 
 
 def _add_verdicts(
@@ -72,12 +72,14 @@ def _add_verdicts(
     rows: list[tuple[object, ...]] = []
     texts, owners = [], []
     for fields in lines:
-        with suppress(ValueError):  # A line that a power cut damaged.
+        try:
             row, text, addresses = _parse(fields, owner)
-            rows.append((number := last + len(rows) + 1, *row))
-            owners += [(number, name) for name in set(map(owner, addresses)) if name]
-            if text:
-                texts.append((number, text))
+        except ValueError:
+            continue  # A line that a power cut damaged.
+        rows.append((number := last + len(rows) + 1, *row))
+        owners += [(number, name) for name in set(map(owner, addresses)) if name]
+        if text:
+            texts.append((number, text))
     sql.executemany(f"INSERT INTO messages VALUES (?{', ?' * 16})", rows)
     sql.executemany("INSERT INTO texts VALUES (?, ?)", texts)
     sql.executemany("INSERT INTO owners VALUES (?, ?)", owners)

@@ -6,6 +6,9 @@ import time
 from binascii import b2a_base64, hexlify
 
 from crmpy.history import spool
+from crmpy.mail.abridge import abridge
+from crmpy.mail.header import field_value
+from crmpy.mail.identity import identity
 from crmpy.verdict import UNSURE, Verdict
 
 TYPE_CHECKING = False
@@ -14,24 +17,10 @@ if TYPE_CHECKING:
 
 LONGEST_FIELD = 1000
 MOST_RECIPIENTS = 100
-# A message of this size is its own excerpt, so that reading it can wait for a batch.
-SMALL = 16 << 10
-
-# A message as it arrived, or its `excerpt`.
-Excerpt = bytes | list[bytes]
-
-
-def excerpt(message: bytes, unsure: bool) -> list[bytes]:
-    """All that recording needs of a message, for a server that reads it in another process."""
-    return [message] if len(message) <= SMALL else read_for_history(message, unsure)
 
 
 def read_for_history(message: bytes, unsure: bool) -> list[bytes]:
     """The identity, From, To and Subject, and of unsure mail as much as a classifier reads."""
-    from crmpy.mail.abridge import abridge
-    from crmpy.mail.header import field_value
-    from crmpy.mail.identity import identity
-
     fields = [field_value(message, name)[:LONGEST_FIELD] for name in (b"from", b"to", b"subject")]
     text = b2a_base64(abridge(message), newline=False) if unsure else b""
     return [hexlify(identity(message)), *fields, text]
@@ -39,7 +28,7 @@ def read_for_history(message: bytes, unsure: bool) -> list[bytes]:
 
 def verdict_line(
     gateway: str,
-    message: Excerpt,
+    message: bytes | list[bytes],
     verdict: Verdict,
     outcome: str,
     *,
@@ -49,19 +38,21 @@ def verdict_line(
     detail: str = "",
     at: float | None = None,
 ) -> Sequence[bytes]:
-    """`user` is whose training judged it, `sender` and `recipients` are its envelope, and `detail`
+    """`message` is as it arrived, or its `excerpt`.
+
+    `user` is whose training judged it, `sender` and `recipients` are its envelope, and `detail`
     is the next hop's reply or its id in the quarantine. `at` is its time, if that is not now.
     """
     unsure = verdict.label == UNSURE
     taken = message if isinstance(message, list) else [message]
     *read, text = read_for_history(taken[0], unsure) if len(taken) == 1 else taken
-    facts = (gateway, verdict.label, verdict.reason, outcome, detail, user or "", sender)
     envelope = "\0".join([it[:LONGEST_FIELD] for it in recipients[:MOST_RECIPIENTS]])
+    facts = (gateway, verdict.label, verdict.reason, outcome, detail, user or "", sender)
     return (
         spool.VERDICT,
         b"%.3f" % (at or time.time()),
         b"%.2f" % verdict.pr,
-        *[it[:LONGEST_FIELD].encode(errors="replace") for it in facts],
+        *[it[:LONGEST_FIELD].encode("utf-8", "replace") for it in facts],
         envelope.encode(errors="replace"),
         *read,
         text if unsure else b"",

@@ -10,12 +10,11 @@ from binascii import hexlify
 from crmpy.database.configuration import read_table
 from crmpy.database.files import make_subfolder
 from crmpy.history import spool
-from crmpy.history.lines import Excerpt, verdict_line
 from crmpy.verdict import GOOD, SPAM, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
     from typing import Any
 
 # Its time stamp is when a housekeeper last began.
@@ -27,6 +26,8 @@ TIDY_BYTES = 4 << 20
 # The last one has this long to take the spool before another is started.
 PATIENCE_SECONDS = 5
 RECHECK_SECONDS = 0.05
+# A message of this size is its own excerpt, so that reading it can wait for a batch.
+SMALL = 16 << 10
 LABELS = {True: SPAM.encode(), False: GOOD.encode(), None: b""}
 
 
@@ -90,12 +91,30 @@ def _recorder_if_on(directory: str) -> _Recorder | None:
 
 
 def record(
-    directory: str, gateway: str, message: Excerpt, verdict: Verdict, outcome: str, **facts: Any
+    directory: str,
+    gateway: str,
+    message: bytes | list[bytes],
+    verdict: Verdict,
+    outcome: str,
+    **facts: Any,
 ) -> None:
     """Note what became of a message, if `history_days` asks. `verdict_line` names the facts."""
-    append_if_on(
-        directory, (verdict_line(gateway, it, verdict, outcome, **facts) for it in [message])
-    )
+
+    def lines() -> Iterator[Sequence[bytes]]:
+        from crmpy.history.lines import verdict_line
+
+        yield verdict_line(gateway, message, verdict, outcome, **facts)
+
+    append_if_on(directory, lines())
+
+
+def excerpt(message: bytes, unsure: bool) -> list[bytes]:
+    """All that recording needs of a message, for a server that reads it in another process."""
+    if len(message) <= SMALL:
+        return [message]
+    from crmpy.history.lines import read_for_history
+
+    return read_for_history(message, unsure)
 
 
 def note_training(

@@ -13,7 +13,7 @@ _WORD = re.compile(rf"([{_UNSPACED}]|[^\W_{_UNSPACED}]+|[!$%?£€])")
 # A word's shade is how many of these shares of the heaviest word's weight it reaches.
 SHADES = (0.12, 0.3, 0.6)
 # The places in a message, each as the sources of the evidence that can come from it.
-TEXT, HIDDEN = ("text", "body"), ("hidden text", "unseen text", "body")
+TEXT, HIDDEN = ("text", "body"), ("hidden text", "body")
 SUBJECT, SENDER = ("subject", "text", "header"), ("from", "header")
 
 # Some text, the class that colours it if any does, and its share of the pR.

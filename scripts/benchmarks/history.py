@@ -21,7 +21,7 @@ from crmpy.history.lines import read_for_history
 from crmpy.mail.splice import with_verdict
 
 ROWS, HELD, USERS = 1_000_000, 5000, 200
-CLIENTS, ROUNDS = 8, 5
+CLIENTS, ROUNDS = 8, 15
 TOKEN = "benchmark"
 PAGES = {
     "Overview": "/",
@@ -104,9 +104,9 @@ def _server(bench: Bench) -> None:
     mail = [for_the_wire(it) for it in bench.mail("typical").messages]
     huge = [for_the_wire(it) for it in bench.mail("huge").messages[:2]]
     jobs: list[tuple[str, type[Client], str, list[bytes], int]] = [
-        ("spamd", Spamd, "typical", mail, 1500),
-        ("milter", Milter, "typical", mail, 1500),
-        ("spamd", Spamd, "5 MB", huge, CLIENTS),
+        ("spamd", Spamd, "typical", mail, 500),
+        ("milter", Milter, "typical", mail, 500),
+        ("spamd", Spamd, "5 MB", huge, 4),
     ]
     rows = []
     with ExitStack() as running:
@@ -129,7 +129,7 @@ def _server(bench: Bench) -> None:
         if bench.program("rspamd") and bench.program("redis-server"):
             peer = servers.rspamd(bench.folder("rspamd"), bench.training[:600])
             rivals["rspamd"] = running.enter_context(peer), "spamd"
-        seconds = _cpu_for_each(bench, Checkv2, mail, bench.scaled(300), [*rivals.values()])
+        seconds = _cpu_for_each(bench, Checkv2, mail, bench.scaled(100), [*rivals.values()])
     table = Comparison("rspamd's protocol", "CPU for each message. rspamd runs Bayes alone.")
     table.add("/checkv2", dict(zip(rivals, map(Timing, seconds), strict=True)), 2)
     table.print()
@@ -143,13 +143,18 @@ def _cpu_for_each(
     ends: list[tuple[Server, str]],
 ) -> list[float]:
     """The servers take turns, and each one's work in the background counts as its own."""
+
+    def work(rounds: int, count: int) -> None:
+        for _ in range(rounds):
+            for server, port in ends:
+                load(client, server.ports[port], mail, count, CLIENTS)
+        for server, _ in ends:
+            if "http" in server.ports:
+                _fetch(server, "/history?before=1")  # Folds what is left.
+
+    work(1, min(count, 100))
     before = [server.cpu_seconds() for server, _ in ends]
-    for _ in range(rounds := bench.scaled(ROUNDS)):
-        for server, port in ends:
-            load(client, server.ports[port], mail, count, CLIENTS)
-    for server, _ in ends:
-        if "http" in server.ports:
-            _fetch(server, "/history?q=zyzzyva")  # Folds what is left.
+    work(rounds := bench.scaled(ROUNDS), count)
     spent = [server.cpu_seconds() - then for (server, _), then in zip(ends, before, strict=True)]
     return [it / count / rounds for it in spent]
 
