@@ -180,14 +180,9 @@ box:
         yield port
 
 
-@contextmanager
-def dovecot(folder, settings=""):
-    """Gives its LMTP and IMAP ports. Any user with the password "secret" has folder/mail/USER."""
-    binary = program("dovecot")
-    needs_root("Dovecot")
-    lmtp, imap = free_port(), free_port()
-    nobody = owned_by_nobody(folder / "mail")
-    (folder / "dovecot.conf").write_text(f"""
+def _dovecot_common(folder, lmtp, imap):
+    """The settings that 2.3 and 2.4 spell alike."""
+    return f"""
 base_dir = {folder}/run
 state_dir = {folder}/state
 log_path = {folder}/log
@@ -196,15 +191,6 @@ postmaster_address = postmaster@example.org
 protocols = imap lmtp
 listen = 127.0.0.1
 ssl = no
-mail_location = maildir:~/Maildir
-passdb {{
-  driver = static
-  args = password=secret
-}}
-userdb {{
-  driver = static
-  args = uid={nobody.pw_uid} gid={nobody.pw_gid} home={folder}/mail/%u allow_all_users=yes
-}}
 service imap-login {{
   chroot =
   inet_listener imap {{
@@ -219,6 +205,27 @@ service lmtp {{
     port = {lmtp}
   }}
 }}
+"""
+
+
+@contextmanager
+def dovecot(folder, settings=""):
+    """Gives its LMTP and IMAP ports. Any user with the password "secret" has folder/mail/USER."""
+    binary = program("dovecot")
+    needs_root("Dovecot")
+    lmtp, imap = free_port(), free_port()
+    nobody = owned_by_nobody(folder / "mail")
+    (folder / "dovecot.conf").write_text(f"""
+mail_location = maildir:~/Maildir
+passdb {{
+  driver = static
+  args = password=secret
+}}
+userdb {{
+  driver = static
+  args = uid={nobody.pw_uid} gid={nobody.pw_gid} home={folder}/mail/%u allow_all_users=yes
+}}
+{_dovecot_common(folder, lmtp, imap)}
 {settings}
 """)
     with running([binary, "-F", "-c", folder / "dovecot.conf"], lmtp, env=DOVECOT_ENVIRONMENT):
@@ -237,14 +244,6 @@ def dovecot_2_4(name, settings):
     (folder / "dovecot.conf").write_text(f"""
 dovecot_config_version = 2.4.0
 dovecot_storage_version = 2.4.0
-base_dir = {name}/run
-state_dir = {name}/state
-log_path = {name}/log
-hostname = mx.example.org
-postmaster_address = postmaster@example.org
-protocols = imap lmtp
-listen = 127.0.0.1
-ssl = no
 mail_driver = maildir
 mail_path = ~/Maildir
 passdb static {{
@@ -261,20 +260,7 @@ userdb static {{
 namespace inbox {{
   inbox = yes
 }}
-service imap-login {{
-  chroot =
-  inet_listener imap {{
-    port = {imap}
-  }}
-}}
-service anvil {{
-  chroot =
-}}
-service lmtp {{
-  inet_listener lmtp {{
-    port = {lmtp}
-  }}
-}}
+{_dovecot_common(name, lmtp, imap)}
 {settings}
 """)
     command = ["chroot", root, "/usr/sbin/dovecot", "-F", "-c", name / "dovecot.conf"]
