@@ -20,7 +20,7 @@ from crmpy.verdict import SPAM, Verdict
 QUICK_BYTES = 16 << 10
 # Opening a user's training costs about as much as this many bytes of such mail.
 BYTES_FOR_A_USER = 1 << 10
-# A helper needs up to three times its message in memory, so larger ones go one at a time.
+# A helper needs up to four times its message in memory, so larger ones go one at a time.
 HUGE_BYTES = 10 << 20
 
 

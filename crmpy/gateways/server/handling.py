@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable, Sequence
 
-from crmpy import history
 from crmpy.errors import describe
 from crmpy.gateways.server.judge import Findings
 from crmpy.gateways.server.log import log
+from crmpy.history.backlog import Backlog
 from crmpy.verdict import Verdict
 
 LONGEST_VALUE = 200
@@ -44,7 +44,7 @@ class Handling:
 
 class Reporter:
     def __init__(self, directory: str, count: Count | None) -> None:
-        self._directory = directory
+        self.backlog = Backlog(directory)
         self._count = count
 
     def report(self, handling: Handling) -> None:
@@ -64,8 +64,7 @@ class Reporter:
             return
         users = {findings.users.get(name) for name in handling.recipients}
         users = users or {findings.users.get(handling.user)}
-        history.record(
-            self._directory,
+        self.backlog.record(
             handling.gateway,
             findings.excerpt,
             handling.verdict,

@@ -45,7 +45,10 @@ class Worker:
     def run(self, listeners: list[Listener], lifeline: int) -> None:
         """Serve until a signal comes or `lifeline`, a pipe, is closed at its other end."""
         keep_freed_memory()
-        uvloop.run(self._serve(listeners, lifeline))
+        try:
+            uvloop.run(self._serve(listeners, lifeline))
+        finally:
+            self._service.reporter.backlog.flush()
 
     async def _serve(self, listeners: list[Listener], lifeline: int) -> None:
         loop = asyncio.get_running_loop()
