@@ -32,7 +32,7 @@ def lessons_from(
         if not attached:
             yield Lesson(stored.message, spam, former=stored.former)
             continue
-        from crmpy.mail.forwards import attached_messages
+        from crmpy.mail.parts import attached_messages
 
         if not (inner := attached_messages(stored.message)):
             skips(stored.source, "no message is attached")

@@ -13,6 +13,3 @@ cdef class Reading:
 
     cdef _sort_fields(self, list[tuple[bytes, bytes]] fields)
     cdef _decode_fields(self)
-    cdef _read_body(self, body)
-    cdef _read_page(self, bytes source)
-    cdef _find_links(self, bytes text)

@@ -1,21 +1,21 @@
 """A message as its reader meets it: fields, subject, text, links and attachments, in UTF-8."""
 
 import cython
+from cython.cimports.crmpy.mail.text import without_filler
+from cython.cimports.crmpy.mail.work import Work
 from cython.cimports.crmpy.native import const_u8p, index
-from cython.cimports.libc.string import memchr
 
-from crmpy.mail.abridge import abridge
-from crmpy.mail.charsets import field_text
+from crmpy.mail.body import Body
+from crmpy.mail.charsets import as_utf8, field_text
 from crmpy.mail.fields import split_message, with_line_feeds
 from crmpy.mail.hops import senders_hops
-from crmpy.mail.parts import HTML, Body
+from crmpy.mail.parts import Structure
 from crmpy.mail.tags import without_cache_id, without_verdict_tags
 
-MOST_PAGES = cython.declare(index, 3)
-MOST_LINKS = cython.declare(index, 40)
-LINKS_WITHIN = cython.declare(index, 20_000)
-LONGEST_LINK = cython.declare(index, 200)
 LONGEST_FIELD = cython.declare(index, 2000)
+MOST_SIGNATURES = cython.declare(index, 4)
+# Decoding takes up to 150 ns a byte. The subject has as much again to itself.
+ENCODED_BYTES = cython.declare(index, 20_000)
 _SENDERS_FIELDS = frozenset((b"from", b"subject", b"date", b"message-id", b"dkim-signature"))
 # How the text was encoded is no part of what it says, and relays change it.
 _ENCODING_FIELDS = (
@@ -36,18 +36,48 @@ def _is_encoded(value: bytes) -> cython.bint:
     return found
 
 
+@cython.cfunc
+def _shortened(value: bytes, size: index) -> bytes:
+    """White space and invisible characters take none of the room."""
+    if len(value) <= LONGEST_FIELD:
+        return value
+    return b" ".join(without_filler(as_utf8(value))[: 64 * size].split(None, size))[:size]
+
+
 class Reading:
-    """`fields` has the first of each name, but not the subject or Received. `hops` has the
-    Received fields of the sender's side. `texts` has the pages first, as a mail reader prefers
-    them. `traits` are the parts' types and the faults of structure, and `attachments` are names.
+    """The header: `fields` has the first of each name, but not the subject or Received. `hops` has
+    the Received fields of the sender's side. `author`, `reply_to` and `signatures` are undecoded.
+
+    The text, in reading order: `texts` is shown on opening the message, and `attached` on opening
+    its attachments. `unseen` is hidden, or in an alternative that is not shown, or past the limit
+    of work. `hidden` is the start of what was hidden.
+
+    From what is seen alone: `links` and pictures, the `link_hosts`, each page's first `tags`, and
+    the `markup_size`. `traits` are the shown parts' types and the faults of structure.
+    `attachments` has the other parts' names and types, and `hiding` says how text went unseen.
+
+    If `runs` is given, it gets all the text in order, each run with whether it is unseen.
     """
 
-    def __init__(self, message: bytes) -> None:
-        message = with_line_feeds(abridge(message))
+    def __init__(self, message: bytes, runs: list[tuple[bytes, bool]] | None = None) -> None:
+        message = with_line_feeds(message)
         fields, start = split_message(message)
         self._sort_fields(fields)
-        self._read_body(Body(self.fields, message[start:]))
         self._decode_fields()
+        work = Work()
+        structure = Structure(message, fields, start, work)
+        body = Body(structure.root, work, runs)
+        self.texts, self.attached, self.unseen = body.texts
+        self.links: list[bytes] = body.links.targets
+        self.link_hosts: list[bytes] = body.links.hosts
+        self.tags = body.tags
+        self.traits: list[bytes] = structure.faults[:1] + body.traits
+        if body.links.misleads:
+            self.traits.append(b"a link's text names another site")
+        self.hiding = body.hiding
+        self.attachments = body.attachments
+        self.hidden = body.hidden
+        self.markup_size: index = body.markup_size
 
     def _sort_fields(self, fields: list[tuple[bytes, bytes]]) -> None:
         self.fields: dict[bytes, bytes] = {}
@@ -57,12 +87,11 @@ class Reading:
         name: bytes
         value: bytes
         for name, value in fields:
-            if len(value) > LONGEST_FIELD:
-                value = b" ".join(value[: 4 * LONGEST_FIELD].split())[:LONGEST_FIELD]
+            value = _shortened(value, ENCODED_BYTES if name == b"subject" else LONGEST_FIELD)
             if name == b"received":
                 received.append(value)
                 continue
-            if name == b"dkim-signature" and len(self.signatures) < 4:
+            if name == b"dkim-signature" and len(self.signatures) < MOST_SIGNATURES:
                 self.signatures.append(value)
             self.fields.setdefault(name, value)
             if on_top < 0 and name in _SENDERS_FIELDS:
@@ -76,68 +105,22 @@ class Reading:
         fields = self.fields
         for name in _ENCODING_FIELDS:
             fields.pop(name, None)
+        subject: bytes = fields.pop(b"subject", b"")
+        if _is_encoded(subject):
+            subject = without_filler(field_text(subject))
+        self.subject = without_verdict_tags(subject[:LONGEST_FIELD])
+        room: index = ENCODED_BYTES
+        value: bytes
         for name, value in fields.items():
-            if _is_encoded(value):
+            if _is_encoded(value) and (room > 0 or name == b"from"):
+                room -= len(value)
                 fields[name] = field_text(value)
-        self.subject = without_verdict_tags(fields.pop(b"subject", b""))
         if b"message-id" in fields:
             fields[b"message-id"] = without_cache_id(fields[b"message-id"])
-
-    def _read_body(self, body: Body) -> None:
-        self.traits: list[bytes] = body.faults
-        self.attachments: list[bytes] = []
-        self.texts: list[bytes] = []
-        self.hiding: list[bytes] = []
-        self.attached: list[bytes] = []
-        self.unseen: list[bytes] = []
-        self.links: list[bytes] = []
-        self.tags: list[bytes] = []
-        self.hidden = b""
-        self.markup_size: index = 0
-        for part in body.parts:
-            self.traits.append(part.media_type)
-            if part.name:
-                self.attachments.append(part.name)
-            if not part.text:
-                continue
-            if part.media_type != HTML:
-                self.texts.append(part.text)
-                self._find_links(part.text)
-            elif len(self.tags) < MOST_PAGES:
-                self._read_page(part.text)
-        self.link_hosts = [link[3:].partition(b"/")[0].lower() for link in self.links]
-
-    def _read_page(self, source: bytes) -> None:
-        from crmpy.mail.html import Page
-
-        page = Page(source)
-        self.texts.insert(len(self.tags), page.visible)
-        self.tags.append(page.tags)
-        self.markup_size += max(len(source) - len(page.visible), 0)
-        self.links += page.links
-        if page.hidden:
-            self.hiding.append(b"hidden text")
-            self.traits.append(b"hidden text")
-            self.hidden = page.hidden
-            self.unseen.append(page.hidden)
-
-    def _find_links(self, text: bytes) -> None:
-        data: const_u8p = text
-        size: index = min(len(text), LINKS_WITHIN)
-        colon = cython.cast(const_u8p, memchr(data, ord(":"), size))
-        while colon and len(self.links) < MOST_LINKS:
-            length: index = 1
-            # A bytes object ends in a zero, which stops these.
-            if colon[1] == ord("/") and colon[2] == ord("/"):
-                while colon[length] > 32 and length < LONGEST_LINK:
-                    length += 1
-                self.links.append(colon[:length])
-            colon = cython.cast(const_u8p, memchr(colon + 1, ord(":"), size - (colon + 1 - data)))
 
 
 def text_runs(message: bytes) -> list[tuple[str, bool]]:
     """The message's text in order, each run with whether it is hidden from the reader."""
-    reading = Reading(message)
-    shown = [(text, False) for text in reading.texts + reading.attached]
-    runs = shown + [(text, True) for text in reading.unseen]
-    return [(text.decode(errors="replace") + "\n", hidden) for text, hidden in runs]
+    runs: list[tuple[bytes, bool]] = []
+    Reading(message, runs)
+    return [(text.decode(errors="replace"), is_hidden) for text, is_hidden in runs]

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import quopri
 import random
 from datetime import UTC, timedelta, timezone
 from email.utils import format_datetime
@@ -15,9 +14,10 @@ from crmpy.engines.fused.view_table import WORDS
 from crmpy.engines.fused.views import Extractor
 from crmpy.engines.hashing import Scheme
 from crmpy.mail.dates import moment
-from crmpy.mail.fields import split_message
-from crmpy.mail.parts import Body
+from crmpy.mail.parts import parse
 from crmpy.mail.reading import Reading
+from crmpy.mail.texts import text_of
+from tests.mail.mime import multipart, page, part
 
 
 def extracted(message, labelled=False):
@@ -40,21 +40,6 @@ def words(message):
     views = extracted(message, labelled=True)
     labels = views.keys.labels[views.ends[WORDS] : views.ends[WORDS + 1]]
     return [text.decode().lower() for _, text in labels]
-
-
-def part(content, kind="text/plain", encoding="8bit"):
-    encode = {"base64": base64.encodebytes, "quoted-printable": quopri.encodestring}
-    header = f"Content-Type: {kind}\nContent-Transfer-Encoding: {encoding}\n\n"
-    return header.encode() + encode.get(encoding, bytes)(content)
-
-
-def multipart(*parts):
-    body = b"".join(b"--edge\n%b\n" % inner for inner in parts)
-    return b'Content-Type: multipart/mixed; boundary="edge"\n\n%b--edge--\n' % body
-
-
-def page(html):
-    return part(html.encode(), "text/html")
 
 
 SAMPLES = [
@@ -133,7 +118,7 @@ def test_html_is_read_as_it_is_shown():
 def test_hidden_padding_is_evidence_and_not_text(style):
     message = page(f'<p>offer</p><div style="color:red;{style}">minutes <i>agenda</i></div>')
     assert words(message) == ["offer"]
-    assert {("structure", "hidden text"), ("hidden text", "agenda")} <= evidence(message)
+    assert {("hiding", "hidden text"), ("hidden text", "agenda")} <= evidence(message)
 
 
 def test_hidden_letters_and_empty_tags_do_not_hide_a_word():
@@ -142,22 +127,23 @@ def test_hidden_letters_and_empty_tags_do_not_hide_a_word():
 
 
 @pytest.mark.parametrize("tag", ["html", "body"])
-def test_a_page_that_hides_all_of_itself_is_still_read(tag):
-    assert words(page(f'<{tag} style="display:none">cheap pills')) == ["cheap", "pills"]
+def test_a_page_that_hides_all_of_itself_is_unseen(tag):
+    reading = Reading(page(f'<{tag} style="display:none">cheap pills'))
+    assert (reading.texts, reading.unseen) == ([b""], [b"cheap pills"])
 
 
 def test_text_that_restores_its_size_is_not_hidden():
     message = page('<td style="font-size:0px"><div style="font-size:14px">your receipt</div></td>')
     message = message.replace(b"<td", b"<table><td")
     assert words(message) == ["your", "receipt"]
-    assert ("structure", "hidden text") not in evidence(message)
+    assert ("hiding", "hidden text") not in evidence(message)
 
 
 def test_a_lone_attachment_gives_its_name_and_type():
     kind = 'application/pdf; name="invoice 7.pdf"'
     attachment = part(random.Random(1).randbytes(180_000), kind, "base64")
     for message in attachment, multipart(attachment):
-        assert {("attachment", "invoice"), ("structure", "application/pdf")} <= evidence(message)
+        assert {("attachment", "invoice"), ("attachment", "pdf")} <= evidence(message)
         assert words(message) == []
 
 
@@ -260,7 +246,7 @@ PIECES = [
     *(b"Subject: ", b"Date: 1 Jan ", b"Received: by ", b"Content-Type: ", b"; charset=", b'"'),
     *(b"=?utf-8?b?", b"utf-16", b"Content-Transfer-Encoding: base64\n", b"message/rfc822"),
 ]
-OPENINGS = [b"", page(""), multipart(b"")[:-10]]
+OPENINGS = [b"", page(""), b"Content-Type: multipart/mixed; boundary=edge\n\n--edge\n"]
 
 
 @given(st.sampled_from(OPENINGS), st.lists(st.sampled_from(PIECES) | st.binary(), max_size=40))
@@ -278,16 +264,24 @@ def expected_texts(description):
             yield " ".join(text.split())
 
 
+def texts_in(inner):
+    if inner.media_type.startswith(b"text/"):
+        yield text_of(inner, inner.content())
+    for child in inner.children:
+        yield from texts_in(child)
+
+
 def test_we_extract_the_text_that_a_mime_library_expects(corpus):
     folder = corpus("mime-tests") / "stalwart"
     checked = 0
     for path in sorted([*folder.glob("rfc/*.eml"), *folder.glob("thirdparty/*.eml")]):
         expected = list(expected_texts(json.loads(path.with_suffix(".json").read_text())))
-        for message in path.read_bytes(), path.read_bytes().replace(b"\n", b"\r\n"):
-            fields, start = split_message(message)
-            body = Body(dict(fields), message[start:])
-            found = " ".join(b" ".join(inner.text for inner in body.parts).decode().split())
-            if b"broken base64" not in body.faults:
+        for message in (
+            (bare := path.read_bytes().replace(b"\r\n", b"\n")),
+            bare.replace(b"\n", b"\r\n"),
+        ):
+            found = " ".join(b" ".join(texts_in(parse(message))).decode().split())
+            if b"broken base64" not in Reading(message).traits:
                 assert [text for text in expected if text not in found] == [], path.name
                 checked += len(expected)
     assert checked > 80

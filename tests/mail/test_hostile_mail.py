@@ -1,13 +1,20 @@
 """Any message gets a verdict in bounded time and memory, and comes out whole."""
 
 import resource
+import sys
+import time
 
 import pytest
 
 from crmpy import Filter, Recipe
+from crmpy.mail.reading import Reading
 from crmpy.mail.splice import with_verdict, without_verdict
 from tests.letters import trained
-from tests.support import crmpy
+from tests.support import ROOT, crmpy
+
+sys.path.insert(0, str(ROOT / "scripts"))
+
+from benchmarks.harness.costly_mail import COSTLY, PITCH
 
 MEGABYTE = 1 << 20
 TOP = b"From: a@example.org\nSubject: big\n"
@@ -63,6 +70,16 @@ def test_a_verdict_within_two_seconds_and_512_megabytes(db, kind):
     assert len(result.stdout) > len(message)
     intact = without_verdict(result.stdout) == message
     assert intact
+
+
+@pytest.mark.parametrize("kind", COSTLY)
+def test_costly_mail_is_read_to_its_end_in_bounded_time(kind):
+    """A loose bound, to catch what is not linear. `scripts/bench worst_cases` times it."""
+    message = COSTLY[kind]()
+    start = time.process_time()
+    reading = Reading(message)
+    assert time.process_time() - start < 0.5
+    assert PITCH in b" ".join(reading.texts + reading.attached + reading.unseen) or "UTF-16" in kind
 
 
 def test_every_public_mime_test_gets_a_verdict_and_comes_out_whole(db, corpus):

@@ -1,0 +1,1 @@
+"""HTML and CSS as a mail reader shows them. `page` is the way in."""

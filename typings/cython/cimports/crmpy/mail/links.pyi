@@ -1,0 +1,1 @@
+from crmpy.mail.links import Links as Links

@@ -1,0 +1,1 @@
+from crmpy.mail.parts import Part as Part

@@ -1,0 +1,1 @@
+from crmpy.mail.rendering.cascade import Style as Style

@@ -1,0 +1,2 @@
+from crmpy.mail.rendering.declarations import Declarations as Declarations
+from crmpy.mail.rendering.declarations import Setting as Setting

@@ -1,0 +1,1 @@
+from crmpy.mail.rendering.keys import Keys as Keys

@@ -1,0 +1,1 @@
+from crmpy.mail.rendering.names import Names as Names

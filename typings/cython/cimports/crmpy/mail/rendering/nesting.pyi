@@ -1,0 +1,1 @@
+from crmpy.mail.rendering.nesting import Nesting as Nesting

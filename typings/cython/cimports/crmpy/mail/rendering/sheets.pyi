@@ -1,0 +1,1 @@
+from crmpy.mail.rendering.sheets import Sheets as Sheets

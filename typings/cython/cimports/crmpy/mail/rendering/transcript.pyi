@@ -1,0 +1,1 @@
+from crmpy.mail.rendering.transcript import Transcript as Transcript

@@ -1,0 +1,1 @@
+from crmpy.mail.rendering.tree import Tree as Tree

@@ -1,0 +1,1 @@
+from crmpy.mail.work import Work as Work
