@@ -69,22 +69,22 @@ class Ours:
     """The same calls, on images in memory."""
 
     def __init__(self, flags, **options):
-        self.engine = TextClassifier(recipe_of(flags, **options))
+        self.classifier = TextClassifier(recipe_of(flags, **options))
         self.images = {}
 
     def learn(self, lessons):
         for text, name, refute in lessons:
-            self.engine.learn(text, self.store(name), refute)
+            self.classifier.learn(text, self.store(name), refute)
 
     def classify(self, texts, files):
         success = len(files.partition("|")[0].split())
         stores = [self.store(name) for name in files.replace("|", " ").split()]
-        return [self.engine.classify(text, stores).text(success) for text in texts]
+        return [self.classifier.classify(text, stores).text(success) for text in texts]
 
     def store(self, name):
-        return self.engine.open(name, self.image(name))
+        return self.classifier.open(name, self.image(name))
 
     def image(self, name):
         if name not in self.images:
-            self.images[name] = blank_image(self.engine.recipe)
+            self.images[name] = blank_image(self.classifier.recipe)
         return self.images[name]

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 import click
 
 from crmpy.cli.options import Decorated, given
+from crmpy.crm114.programs.utilities import dumps, tables, text
 from crmpy.settings import recipe
 
 FILE = click.Path(readable=False)
@@ -35,8 +36,8 @@ def text_options(command: Decorated) -> Decorated:
     return command
 
 
-def _print(text: str) -> None:
-    sys.stdout.buffer.write(os.fsencode(text))
+def _print(output: str) -> None:
+    sys.stdout.buffer.write(os.fsencode(output))
 
 
 @click.group("css")
@@ -65,9 +66,7 @@ def learn(file: str, flags: str, **choices: Any) -> None:
       crmpy css learn --flags "osb unique microgroom" spam.css < text
       crmpy css learn --flags "osb unique microgroom refute" spam.css < text
     """
-    from crmpy.crm114.programs import css_text
-
-    css_text.learn(sys.stdin.buffer, file, flags, given(choices))
+    text.learn(sys.stdin.buffer, file, flags, given(choices))
 
 
 @command.command()
@@ -83,9 +82,7 @@ def classify(files: tuple[str, ...], against: tuple[str, ...], flags: str, **cho
     Example:
       crmpy css classify --flags osbf good.cfc --against spam.cfc < text
     """
-    from crmpy.crm114.programs import css_text
-
-    _print(css_text.classify(sys.stdin.buffer, files, against, flags, given(choices)))
+    _print(text.classify(sys.stdin.buffer, files, against, flags, given(choices)))
 
 
 @command.command()
@@ -98,7 +95,7 @@ def info(file: str, brief: bool) -> None:
     Example:
       crmpy css info --brief spam.css
     """
-    from crmpy.crm114.programs.css_report import report
+    from crmpy.crm114.programs.utilities.report import report  # It brings numpy.
 
     _print(report(file, histogram=not brief))
 
@@ -112,9 +109,7 @@ def dump(file: str) -> None:
     Example:
       crmpy css dump spam.css > spam.csv
     """
-    from crmpy.crm114.programs import css_dump
-
-    sys.stdout.buffer.writelines(css_dump.dump(file))
+    sys.stdout.buffer.writelines(dumps.dump(file))
 
 
 @command.command()
@@ -127,9 +122,7 @@ def restore(file: str, source: BinaryIO) -> None:
     Example:
       crmpy css restore copy.css spam.csv
     """
-    from crmpy.crm114.programs import css_dump
-
-    css_dump.restore(file, source, "standard input" if source.name == "-" else source.name)
+    dumps.restore(file, source, "standard input" if source.name == "-" else source.name)
 
 
 @command.command()
@@ -142,9 +135,7 @@ def diff(first: str, second: str) -> None:
     Example:
       crmpy css diff nonspam.css spam.css
     """
-    from crmpy.crm114.programs.css_tables import differences
-
-    _print(differences(first, second))
+    _print(tables.differences(first, second))
 
 
 @command.command()
@@ -159,6 +150,4 @@ def merge(target: str, source: str, buckets: int | None) -> None:
       crmpy css merge spam.css other/spam.css
       crmpy css merge --buckets 2097153 larger.css spam.css
     """
-    from crmpy.crm114.programs import css_tables
-
-    css_tables.merge(target, source, buckets or 0)
+    tables.merge(target, source, buckets or 0)

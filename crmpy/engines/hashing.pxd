@@ -1,6 +1,6 @@
 cimport cython
 
-from crmpy.native cimport const_u8p, index, u32, u64
+from crmpy.native cimport const_u8p, index, u32, u32s, u64, u64s
 
 
 cdef u32 strnhash(const_u8p token, index size) noexcept nogil
@@ -17,5 +17,6 @@ cdef class Scheme:
     cdef u64 second_factor[5]
 
     cdef u64 token(self, const_u8p token, index size) noexcept nogil
+    cdef tokens(self, bytes text, u32s edges, index count, u64s hashes)
     cdef u64 key(self, u64 first, u64 second) noexcept nogil
     cdef u64 pair(self, u64 current, u64 earlier, index distance) noexcept nogil

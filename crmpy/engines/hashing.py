@@ -9,7 +9,12 @@ above those, and `h64` keeps the whole first sum of 64-bit token hashes.
 """
 
 import cython
-from cython.cimports.crmpy.native import const_u8p, index, u32, u64
+from cython.cimports.crmpy.native import const_u8p, index, u32, u32s, u64, u64s
+
+# Tokens are hashed side by side if they are no longer than a line of base64, and as many at once
+# as stay in the processor's first cache.
+WIDEST = cython.declare(index, 76)
+SIDE_BY_SIDE = cython.declare(index, 1024)
 
 
 @cython.cfunc
@@ -53,16 +58,67 @@ def _little_endian(data: const_u8p, size: index) -> u64:
     return word
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _strnhash_step(state: u32, byte: u32) -> u32:
+    state ^= byte * cython.cast(u32, 0x01010101)
+    state += (state >> 12) & 0xFFFF
+    return _rotate32(state << 24 | state & 0x00FFFF00 | state >> 24, 3)
+
+
 def strnhash(token: const_u8p, size: index) -> u32:
     """CRM114's token hash."""
-    every_byte: u32 = 0x01010101
     state: u32 = size
     at: index
     for at in range(size):
-        state ^= token[at] * every_byte
-        state += (state >> 12) & 0xFFFF
-        state = _rotate32(state << 24 | state & 0x00FFFF00 | state >> 24, 3)
+        state = _strnhash_step(state, token[at])
     return state
+
+
+@cython.cfunc
+def _strnhash_side_by_side(
+    text: const_u8p, edges: u32s, first: index, count: index, hashes: u64s
+) -> None:
+    """Hash `count` tokens from the `first` on. The text must have three bytes to spare.
+
+    Each step of one hash waits for the last. So the tokens are lined up, longest first, and all
+    take their first step, then their second, which the C compiler does with vector instructions.
+    """
+    room = bytearray(4 * (4 * count + WIDEST + 1))
+    starts = cython.cast("u32 *", cython.cast("char *", room))
+    states, words, owners = starts + count, starts + 2 * count, starts + 3 * count
+    # In the end, for each size, how many tokens have at least that size.
+    ends = starts + 4 * count
+    at: index
+    size: index
+    for at in range(first, first + count):
+        size = edges[2 * at + 1] - edges[2 * at]
+        ends[size if size <= WIDEST else 0] += 1
+    line: index = 0
+    for size in range(WIDEST, -1, -1):
+        line, ends[size] = line + ends[size], line
+    for at in range(first, first + count):
+        start: u32 = edges[2 * at]
+        size = edges[2 * at + 1] - start
+        state: u32 = size
+        if size > WIDEST:
+            state, size = strnhash(text + start, size), 0
+        line = ends[size]
+        ends[size] = line + 1
+        starts[line], states[line], owners[line] = start, state, at
+    column: index
+    for column in range(WIDEST):
+        unfinished: index = ends[column + 1]
+        shift: u32 = 8 * (column & 3)
+        if not shift:
+            for line in range(unfinished):
+                words[line] = _four_bytes(text + column + starts[line])
+        for line in range(unfinished):
+            states[line] = _strnhash_step(states[line], words[line] >> shift & 255)
+    for line in range(count):
+        hashes[owners[line]] = states[line]
 
 
 @cython.cfunc
@@ -137,6 +193,19 @@ class Scheme:
         if self._wide:
             return murmur64(token, size)
         return murmur32(token, size) if self._murmur else strnhash(token, size)
+
+    def tokens(self, text: bytes, edges: u32s, count: index, hashes: u64s) -> None:
+        """Set hashes[i] to `token` of text[edges[2 * i] : edges[2 * i + 1]], up to `count`."""
+        padded: bytes = text + b"\0\0\0"
+        data: const_u8p = padded
+        at: index = 0
+        if self._wide or self._murmur:
+            for at in range(count):
+                hashes[at] = self.token(data + edges[2 * at], edges[2 * at + 1] - edges[2 * at])
+            return
+        while at < count:
+            _strnhash_side_by_side(data, edges, at, min(count - at, SIDE_BY_SIDE), hashes)
+            at += SIDE_BY_SIDE
 
     def key(self, first: u64, second: u64) -> u64:
         """The key of a feature with these sums. A lone token's is key(hash, hash)."""

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from crmpy.crm114.programs import css_dump, css_report, css_tables
+from crmpy.crm114.programs.utilities import dumps, tables
+from crmpy.crm114.programs.utilities.report import report
 from crmpy.errors import DatabaseError, InputError
 from tests.crm_oracle import Crm, Ours, lessons_from
 from tests.support import crmpy, program
@@ -43,7 +44,7 @@ def trained(flags, mail, buckets=30_011, **options):
 
 
 def dumped(name):
-    return b"".join(css_dump.dump(name))
+    return b"".join(dumps.dump(name))
 
 
 @pytest.mark.parametrize(
@@ -97,14 +98,14 @@ def test_reports_and_dumps_are_the_utilities_own(flags, utility, buckets, real_m
     trained(flags, real_mail, buckets)
     for name in "ab":
         image, stamp = Path(name).read_bytes(), Path(name).stat().st_mtime_ns
-        reports = [css_report.report(name, histogram).encode() for histogram in (True, False)]
+        reports = [report(name, histogram).encode() for histogram in (True, False)]
         dump = dumped(name)
         assert Path(name).stat().st_mtime_ns == stamp
         assert reports == [theirs(utility, "-r", name), theirs(utility, "-b", "-r", name)]
         assert dump == theirs(utility, "-D", name)
         Path("dump").write_bytes(dump)
         theirs(utility, "-R", "dump", f"{name}.theirs")
-        css_dump.restore(f"{name}.ours", io.BytesIO(dump), "dump")
+        dumps.restore(f"{name}.ours", io.BytesIO(dump), "dump")
         assert Path(f"{name}.theirs").read_bytes() == Path(f"{name}.ours").read_bytes() == image
 
 
@@ -119,9 +120,9 @@ def test_a_report_on_a_blank_file_does_not_start_its_counters():
 @pytest.mark.parametrize("scheme", ["h1", "h1h2", "h64"])
 def test_our_own_files_survive_a_dump(flags, scheme, real_mail):
     trained(flags, real_mail, hash=scheme, token_hash="mmh3")
-    css_dump.restore("copy", io.BytesIO(dumped("a")), "dump")
+    dumps.restore("copy", io.BytesIO(dumped("a")), "dump")
     assert Path("copy").read_bytes() == Path("a").read_bytes()
-    assert f"{flags.split()[0]} ({scheme}, mmh3, css)" in css_report.report("copy", True)
+    assert f"{flags.split()[0]} ({scheme}, mmh3, css)" in report("copy", True)
 
 
 def test_winnow_is_recognised():
@@ -156,7 +157,7 @@ def test_restore_takes_a_dump_as_an_editor_saves_it_and_never_overwrites(real_ma
 def test_a_bad_dump_makes_no_file(spoil, complaint, real_mail):
     trained(OSB, real_mail)
     with pytest.raises(InputError, match=f"^dump.*{complaint}"):
-        css_dump.restore("copy", io.BytesIO(spoil(dumped("a"))), "dump")
+        dumps.restore("copy", io.BytesIO(spoil(dumped("a"))), "dump")
     assert not Path("copy").exists()
 
 
@@ -173,10 +174,10 @@ def test_merge_is_cssmerge(flags, size, real_mail):
 def test_merging_our_own_files_adds_up_their_counters(real_mail):
     trained(OSB, real_mail, hash="h1")
     for name in "ab":
-        css_tables.merge("both", name, 200_003)
-    a, b, both = (css_tables.open_table(n, Path(n).read_bytes())[1] for n in ("a", "b", "both"))
+        tables.merge("both", name, 200_003)
+    a, b, both = (tables.open_table(n, Path(n).read_bytes())[1] for n in ("a", "b", "both"))
     assert both.documents() == a.documents() + b.documents()
-    features = Ours(OSB, hash="h1").engine.extract(real_mail[0][0][:1500])
+    features = Ours(OSB, hash="h1").classifier.extract(real_mail[0][0][:1500])
     counts = [[max(n, 0) for n in memoryview(t.look_up(features)).cast("i")] for t in (a, b, both)]
     assert counts[2] == [one + other for one, other in zip(*counts[:2], strict=True)]
 
@@ -188,7 +189,7 @@ def test_a_merge_that_cannot_work_changes_nothing(real_mail):
     for name, complaint in ("small", "is full"), ("narrow", "made for osb h1"):
         before = Path(name).read_bytes()
         with pytest.raises(DatabaseError, match=f"^{name}: .*{complaint}"):
-            css_tables.merge(name, "a")
+            tables.merge(name, "a")
         assert Path(name).read_bytes() == before
 
 
@@ -212,13 +213,13 @@ def test_diff_is_cssdiff_without_its_wrapping(real_mail):
     expected = [sum(map(abs, gaps[0] + gaps[1])) // 2, *(sum(n for n in g if n > 0) for g in gaps)]
     # A refuted feature leaves a bucket that ends cssdiff's walk, so a few are not found.
     assert ours[3:] == pytest.approx(expected, rel=0.01)
-    assert css_tables.differences("a", "a").encode().endswith(theirs("cssdiff", "a", "a"))
+    assert tables.differences("a", "a").encode().endswith(theirs("cssdiff", "a", "a"))
 
 
 def test_trainers_at_once_lose_nothing():
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda n: learn(OSB, "a", b"word%d" % n, "--buckets", 1009), range(6)))
-    store = Ours(OSB).engine.open("a", Path("a").read_bytes())
+    store = Ours(OSB).classifier.open("a", Path("a").read_bytes())
     assert (store.documents(), store.total()) == (6, 1 + 6 * 4)
 
 

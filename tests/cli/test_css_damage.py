@@ -39,11 +39,11 @@ def test_a_file_is_never_read_under_another_recipe(real_mail):
     ]
     kinds += [trained(FLAGS[0], real_mail, store="sdm"), trained(FLAGS[0], real_mail, numeric=True)]
     for writer, reader in itertools.permutations(kinds, 2):
-        recipes = writer.engine.recipe, reader.engine.recipe
+        recipes = writer.classifier.recipe, reader.classifier.recipe
         if all(has_outside_writers(r) and r.classifier in ("osb", "markovian") for r in recipes):
             continue  # CRM114 gives these two the same layout.
         with pytest.raises(DatabaseError, match=r"^a: "):
-            reader.engine.open("a", writer.image("a"))
+            reader.classifier.open("a", writer.image("a"))
 
 
 def test_a_later_version_is_refused():
@@ -62,7 +62,7 @@ def test_cut_and_foreign_files_are_refused_at_once(flags, scheme, real_mail):
     foreign = [b"\xff" * len(image), random.Random(1).randbytes(len(image)), b"some text\n" * 1200]
     for bad in [*cut, image + bytes(24), *foreign]:
         with pytest.raises(DatabaseError, match=r"^a: "):
-            ours.engine.open("a", bad)
+            ours.classifier.open("a", bad)
 
 
 @pytest.mark.parametrize("flags", FLAGS)
@@ -72,7 +72,7 @@ def test_a_scan_finds_overwritten_bytes(flags, real_mail):
         image = bytearray(ours.image("a"))
         at = rng.randrange(5000, len(image) - 200)
         image[at : at + len(filler)] = filler
-        assert fault(ours.engine.recipe, "a", image).startswith("a: damaged")
+        assert fault(ours.classifier.recipe, "a", image).startswith("a: damaged")
 
 
 @pytest.mark.parametrize("flags", FLAGS)
@@ -80,7 +80,11 @@ def test_a_scan_finds_overwritten_bytes(flags, real_mail):
 def test_a_scan_passes_what_crm_writes(flags, buckets, real_mail, tmp_path):
     crm = Crm(tmp_path, flags, buckets)
     crm.learn(lessons_from(real_mail[:100], buckets // 8))
-    assert [fault(Ours(flags).engine.recipe, name, crm.image(name)) for name in "ab"] == ["", ""]
+    recipe = Ours(flags).classifier.recipe
+    assert [fault(recipe, name, crm.image(name)) for name in "ab"] == [
+        "",
+        "",
+    ]
 
 
 @pytest.mark.parametrize("flags", [*FLAGS, "osb", "markovian unique microgroom", "osbf", "winnow"])
@@ -93,7 +97,7 @@ def test_damage_after_opening_gives_a_score_or_an_error(flags, scheme, real_mail
         stores = [ours.store(name) for name in "ab"]
         for store, image in zip(stores, ours.images.values(), strict=True):
             try:
-                ours.engine.learn(text, store)
+                ours.classifier.learn(text, store)
             except DatabaseError:
                 pass
             words = memoryview(image).cast("I")
@@ -103,10 +107,10 @@ def test_damage_after_opening_gives_a_score_or_an_error(flags, scheme, real_mail
                 filler = rng.choice(fillers)
                 words[at] = rng.getrandbits(32) if filler is None else filler
         for refute in False, True, False:
-            scores = ours.engine.classify(text, stores)
+            scores = ours.classifier.classify(text, stores)
             assert math.isfinite(scores.pr())
             assert scores.text().startswith("CLASSIFY")
             try:
-                ours.engine.learn(text[::-1] + text, stores[0], refute)
+                ours.classifier.learn(text[::-1] + text, stores[0], refute)
             except DatabaseError:
                 pass

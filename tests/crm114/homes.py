@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from crmpy.crm114.config.mailfilter_cf import read_crm114_settings
-from crmpy.crm114.programs.css_files import updating
+from crmpy.crm114.programs.css_writing import updating
 from crmpy.engines.classic.classifier import TextClassifier
 from tests.support import program, unavailable
 
@@ -36,7 +36,7 @@ _ENGINE = re.compile(rb"(X-CRM114-Version: \S+) \( .* \) (M[RF]-)")
 
 
 def comparable(data):
-    """Without the time in cache IDs, and the name of the engine."""
+    """Without the time in cache IDs, and the name of the regex library."""
     return _ENGINE.sub(rb"\1 \2", _MOMENT.sub(b"", data))
 
 
@@ -72,10 +72,12 @@ class Home:
             (self / name).write_bytes(content)
         if trained:
             recipe = read_crm114_settings(str(self.path)).recipe
-            engine = TextClassifier(recipe.replace(buckets=20011))
-            with updating(engine, [str(self / "nonspam.css"), str(self / "spam.css")]) as stores:
-                engine.learn(GOOD_WORDS, stores[0])
-                engine.learn(SPAM_WORDS, stores[1])
+            classifier = TextClassifier(recipe.replace(buckets=20011))
+            with updating(
+                classifier, [str(self / "nonspam.css"), str(self / "spam.css")]
+            ) as stores:
+                classifier.learn(GOOD_WORDS, stores[0])
+                classifier.learn(SPAM_WORDS, stores[1])
         return self
 
     def run(self, *arguments, stdin=b"", code=0):

@@ -298,3 +298,11 @@ def test_a_delivery_imports_nothing_slow(make_home, script):
         "sqlite3",
         "numpy",
     }
+
+
+def test_a_file_that_learns_nothing_is_not_copied(home):
+    good, spam = home / "nonspam.css", home / "spam.css"
+    before = good.read_bytes(), good.stat().st_ino, spam.stat().st_ino
+    home.run(REAVER, "--spam", stdin=HEADER + b"quite new words, " * 3 + SPAM_WORDS[:40])
+    assert good.read_bytes() != before[0], "mailtrainer counts a document in both files"
+    assert (good.stat().st_ino == before[1], spam.stat().st_ino == before[2]) == (True, False)

@@ -152,13 +152,16 @@ def test_damaged_base64_decodes_as_with_openssl():
     if b" 3.0." not in subprocess.run([openssl, "version"], capture_output=True).stdout:
         pytest.skip("later releases of OpenSSL treat damage differently")
     generator = random.Random(1)
-    for _ in range(60):
+    near_a_block = [50, 500, 1000, 1022, 1023, 1024, 1025, 1500, 2047, 2048, 2100]
+    for _ in range(150):
         data = base64.b64encode(generator.randbytes(generator.randrange(100, 3000)))
         width = generator.choice([76, 75, 60, 21])
         lines = [data[at : at + width] for at in range(0, len(data), width)]
         for _ in range(generator.randrange(3)):
             fault = generator.choice([b"abc", b"a!", b"QQ==", b"=", b"a=b", b"A" * 70 + b"!"])
             lines.insert(generator.choice([0, len(lines), generator.randrange(len(lines))]), fault)
+        for _ in range(generator.choice([0, 1, 3])):
+            lines.insert(0, generator.choice([b"A", b"!"]) * generator.choice(near_a_block))
         text = b"\n".join(lines) + b"\n"
         theirs = subprocess.run([openssl, "base64", "-d"], input=text, capture_output=True).stdout
         assert decode_like_openssl(text) == theirs
@@ -182,10 +185,10 @@ def test_base64_and_rewrites_on_real_mail(tmp_path, real_mail):
 
 def test_dropping_the_echo_keeps_every_feature_and_their_order():
     recipe, generator, shortened = Recipe("osb"), random.Random(2), 0
-    engine = TextClassifier(recipe)
+    classifier = TextClassifier(recipe)
 
     def distinct(text):
-        features = engine.extract(text)
+        features = classifier.extract(text)
         keys = zip(features.h1[: features.count], features.h2, strict=False)
         return list(dict.fromkeys(keys))
 

@@ -101,7 +101,7 @@ class MailfilterConfig:
             min(named, default="markovian"), flags=flags, token_pattern=self.text("lcr")
         )
         if recipe.token_pattern:
-            from crmpy.crm114.config.posix_regex import compile_posix
+            from crmpy.crm114.config.posix_regex import compile_posix  # Few deliveries need it.
 
             compile_posix(os.fsencode(recipe.token_pattern), where=f"{self.path}: :lcr:")
         return recipe

@@ -13,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from regex import Pattern
 
+# Thousands of times what a sound regex needs, and not long enough to back up a mail queue.
 MOST_SECONDS = 1.0
 # After this many, importing `regex` is quicker than going on.
 _MOST_NEAR_MISSES = 1000

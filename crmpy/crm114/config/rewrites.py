@@ -5,7 +5,8 @@ from time import process_time
 from crmpy.crm114.config.mailfilter_cf import text_lines
 from crmpy.crm114.config.posix_regex import MOST_SECONDS, PosixPattern, RunawayError, compile_posix
 
-# CRM114 searches from the top after each replacement, for ever if need be.
+# CRM114 searches from the top after each replacement, for ever if need be. After so many
+# restarts we make whole passes, each of which halves a run of matches in any text of under 4 GB.
 MOST_RESTARTS = 1000
 MOST_PASSES = 32
 

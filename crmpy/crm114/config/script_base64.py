@@ -2,11 +2,13 @@
 
 from binascii import a2b_base64
 
+# The scripts set no limit, but a part is 40 bytes at least, of the usual 16,000 that they read.
 MOST_PARTS = 500
-MOST_LINES = 200
+MOST_LINES = 200  # As in the scripts.
 
 _ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=!"
 _SHAPES = bytes(ord("a") if byte in _ALPHABET else byte for byte in range(256))
+# OpenSSL reads its input in blocks, and decodes what has gathered in groups, of these sizes.
 _OPENSSL_BLOCK = 1024
 _OPENSSL_GROUP = 64
 
@@ -44,12 +46,8 @@ def decode_like_openssl(lines: bytes) -> bytes:
 
     It skips to the first usable line, then works in blocks, and drops a block that has a fault.
     """
-    start = 0
-    for line in lines.splitlines(keepends=True):
-        if len(line) <= _OPENSSL_BLOCK and _is_usable(line[:-1]):
-            break
-        start += len(line)
-    edges = [start, *range(start - start % _OPENSSL_BLOCK, len(lines), _OPENSSL_BLOCK)][2:]
+    start, block_end = _first_usable_line(lines)
+    edges = range(block_end, len(lines), _OPENSSL_BLOCK)
     decoded, waiting = [], b""
     for begin, end in zip([start, *edges], [*edges, len(lines)], strict=True):
         waiting += lines[begin:end].replace(b"\n", b"")
@@ -61,6 +59,26 @@ def decode_like_openssl(lines: bytes) -> bytes:
             break
         waiting = waiting[ready:]
     return b"".join(decoded)
+
+
+def _first_usable_line(lines: bytes) -> tuple[int, int]:
+    """Where it starts, and where the block ends in which OpenSSL comes upon it.
+
+    A line that a block cuts off starts the next block, and one that fills a block is passed over.
+    If a block ends with a line, OpenSSL goes through it once more, passing over nothing, and stops.
+    """
+    block, passing_over = 0, False
+    while content := lines[block : block + _OPENSSL_BLOCK]:
+        *whole, rest = content.split(b"\n")
+        usable = [number for number, line in enumerate(whole) if _is_usable(line)]
+        found = [number for number in usable if number or not passing_over]
+        if found := found or ([] if rest else usable):
+            return block + sum(len(line) + 1 for line in whole[: found[0]]), block + _OPENSSL_BLOCK
+        if not rest:
+            break
+        passing_over = not whole
+        block += len(content) - (len(rest) if whole else 0)
+    return len(lines), len(lines)
 
 
 def _is_sound(characters: bytes) -> bool:

@@ -1,4 +1,7 @@
-"""The text that CRM114's mail scripts hand to the classifier in place of the raw message."""
+"""The text that CRM114's mail scripts hand to the classifier in place of the raw message.
+
+Most deliveries have no base64 and no rewrites, so those are imported at need.
+"""
 
 from crmpy.settings import Recipe, Settings
 
@@ -6,7 +9,7 @@ _BASE64_HEADER = b"content-transfer-encoding: base64"
 _DECODED_NAME = b"Content-Transfer-Prior-Encoding"
 _BETWEEN, _AFTER = b" \n ", b" \n"
 _WINDOW = 4  # how many tokens back a feature reaches
-_OPENING_BYTES = 100
+_OPENING_BYTES = 100  # of a header, which as a rule hold that many tokens
 _NOT_TOKEN_OR_SPACE = bytes([*range(9), *range(14, 32), *range(127, 256)])
 
 

@@ -3,12 +3,12 @@
 import os
 import sys
 
+from crmpy.startup import start_quickly
+
 
 def main() -> None:
     """`crmpy-crm`."""
-    from crmpy.startup import start_quickly
-
-    start_quickly()
+    start_quickly()  # Before any compiled module is loaded.
     from crmpy.crm114.programs.dispatch import run
 
     code = run(sys.argv)

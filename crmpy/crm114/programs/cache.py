@@ -4,14 +4,13 @@ import os
 import time
 
 from crmpy.crm114.programs.installation import warn, write_private
-from crmpy.database.files import remove
 from crmpy.engines.hashing import Scheme
 from crmpy.mail.splice import field_spans
 
 MARK = "sfid-"
 _FOLDERS = ("texts", "prob_good", "prob_spam", "known_good", "known_spam", "empty")
 _ID_CHARACTERS = "0123456789ABCDEFabcdef_"
-_LONGEST_ID = 64
+_LONGEST_ID = 64  # Twice the length of any that the scripts make.
 
 
 def claimed_id(message: bytes) -> str:
@@ -84,7 +83,12 @@ class Cache:
         self.file_under(folder, name, message)
         for other in _FOLDERS:
             if name and other not in (folder, "texts"):
-                remove(self.path(other, name))
+                self._remove(other, name)
+
+    def _remove(self, folder: str, name: str) -> None:
+        from crmpy.database.files import remove  # Nothing else of a delivery needs the module.
+
+        remove(self.path(folder, name))
 
     def _put(self, folder: str, name: str, message: bytes) -> bool:
         path = self.path(folder, name)
@@ -98,6 +102,6 @@ class Cache:
                 return True
             warn(error)
             if os.path.isfile(path):
-                remove(path)
+                self._remove(folder, name)
             return False
         return True

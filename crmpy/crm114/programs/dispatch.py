@@ -14,7 +14,7 @@ from crmpy.crm114.programs.command_line import (
     VERSION,
     CommandLine,
 )
-from crmpy.crm114.programs.installation import ENGINE, Installation, warn, write_all
+from crmpy.crm114.programs.installation import CRM_VERSION, Installation, warn, write_all
 from crmpy.errors import InputError
 from crmpy.mail.splice import without_verdict
 
@@ -49,8 +49,8 @@ Examples:
 def run(arguments: list[str]) -> int:
     line = CommandLine(arguments)
     if not line.problem and line.script not in SCRIPTS:
-        version = f" This is crmpy {__version__}, standing in for CRM114, version {ENGINE}\n"
-        answers = {VERSION: version, BARE_VERSION: ENGINE}
+        version = f" This is crmpy {__version__}, standing in for CRM114, version {CRM_VERSION}\n"
+        answers = {VERSION: version, BARE_VERSION: CRM_VERSION}
         return _finish(line, answers.get(line.script, _HELP).encode(), os.EX_OK)
     message, fault_code = b"", _FAULT
     try:
@@ -71,6 +71,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _run_script(installation: Installation, message: bytes) -> tuple[bytes, int]:
+    """A delivery loads only the script that it runs."""
     if installation.line.script == TRAINER:
         from crmpy.crm114.programs import mailtrainer
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from crmpy.crm114.programs.command_line import CommandLine
 
 RELEASE = "20100106-BlameMichelson"
-ENGINE = f"{RELEASE} ( crmpy {__version__} )"
+CRM_VERSION = f"{RELEASE} ( crmpy {__version__} )"
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -67,6 +67,11 @@ class Installation:
         if self.config.text("general_fails_to"):
             cause = "is not supported: empty it, and forward on X-CRM114-Status instead"
             raise self.config.refusal("general_fails_to", cause)
+
+    def command_opening(self, message: bytes) -> bytes:
+        """The words that begin a mailed command, if a password is set and the message has them."""
+        opening = b"command %b " % (password := self.setting("spw"))
+        return opening if password not in (b"", b"DEFAULT_PASSWORD") and opening in message else b""
 
     def rules(self, name: str) -> bytes:
         return mailfilter_cf.read_rules(self.prefix + name)

@@ -1,19 +1,25 @@
-"""What the scripts score and train with: CRM114's own files, or a model that replaced them."""
+"""What the scripts score and train with: CRM114's own files, or a model that replaced them.
+
+Most runs judge one message on the files. What writes, and the other model, are imported at need.
+"""
 
 from __future__ import annotations
 
 import os
 
-from crmpy.errors import InputError
-from crmpy.verdict import Verdict
+from crmpy.crm114.config.script_text import reaver_text, trainer_text
+from crmpy.crm114.programs.css_reading import read_stores
+from crmpy.engines.classic.classifier import TextClassifier
+from crmpy.verdict import GOOD, SPAM, UNSURE, Verdict, label_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
     from typing import TypeAlias
 
-    from crmpy.crm114.programs.css_judge import CssJudge
+    from crmpy.crm114.programs.filter_judge import FilterJudge
     from crmpy.crm114.programs.installation import Installation
+    from crmpy.engines.classic.scores import Scores
+    from crmpy.settings import Settings
 
     Judge: TypeAlias = "CssJudge | FilterJudge"
 
@@ -23,9 +29,9 @@ def open_judge(installation: Installation, flags: tuple[str, str] = ("", "")) ->
     prefix = installation.prefix
     chosen = [installation.flags.get(flag) for flag in flags]
     if not any(chosen) and _has_moved_on(installation):
-        return FilterJudge(prefix or os.curdir)
-    from crmpy.crm114.programs.css_judge import CssJudge
+        from crmpy.crm114.programs.filter_judge import FilterJudge
 
+        return FilterJudge(prefix or os.curdir)
     settings = installation.config.settings(prefix)
     settings.recipe = settings.recipe.replace(buckets=installation.line.buckets)
     paths = [prefix + (chosen[0] or "nonspam.css"), prefix + (chosen[1] or "spam.css")]
@@ -46,38 +52,58 @@ def _has_moved_on(installation: Installation) -> bool:
     return any(value != theirs[key] for key, value in named.items() if key != "buckets")
 
 
-class FilterJudge:
-    """CssJudge's jobs on a crmpy database, which has its own thresholds and training."""
+class CssJudge:
+    """It does exactly as the mail scripts do. `paths` are the files of good mail and of spam."""
 
-    def __init__(self, directory: str) -> None:
-        from crmpy.filter import Filter
-
-        self._filter = Filter.open(directory)
+    def __init__(self, settings: Settings, paths: list[str], prefix: str) -> None:
+        self.classifier = TextClassifier(settings.recipe)
+        self.paths = paths
+        self.settings = settings
+        self._prefix = prefix
+        self._thick = settings.thick_threshold or 0.0
 
     def training_text(self, message: bytes) -> bytes:
-        return b""
+        return trainer_text(message, self.settings)
 
     def reaver_verdict(self, message: bytes) -> Verdict:
-        return self._filter.classify(message)
+        settings, pr = self.settings, None
+        if settings.priority_list:
+            from crmpy.crm114.config.priority import priority_pr
+
+            pr = priority_pr(message, settings.priority_list)
+        if pr is not None:
+            return Verdict(label_for(pr, 0, 0), pr)
+        pr = self._classify(reaver_text(message, settings)).class_pr(0)
+        thresholds = settings.good_threshold or 0.0, settings.spam_threshold or 0.0
+        return Verdict(label_for(pr, *thresholds), pr)
 
     def filter_verdict(self, message: bytes) -> tuple[Verdict, bytes]:
-        return self._filter.classify(message), b""
+        """mailfilter's verdict, and the statistics text."""
+        scores = self._classify(self.training_text(message))
+        pr = round(scores.pr(), 4)
+        label = SPAM if pr <= -self._thick else UNSURE if pr < self._thick else GOOD
+        return Verdict(label, pr), os.fsencode(scores.text())
 
     def trainer_pr(self, message: bytes) -> float:
-        return self._filter.classify(message).pr
+        return round(self._classify(self.training_text(message)).class_pr(0), 2)
 
     def learn_if_thin(self, message: bytes, spam: bool, force: bool, refute: bool) -> bool:
-        with self._filter:
-            return self._filter.forget(message) if refute else self._filter.train(message, spam)
+        """mailfilter's training. Whether it was needed, which `force` makes no matter."""
+        from crmpy.crm114.programs.css_writing import updating
+
+        text = self.training_text(message)
+        read_stores(self.classifier, self.paths)  # A missing file is a fault, not a fresh start.
+        with updating(self.classifier, self.paths) as stores:
+            needed = round(self.classifier.classify(text, stores).class_pr(spam), 2) < self._thick
+            if needed or force:
+                self.classifier.learn(text, stores[spam], refute)
+        return needed
 
     def learn_into(self, name: str, message: bytes, refute: bool) -> None:
-        if name not in ("spam", "nonspam"):
-            raise InputError(f"cannot learn into {name}: this model has only spam and nonspam")
-        self.learn_if_thin(message, name == "spam", True, refute)
+        from crmpy.crm114.programs.css_writing import updating
 
-    def train_all(self, examples: Iterable[tuple[bytes, bool]]) -> Mapping[str, int]:
-        from crmpy.database.lesson import Lesson
+        with updating(self.classifier, [f"{self._prefix}{name}.css"]) as stores:
+            self.classifier.learn(self.training_text(message), stores[0], refute)
 
-        with self._filter:
-            lessons = (Lesson(*each, verbatim=True) for each in examples if each[0].strip())
-            return self._filter.submit(lessons)
+    def _classify(self, text: bytes) -> Scores:
+        return self.classifier.classify(text, read_stores(self.classifier, self.paths))

@@ -1,10 +1,14 @@
-"""Orders that people mail to themselves: a body line `command PASSWORD VERB [ARGUMENT]`."""
+"""Orders that people mail to themselves: a body line `command PASSWORD VERB [ARGUMENT]`.
+
+The scripts import this only for a message that has such words.
+"""
 
 from __future__ import annotations
 
 import os
 
 from crmpy.crm114.config.mailfilter_cf import text_lines
+from crmpy.crm114.config.posix_regex import compile_posix
 from crmpy.crm114.programs.edits import body_start
 from crmpy.database import replace_file, write_lock
 from crmpy.errors import InputError
@@ -15,7 +19,6 @@ if TYPE_CHECKING:
 
 LABELS = {b"spam": True, b"good": False, b"nonspam": False}
 PRIORITY_VERBS = (b"maxprio", b"minprio", b"delprio")
-_NO_PASSWORD = (b"", b"DEFAULT_PASSWORD")
 
 
 class MailCommand:
@@ -29,10 +32,7 @@ class MailCommand:
         self.argument = argument.lstrip()
 
 
-def find_command(installation: Installation, message: bytes) -> MailCommand | None:
-    if (password := installation.setting("spw")) in _NO_PASSWORD:
-        return None
-    opening = b"command %b " % password
+def find_command(message: bytes, opening: bytes) -> MailCommand | None:
     start = message.find(b"\n" + opening, body_start(message) - 1) + 1
     return MailCommand(message, start, opening) if start else None
 
@@ -57,8 +57,6 @@ def add_to_list(installation: Installation, name: str, pattern: bytes) -> None:
 def _change_list(
     installation: Installation, name: str, pattern: bytes, change: str, sign: bytes = b""
 ) -> None:
-    from crmpy.crm114.config.posix_regex import compile_posix
-
     if not pattern:
         raise InputError(f"the command to change {name} names no regex")
     # Checked first, since a broken regex on a list would fault every delivery.
@@ -69,10 +67,10 @@ def _change_list(
         lines = text_lines(installation.rules(name))
         if change == "delete":
             entries = [line for line in lines if line.startswith((b"+", b"-"))]
-            doomed = [line for line in entries if pattern in line or compiled.found_in(line)]
-            if not doomed:
+            matching = [line for line in entries if pattern in line or compiled.found_in(line)]
+            if not matching:
                 raise InputError(f"no entry of {name} matches {os.fsdecode(pattern)!r}")
-            lines.remove(doomed[0])
+            lines.remove(matching[0])
         else:
             lines.insert(0 if change == "first" else len(lines), sign + pattern)
         replace_file(path, b"".join(line + b"\n" for line in lines))

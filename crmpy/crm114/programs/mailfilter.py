@@ -1,4 +1,7 @@
-"""mailfilter.crm: the older filter, with its own headers and its white and black lists."""
+"""mailfilter.crm: the older filter, with its own headers and its white and black lists.
+
+Most runs meet neither a list nor a mailed command, so those are imported at need.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +9,8 @@ import os
 
 from crmpy.crm114.programs import edits
 from crmpy.crm114.programs.cache import MARK, Cache
-from crmpy.crm114.programs.installation import ENGINE, Installation
+from crmpy.crm114.programs.installation import CRM_VERSION, Installation
 from crmpy.crm114.programs.judges import open_judge
-from crmpy.crm114.programs.mail_commands import LABELS, MailCommand, add_to_list, find_command
 from crmpy.errors import InputError
 from crmpy.mail.splice import STATUS_HEADER, with_headers, without_verdict
 from crmpy.verdict import GOOD, RULE_PR, SPAM, UNSURE
@@ -50,8 +52,8 @@ def run(installation: Installation, message: bytes) -> tuple[bytes, int]:
         return _learn(installation, message, message, "learnspam" in flags, set(flags)), accepted
     if "learnfile" in flags:
         return _learn_file(installation, message, message, flags["learnfile"]), accepted
-    command = None if "stats_only" in flags else find_command(installation, message)
-    if command and (answer := _obey(installation, message, command)):
+    opening = b"" if "stats_only" in flags else installation.command_opening(message)
+    if opening and (answer := _obey(installation, message, opening)):
         return answer, accepted
     return _judge(installation, message)
 
@@ -72,7 +74,7 @@ def _judge(installation: Installation, message: bytes) -> tuple[bytes, int]:
     cache.file_under("prob_spam" if spam else "prob_good", name, message)
     output = without_verdict(message)
     if config.is_on("add_headers"):
-        version = f"X-CRM114-Version: {ENGINE} MF-35EB8B9A ".encode()
+        version = f"X-CRM114-Version: {CRM_VERSION} MF-35EB8B9A ".encode()
         fields = [
             version if spam else b"%b[pR: %b]" % (version, ruling.pr),
             b"X-CRM114-CacheID: %b " % name.encode(),
@@ -120,7 +122,11 @@ def _by_score(installation: Installation, judge: Judge, message: bytes) -> _Ruli
     return _Ruling(verdict.label, b"%.4f" % verdict.pr, statistics and account, listed=False)
 
 
-def _obey(installation: Installation, message: bytes, command: MailCommand) -> bytes | None:
+def _obey(installation: Installation, message: bytes, opening: bytes) -> bytes | None:
+    from crmpy.crm114.programs.mail_commands import LABELS, add_to_list, find_command
+
+    if not (command := find_command(message, opening)):
+        return None
     if command.verb in (b"whitelist", b"blacklist"):
         add_to_list(installation, f"{command.verb.decode()}.mfp", command.argument)
         receipt = b"*** %b *** \n%b command executed! \n" % (command.line, command.verb.title())

@@ -1,4 +1,7 @@
-"""mailreaver.crm: judge or learn one message, keeping its original in the cache."""
+"""mailreaver.crm: judge or learn one message, keeping its original in the cache.
+
+Most runs only judge new mail, so what the others need is imported where they branch off.
+"""
 
 from __future__ import annotations
 
@@ -6,14 +9,8 @@ import os
 
 from crmpy.crm114.programs import edits
 from crmpy.crm114.programs.cache import MARK, Cache, claimed_id
-from crmpy.crm114.programs.installation import ENGINE, Installation, warn
+from crmpy.crm114.programs.installation import CRM_VERSION, Installation, warn
 from crmpy.crm114.programs.judges import open_judge
-from crmpy.crm114.programs.mail_commands import (
-    LABELS,
-    PRIORITY_VERBS,
-    change_priorities,
-    find_command,
-)
 from crmpy.errors import InputError
 from crmpy.mail.splice import (
     STATUS_HEADER,
@@ -38,15 +35,25 @@ def run(installation: Installation, message: bytes) -> tuple[bytes, int]:
         claim = claimed_id(message) or _cache(installation).forwarded_id(message)
         return _learn(installation, message, message, claim, "spam" in flags), accepted
     # A caller that asks for a score gets one, whatever the message asks for.
-    if "stats_only" not in flags and (command := find_command(installation, message)):
-        message = without_verdict(message)
-        if command.verb in LABELS:
-            claim, spam = _cache(installation).forwarded_id(command.text), LABELS[command.verb]
-            return _learn(installation, message, command.text, claim, spam), accepted
-        if command.verb in PRIORITY_VERBS:
-            done = change_priorities(installation, command)
-            return with_headers(message, [b"X-CRM114-Success: " + done]), accepted
+    opening = b"" if "stats_only" in flags else installation.command_opening(message)
+    if opening and (answer := _obey(installation, message, opening)):
+        return answer, accepted
     return _judge(installation, message)
+
+
+def _obey(installation: Installation, message: bytes, opening: bytes) -> bytes | None:
+    from crmpy.crm114.programs import mail_commands
+
+    if not (command := mail_commands.find_command(message, opening)):
+        return None
+    message = without_verdict(message)
+    if (spam := mail_commands.LABELS.get(command.verb)) is not None:
+        claim = _cache(installation).forwarded_id(command.text)
+        return _learn(installation, message, command.text, claim, spam)
+    if command.verb in mail_commands.PRIORITY_VERBS:
+        done = mail_commands.change_priorities(installation, command)
+        return with_headers(message, [b"X-CRM114-Success: " + done])
+    return None
 
 
 def _cache(installation: Installation) -> Cache:
@@ -93,7 +100,7 @@ def _name_from_before(cache: Cache, message: bytes) -> str:
 
 def _fields(verdict: Verdict, cache_id: bytes) -> list[bytes]:
     fields = [
-        f"X-CRM114-Version: {ENGINE} MR-27CA1CFB ".encode(),
+        f"X-CRM114-Version: {CRM_VERSION} MR-27CA1CFB ".encode(),
         b"X-CRM114-CacheID: %b " % cache_id,
         b"%b: %b" % (STATUS_HEADER, status_value(verdict)),
     ]

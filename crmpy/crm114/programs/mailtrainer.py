@@ -1,4 +1,7 @@
-"""mailtrainer.crm: learn from folders, training only what the model is not yet sure of."""
+"""mailtrainer.crm: learn from folders, training only what the model is not yet sure of.
+
+mailreaver runs this for one message, so what only some flags need is imported where they are read.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +9,10 @@ import os
 
 from crmpy.crm114.config.script_text import trainer_text, without_echo
 from crmpy.crm114.programs import trainer_report as report
-from crmpy.crm114.programs.css_files import updating
-from crmpy.crm114.programs.css_judge import CssJudge
+from crmpy.crm114.programs.css_writing import updating
 from crmpy.crm114.programs.installation import write_all
-from crmpy.crm114.programs.judges import open_judge
+from crmpy.crm114.programs.judges import CssJudge, open_judge
+from crmpy.crm114.programs.trainer_examples import Example, listing, mixed, paired
 from crmpy.engines.classic.thick import Step, reaver_pr, thick_step
 from crmpy.errors import InputError
 
@@ -25,29 +28,13 @@ if TYPE_CHECKING:
 MOST_WORST_LESSONS_PER_FILE = 10
 
 
-class Example:
-    """A message to learn. `name` is as `ls` would list it; `content` saves reading `path`."""
-
-    def __init__(self, name: str, path: str, spam: bool, content: bytes | None = None) -> None:
-        self.name = name
-        self.path = path
-        self.spam = spam
-        self._content = content
-
-    def read(self) -> bytes:
-        if self._content is not None:
-            return self._content
-        with open(self.path, "rb", buffering=0) as file:
-            return file.read()
-
-
 def run(installation: Installation) -> None:
     flags = installation.flags
     if "SET" in (flags.get("good", "SET"), flags.get("spam", "SET")):
         raise InputError("mailtrainer.crm needs both --good=DIR/ and --spam=DIR/")
-    good, spam = _listing(flags["good"], False), _listing(flags["spam"], True)
+    good, spam = listing(flags["good"], False), listing(flags["spam"], True)
     judge = open_judge(installation, ("goodcss", "spamcss"))
-    _Session(installation, flags, judge, _print).train(good, spam)
+    _Run(installation, flags, judge, _print).train(good, spam)
 
 
 def train_one(installation: Installation, judge: Judge, path: str, text: bytes, spam: bool) -> str:
@@ -56,7 +43,7 @@ def train_one(installation: Installation, judge: Judge, path: str, text: bytes, 
     empty = os.path.join(os.path.dirname(os.path.dirname(path)), "empty", "")
     flags = {"spam": path, "good": empty} if spam else {"spam": empty, "good": path}
     lines: list[str] = []
-    _Session(installation, flags, judge, lines.append).train(
+    _Run(installation, flags, judge, lines.append).train(
         [] if spam else [example], [example] if spam else []
     )
     return "".join(lines)
@@ -70,54 +57,33 @@ def _print(text: str) -> None:
         pass
 
 
-def _listing(source: str, spam: bool) -> list[Example]:
-    """The files of a folder, one file or a glob, in the order of `ls`."""
-    import glob
-    import locale
-
-    try:
-        locale.setlocale(locale.LC_COLLATE, "")
-    except locale.Error:
-        pass
-    if not os.path.exists(source) and (paths := glob.glob(source)):
-        found = {path: path for path in paths if os.path.isfile(path)}
-    elif os.path.isfile(source):
-        found = {source: source}
-    else:
-        entries = [entry for entry in os.scandir(source) if entry.name[0] != "."]
-        found = {entry.name: entry.path for entry in entries if entry.is_file()}
-        if entries and not found:
-            raise InputError(f"{source} holds only folders: name one with messages, such as cur/")
-    return [Example(name, found[name], spam) for name in sorted(sorted(found), key=locale.strxfrm)]
-
-
 class _Files:
     """A judge's two files, open for training."""
 
     def __init__(self, judge: CssJudge, stores: list[Store]) -> None:
-        self._engine = judge.engine
+        self._classifier = judge.classifier
         self._settings = judge.settings
         self._stores = stores
         # The original creates its files this way, and so counts one more document on every run.
         for store in stores:
-            self._engine.learn(b"\n", store)
+            self._classifier.learn(b"\n", store)
 
     def _text(self, example: Example) -> bytes:
         return without_echo(trainer_text(example.read(), self._settings), self._settings.recipe)
 
     def train(self, example: Example, thick: float, raw: bool) -> Step:
         text = example.read()[: self._settings.decision_length] if raw else self._text(example)
-        return thick_step(self._engine, text, self._stores, example.spam, thick)
+        return thick_step(self._classifier, text, self._stores, example.spam, thick)
 
     def learn(self, example: Example) -> None:
-        self._engine.learn(self._text(example), self._stores[example.spam])
+        self._classifier.learn(self._text(example), self._stores[example.spam])
 
     def margin(self, example: Example) -> float:
-        pr = reaver_pr(self._engine.classify(self._text(example), self._stores))
+        pr = reaver_pr(self._classifier.classify(self._text(example), self._stores))
         return -pr if example.spam else pr
 
 
-class _Session:
+class _Run:
     def __init__(
         self,
         installation: Installation,
@@ -154,10 +120,10 @@ class _Session:
             self.say(self.heading)
         examples = [example for example in good + spam if not self.held_out(example)]
         if isinstance(judge := self.judge, CssJudge):
-            with updating(judge.engine, judge.paths) as stores:
+            with updating(judge.classifier, judge.paths) as stores:
                 self._train_files(_Files(judge, stores), good, spam, examples)
         else:
-            self.say(report.outcomes(judge.train_all(_mixed(examples))))
+            self.say(report.outcomes(judge.train_all(mixed(examples))))
         if "validate" in self.flags:
             held = [example for example in good + spam if self.held_out(example)]
             scored = [(example, self.judge.trainer_pr(example.read())) for example in held]
@@ -176,7 +142,7 @@ class _Session:
         elif "reload" in self.flags:
             self._train_rounds(files, self._reloading(good, spam))
         else:
-            self._train_rounds(files, self._passes(_paired(good, spam)))
+            self._train_rounds(files, self._passes(paired(good, spam)))
 
     def _passes(self, rounds: list[list[Example]]) -> Iterator[list[Example]]:
         done = 0
@@ -235,15 +201,3 @@ class _Session:
             if self.streak >= len(worst):
                 break
         self.say(report.GAVE_UP)
-
-
-def _paired(good: list[Example], spam: list[Example]) -> list[list[Example]]:
-    """One of each a round, until either list is used up; but always one round."""
-    return [[*pair] for pair in zip(good, spam, strict=False)] or [good[:1] + spam[:1]]
-
-
-def _mixed(examples: list[Example]) -> Iterator[tuple[bytes, bool]]:
-    """Every message, with the two labels spread evenly."""
-    lists = [[example for example in examples if example.spam == label] for label in (False, True)]
-    places = {example: at / len(each) for each in lists for at, example in enumerate(each)}
-    return ((example.read(), example.spam) for example in sorted(examples, key=places.__getitem__))

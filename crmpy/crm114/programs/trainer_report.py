@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from crmpy.crm114.config.mailfilter_cf import MailfilterConfig
-    from crmpy.crm114.programs.mailtrainer import Example
+    from crmpy.crm114.programs.trainer_examples import Example
     from crmpy.engines.classic.thick import Step
 
 NEW_PASS = " \nRunning all files \n"

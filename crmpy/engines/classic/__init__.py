@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from crmpy.engines.classic.model import FILE_NAMES, ClassicModel
-from crmpy.engines.classic.stores.kinds import is_crm114_format
+from crmpy.engines.classic.stores import is_crm114_format
 from crmpy.engines.classic.stores.store import blank_image
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from crmpy.engines.interface import Images, Kept
+    from crmpy.engines.interface import Images, Kept, Model
     from crmpy.settings import Recipe, Settings
 
 HAS_LAYERS = False
+FILE_NAMES = ("nonspam.css", "spam.css")
 
 
 def file_names(recipe: Recipe) -> tuple[str, ...]:
@@ -24,10 +24,13 @@ def blank_images(recipe: Recipe) -> dict[str, bytearray]:
     return {name: blank_image(recipe) for name in FILE_NAMES}
 
 
-def open_model(settings: Settings, images: Images, shared: Images | None) -> ClassicModel:
+def open_model(settings: Settings, images: Images, shared: Images | None) -> Model:
+    # `crmpy-crm` loads this package for its classifiers alone.
+    from crmpy.engines.classic.model import ClassicModel
+
     if shared is not None:
         raise ValueError("CRM114's classifiers have no layer for a user")
-    return ClassicModel(settings, images)
+    return ClassicModel(settings, {name: images[name] for name in FILE_NAMES})
 
 
 def bytes_read(settings: Settings) -> int | None:
@@ -39,7 +42,7 @@ def has_outside_writers(recipe: Recipe) -> bool:
 
 
 def faults(recipe: Recipe, images: Images) -> list[str]:
-    from crmpy.engines.classic.stores.css_faults import fault
+    from crmpy.engines.classic.stores.css_faults import fault  # It brings numpy.
 
     if not is_crm114_format(recipe):
         return []

@@ -11,6 +11,7 @@ from __future__ import annotations
 from math import log
 
 from crmpy.engines.classic.classifier import TextClassifier
+from crmpy.engines.classic.stores import PROMOTION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,18 +20,18 @@ if TYPE_CHECKING:
     from crmpy.engines.classic.stores.store import Store
     from crmpy.settings import Recipe
 
+# Classes that take turns, even unevenly, hardly ever drift this many times apart.
 FAR_AHEAD = 20
 # About as many messages as a table of the usual size holds.
 _ENOUGH = {"osb": 300, "markovian": 120, "osbf": 300, "winnow": 300}
 # CRM114's files have no room for counters of ours, so these are words, learned once per count.
 _SHOWN, _FORCED = b"crmpy:shown", b"crmpy:forced"
-_PROMOTION = 1.23
 
 
 class Balance:
     def __init__(self, recipe: Recipe, stores: Sequence[Store]) -> None:
         self._recipe = recipe
-        self._engine = TextClassifier(
+        self._classifier = TextClassifier(
             recipe.replace(token_pattern="", flags=recipe.flags + " unigram")
         )
         self._stores = stores
@@ -54,12 +55,12 @@ class Balance:
         return force
 
     def _count(self, word: bytes, store: Store) -> None:
-        self._engine.learn(word, store)
-        self._engine.recount(store, -1)
+        self._classifier.learn(word, store)
+        self._classifier.recount(store, -1)
 
     def _tally(self, word: bytes, store: Store) -> int:
-        values = memoryview(store.look_up(self._engine.extract(word)))
+        values = memoryview(store.look_up(self._classifier.extract(word)))
         count = max(values.cast("i")[0], 0)
         if count and self._recipe.classifier == "winnow":
-            return round(log(min(values.cast("f")[0], 1e38), _PROMOTION))
+            return round(log(min(values.cast("f")[0], 1e38), PROMOTION))
         return count

@@ -7,17 +7,20 @@ A feature with evidence x for a class, out of T for all, has the local probabili
 Probabilities are held above a floor after every feature, so in general they have to be worked
 out step by step. A plain product stands in only where it must print the same digits.
 
-`evidence` has one row for each class. A row has `row` places, of which `count` are in use.
+The evidence is that of `matches`. Every other feature of the batch has none.
 """
 
 import cython
-from cython.cimports.crmpy.native import f64, f64s, index, u32, u32s
+from cython.cimports.crmpy.engines.classic.stores.matches import Matches
+from cython.cimports.crmpy.native import f64, f64s, index, u32s
 from cython.cimports.libc.math import fabs, log10, pow
 from cython.cimports.libc.math import floor as round_down
 
 from crmpy.engines.classic.scores import SMALLEST
 
 LOWEST = cython.declare(f64, 10 * SMALLEST)
+# The factors of 16 features, each below 1e16, can be multiplied together without overflow.
+GROUP_BITS = cython.declare(index, 4)
 
 
 @cython.cfunc
@@ -27,40 +30,51 @@ def _local(own: f64, total: f64) -> f64:
     return 0.5 + (own - (total - own)) / (16 * (total + 1))
 
 
-def probabilities(
-    evidence: f64s, row: index, count: index, classes: index, floor: f64
-) -> list[float]:
-    if classes == 2:
-        odds: f64 = _odds(evidence, row, count)
-        if odds and _prints_alike(odds, count):
+def probabilities(matches: Matches, floor: f64) -> list[float]:
+    if matches.classes == 2:
+        odds: f64 = _odds(matches)
+        if odds and _prints_alike(odds, matches.places[matches.count]):
             return [odds / (1 + odds), 1 / (1 + odds)]
-    result = memoryview(bytearray(8 * classes)).cast("d")
+    return carried_on([0.5] * matches.classes, matches, floor)
+
+
+def carried_on(before: list[float], matches: Matches, floor: f64) -> list[float]:
+    """The probabilities after one more batch, worked out step by step."""
+    result = memoryview(bytearray(8 * matches.classes)).cast("d")
     p: f64s = result
-    p[:] = 0.5
-    ahead: u32s = _telling_features(evidence, row, count, classes)
+    k: index
+    for k in range(matches.classes):
+        p[k] = before[k]
     # A constant lets the C compiler unroll the loops for the usual case.
-    if classes == 2:
-        _step_through(evidence, row, 2, floor, p, ahead)
+    if matches.classes == 2:
+        _step_through(matches, 2, floor, p)
     else:
-        _step_through(evidence, row, classes, floor, p, ahead)
+        _step_through(matches, matches.classes, floor, p)
     return list(result)
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
-def _odds(evidence: f64s, row: index, count: index) -> f64:
+def _odds(matches: Matches) -> f64:
     """The odds of the first class of two as a plain product, or 0 if they ever near the floor."""
-    odds: f64 = 1
-    start: index
+    places: u32s = matches.places
+    evidence: f64s = matches.evidence
+    groups: index = (places[matches.count] >> GROUP_BITS) + 1
+    room = bytearray(16 * groups)
+    # For each group, the products of both local probabilities, each times 16 (T + 1).
+    products = cython.cast("f64 *", cython.cast("char *", room))
     at: index
-    for start in range(0, count, 16):
-        above: f64 = 1
-        below: f64 = 1
-        for at in range(start, min(start + 16, count)):
-            # The two local probabilities, both times 16 (T + 1).
-            above *= 9 * evidence[at] + 7 * evidence[row + at] + 8
-            below *= 7 * evidence[at] + 9 * evidence[row + at] + 8
-        odds *= above / below
+    for at in range(2 * groups):
+        products[at] = 1
+    for at in range(matches.count):
+        group: index = places[at] >> GROUP_BITS
+        first: f64 = evidence[2 * at]
+        second: f64 = evidence[2 * at + 1]
+        products[2 * group] *= 9 * first + 7 * second + 8
+        products[2 * group + 1] *= 7 * first + 9 * second + 8
+    odds: f64 = 1
+    for group in range(groups):
+        odds *= products[2 * group] / products[2 * group + 1]
+        # One group moves the odds by less than the 1e24 that is left.
         if not 1e-280 < odds < 1e280:
             return 0
     return odds
@@ -92,37 +106,27 @@ def _rounds_alike(figure: f64, scale: f64, error: f64) -> cython.bint:
 
 
 @cython.cfunc
-def _telling_features(evidence: f64s, row: index, count: index, classes: index) -> u32s:
-    """For each place up to `count`, the next from there on that has any evidence."""
-    ahead: u32s = memoryview(bytearray(4 * count + 4)).cast("I")
-    telling: u32 = count
-    ahead[count] = count
-    at: index
-    k: index
-    for at in range(count - 1, -1, -1):
-        any_evidence: u32 = 0
-        for k in range(classes):
-            any_evidence |= evidence[k * row + at] > 0
-        telling -= (telling - at) & -any_evidence
-        ahead[at] = telling
-    return ahead
-
-
-@cython.cfunc
 @cython.inline
-@cython.exceptval(check=False)
-def _step_through(
-    evidence: f64s, row: index, classes: index, floor: f64, p: f64s, ahead: u32s
-) -> cython.void:
+def _step_through(matches: Matches, classes: index, floor: f64, p: f64s) -> None:
     """CRM114's own arithmetic, to the last bit."""
-    k: index
+    places: u32s = matches.places
+    evidence: f64s = matches.evidence
+    end: index = places[matches.count]
+    match: index = 0
     at: index = 0
-    while at < len(ahead) - 1:
-        total: f64 = evidence[at]
-        for k in range(1, classes):
-            total += evidence[k * row + at]
-        for k in range(classes):
-            p[k] *= _local(evidence[k * row + at], total)
+    k: index
+    total: f64
+    while at < end:
+        if places[match] == at:
+            total = evidence[match * classes]
+            for k in range(1, classes):
+                total += evidence[match * classes + k]
+            for k in range(classes):
+                p[k] *= _local(evidence[match * classes + k], total)
+            match += 1
+        else:
+            for k in range(classes):
+                p[k] *= 0.5
         total = p[0]
         for k in range(1, classes):
             total += p[k]
@@ -133,18 +137,20 @@ def _step_through(
             total += p[k]
         if total == 1:
             # Now a feature with no evidence would not change a single bit.
-            at = ahead[at + 1]
+            at = places[match]
         else:
             for k in range(classes):
                 p[k] = max(p[k] / total, LOWEST)
             at += 1
 
 
-def shares(evidence: f64s, row: index, count: index) -> list[float]:
-    """What each feature adds to the pR of the first class of two."""
-    result = []
+def shares(matches: Matches) -> list[float]:
+    """What each feature of the batch adds to the pR of the first class of two."""
+    result = [0.0] * matches.places[matches.count]
     at: index
-    for at in range(count):
-        total: f64 = evidence[at] + evidence[row + at]
-        result.append(log10(_local(evidence[at], total) / _local(evidence[row + at], total)))
+    for at in range(matches.count):
+        first: f64 = matches.evidence[2 * at]
+        second: f64 = matches.evidence[2 * at + 1]
+        total: f64 = first + second
+        result[matches.places[at]] = log10(_local(first, total) / _local(second, total))
     return result

@@ -13,14 +13,14 @@ from crmpy.verdict import Evidence
 if TYPE_CHECKING:
     from crmpy.engines.classic.stores.store import Store
 
-LONGEST_TOKEN = 60
+LONGEST_TOKEN = 60  # As shown, so that a phrase fits on a line or two.
 
 
-def evidence(engine: TextClassifier, text: bytes, stores: Sequence[Store]) -> list[Evidence]:
+def evidence(classifier: TextClassifier, text: bytes, stores: Sequence[Store]) -> list[Evidence]:
     """Heaviest first. A token that a feature leaves out is shown as an underscore."""
-    features, tokens = engine.extract(text), engine.tokens
-    markovian = engine.recipe.classifier == "markovian"
-    unigram = engine.recipe.has("unigram") and engine.recipe.classifier != "osbf"
+    features, tokens = classifier.extract(text), classifier.tokens
+    markovian = classifier.recipe.classifier == "markovian"
+    unigram = classifier.recipe.has("unigram") and classifier.recipe.classifier != "osbf"
     per_token = 1 if unigram else 16 if markovian else 4
     places: dict[tuple[int, int], tuple[int, int]] = {}
     for at in range(len(features)):
@@ -30,7 +30,7 @@ def evidence(engine: TextClassifier, text: bytes, stores: Sequence[Store]) -> li
         places.setdefault((features.h1[at], features.h2[at]), (at, window))
 
     shares: list[float] = []
-    engine.classify(text, stores, shares)
+    classifier.classify(text, stores, shares)
     body = header_end(text)
     spans = [(tokens.edges[2 * at], tokens.edges[2 * at + 1]) for at in range(tokens.count)]
     words = [text[start:end][:LONGEST_TOKEN].decode(errors="replace") for start, end in spans]
@@ -40,10 +40,10 @@ def evidence(engine: TextClassifier, text: bytes, stores: Sequence[Store]) -> li
             continue
         place, window = places[features.h1[at], features.h2[at]]
         last = place // per_token
-        if engine.measurements and last >= len(words):
-            weights["measure", engine.measurements.describe(place - per_token * len(words))] += (
-                share
-            )
+        if classifier.measurements and last >= len(words):
+            weights[
+                "measure", classifier.measurements.describe(place - per_token * len(words))
+            ] += share
         else:
             backs = reversed(range(min(window.bit_length(), last + 1)))
             phrase = " ".join(words[last - back] if window >> back & 1 else "_" for back in backs)

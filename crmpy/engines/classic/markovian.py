@@ -2,90 +2,123 @@
 
 import cython
 from cython.cimports.crmpy.engines.batch import Features
-from cython.cimports.crmpy.native import f64s, i32s, i64, index, u8s
+from cython.cimports.crmpy.engines.classic.stores.matches import Matches
+from cython.cimports.crmpy.native import const_u8p, f64s, i32s, i64, index, u8s, u32s
 
 from crmpy.engines.classic import chain
-from crmpy.engines.classic.repeats import first_occurrences
 from crmpy.engines.classic.scores import SMALLEST, Scores
 from crmpy.settings import Recipe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     from crmpy.engines.classic.stores.store import Store
 
-FLOOR = 10 * SMALLEST
-_SHIFTS = bytearray(2 * kind.bit_count() for kind in range(256))
+FLOOR = 10 * SMALLEST  # CRM114's.
+_SHIFTS = cython.declare(bytes, bytes([2 * kind.bit_count() for kind in range(256)]))
 
 
 def score(
-    features: Features, stores: "Sequence[Store]", recipe: Recipe, shares: list[float] | None
+    features: Features,
+    stores: "Sequence[Store]",
+    recipe: Recipe,
+    matches: Matches,
+    shares: list[float] | None,
 ) -> Scores:
-    row: index = features.count
-    kind: u8s = features.kind
-    shifts: u8s = _SHIFTS
-    evidence: f64s = memoryview(bytearray(8 * len(stores) * row + 8)).cast("d")
-    known: u8s = bytearray(row)
-    hits = []
-    k: index
-    at: index
-    for k, store in enumerate(stores):
-        values: i32s = memoryview(store.look_up(features)).cast("i")
-        found: i64 = 0
-        for at in range(row):
-            weighted: i64 = cython.cast(i64, max(values[at], 0)) << shifts[kind[at]]
-            evidence[k * row + at] = weighted
-            known[at] |= (values[at] >= 0) | (values[at] > 0) << 1
-            found += weighted
-        hits.append(found)
-    total = row
-    if recipe.has("unique") or not recipe.has("microgroom"):
-        total = _thin_out(features, evidence, known, hits, recipe)
+    hits = [0] * len(stores)
+    matches.find(features, stores)
+    total = _weigh(features, recipe, matches, hits, set())
     if shares is not None:
-        shares += chain.shares(evidence, row, features.count)
-    p = chain.probabilities(evidence, row, features.count, len(stores), FLOOR)
+        shares += chain.shares(matches)
+    return Scores(stores, total, chain.probabilities(matches, FLOOR), hits, FLOOR)
+
+
+def score_in_parts(
+    parts: "Iterable[Features]", stores: "Sequence[Store]", recipe: Recipe, matches: Matches
+) -> Scores:
+    """One text, whose features come a batch of whole tokens at a time."""
+    p, hits, total = [0.5] * len(stores), [0] * len(stores), 0
+    seen: set[int] = set()
+    for features in parts:
+        matches.find(features, stores)
+        total += _weigh(features, recipe, matches, hits, seen)
+        p = chain.carried_on(p, matches, FLOOR)
     return Scores(stores, total, p, hits, FLOOR)
 
 
 @cython.cfunc
+def _weigh(
+    features: Features, recipe: Recipe, matches: Matches, hits: list[int], seen: set[int]
+) -> index:
+    """Fill in the evidence, add it to `hits`, and return how many features CRM114 would count."""
+    kind: u8s = features.kind
+    shifts: const_u8p = _SHIFTS
+    places: u32s = matches.places
+    values: i32s = matches.values
+    evidence: f64s = matches.evidence
+    classes: index = matches.classes
+    k: index
+    at: index
+    for k in range(classes):
+        found: i64 = 0
+        for at in range(matches.count):
+            value: i64 = max(values[at * classes + k], 0)
+            weighted: i64 = value << shifts[kind[places[at]]]
+            evidence[at * classes + k] = weighted
+            found += weighted
+        hits[k] += found
+    if recipe.has("unique") or not recipe.has("microgroom"):
+        return _thin_out(features, recipe, matches, hits, seen)
+    return features.count
+
+
+@cython.cfunc
 def _thin_out(
-    features: Features, evidence: f64s, known: u8s, hits: list[int], recipe: Recipe
+    features: Features, recipe: Recipe, matches: Matches, hits: list[int], seen: set[int]
 ) -> index:
     """Drop the features that CRM114 passes over, and return how many it would have counted.
 
-    With `unique`, those are repeats of a feature that has a bucket (bit 0 of `known`). Without
-    `microgroom`, they are the phrases of a token that has no count itself (bit 1).
+    With `unique`, those are repeats of a match, whose keys gather in `seen`. Without `microgroom`,
+    they are the phrases of a token that has no count itself.
     """
-    row: index = features.count
-    classes: index = len(hits)
+    places: u32s = matches.places
+    evidence: f64s = matches.evidence
+    classes: index = matches.classes
     unique: cython.bint = recipe.has("unique")
     trusts_tokens: cython.bint = not recipe.has("microgroom")
-    first: i32s = first_occurrences(features) if unique else memoryview(bytearray(4)).cast("i")
-    seen: u8s = bytearray(row)
     passing_over: cython.bint = False
     counted: index = 0
     kept: index = 0
+    matches_read: index = 0
+    matches_kept: index = 0
     at: index
     k: index
-    for at in range(row):
+    for at in range(features.count):
+        is_match: cython.bint = places[matches_read] == at
+        row: index = matches_read * classes
+        matches_read += is_match
         if features.kind[at] and passing_over:
-            if known[at] & 2:
-                for k in range(classes):
-                    hits[k] -= cython.cast(i64, evidence[k * row + at])
+            for k in range(classes * is_match):
+                hits[k] -= cython.cast(i64, evidence[row + k])
             continue
         passing_over = False
         counted += 1
-        if unique and known[at]:
-            if seen[first[at]]:
+        if unique and is_match:
+            if (key := features.h1[at] | features.h2[at] << 32) in seen:
                 continue
-            seen[first[at]] = 1
-        passing_over = trusts_tokens and not features.kind[at] and not known[at] & 2
-        for k in range(classes):
-            evidence[k * row + kept] = evidence[k * row + at]
+            seen.add(key)
+        passing_over = trusts_tokens and not features.kind[at]
+        if is_match:
+            for k in range(classes):
+                passing_over &= evidence[row + k] == 0
+                evidence[matches_kept * classes + k] = evidence[row + k]
+            places[matches_kept] = kept
+            matches_kept += 1
         features.h1[kept] = features.h1[at]
         features.h2[kept] = features.h2[at]
         features.kind[kept] = features.kind[at]
         kept += 1
-    features.count = kept
+    features.count = places[matches_kept] = kept
+    matches.count = matches_kept
     return counted

@@ -21,9 +21,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from crmpy.engines.classic.stores.matches import Matches
     from crmpy.engines.classic.stores.store import Store
 
 FLOOR = cython.declare(f64, 10 * SMALLEST)
+# W, for each distance d: (6 - d) to the power of itself.
 WEIGHTS = (3125, 256, 27, 4)
 # The confidences for counts below this are kept as they are worked out. 0 is not yet known.
 SMALL = cython.declare(index, 64)
@@ -106,7 +108,11 @@ def _chain(
 
 
 def score(
-    features: Features, stores: "Sequence[Store]", recipe: Recipe, shares: list[float] | None
+    features: Features,
+    stores: "Sequence[Store]",
+    recipe: Recipe,
+    matches: "Matches",
+    shares: list[float] | None,
 ) -> OsbfScores:
     total: index = features.count
     drop_repeats(features)

@@ -4,33 +4,13 @@ import os
 
 import cython
 from cython.cimports.crmpy.engines.batch import Features
-from cython.cimports.crmpy.native import i32s, index, u8, u8s, u32, u32s, u64, u64s
+from cython.cimports.crmpy.native import i32s, index, u8s, u32, u32s, u64, u64s
 
-# Secret, so that no text can be made to collide in `first_occurrences`. No result depends on it.
+# Secret, so that no text can be made to collide in `_first_occurrences`. No result depends on it.
 _MIXER = cython.declare(u64, int.from_bytes(os.urandom(8)) | 1)
 
 
-def drop_same_residue(features: Features) -> None:
-    """Keep the first feature of each h1 mod 524,287: what `unique` means to OSB's scoring."""
-    h1: u64s = features.h1
-    h2: u64s = features.h2
-    kind: u8s = features.kind
-    seen: u8s = bytearray(1 << 16)
-    modulus: u32 = 524287
-    kept: index = 0
-    at: index
-    for at in range(features.count):
-        residue: u32 = cython.cast(u32, h1[at]) % modulus
-        marks: u8 = seen[residue >> 3]
-        seen[residue >> 3] = marks | 1 << (residue & 7)
-        h1[kept] = h1[at]
-        h2[kept] = h2[at]
-        kind[kept] = kind[at]
-        kept += ~marks >> (residue & 7) & 1
-    features.count = kept
-
-
-def first_occurrences(features: Features) -> i32s:
+def _first_occurrences(features: Features) -> i32s:
     """For each feature, the place of the first one with its key."""
     h1: u64s = features.h1
     h2: u64s = features.h2
@@ -55,7 +35,7 @@ def first_occurrences(features: Features) -> i32s:
 
 def drop_repeats(features: Features) -> None:
     """Keep the first feature of each key, in the order of the text."""
-    first: i32s = first_occurrences(features)
+    first: i32s = _first_occurrences(features)
     at: index
     for at in range(features.count):
         first[at] = first[at] == at

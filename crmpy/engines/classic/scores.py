@@ -3,9 +3,8 @@
 Wherever `success` appears, it is how many classes stand before the bar in `a b | c`.
 """
 
-from __future__ import annotations
-
-from math import log10
+import cython
+from cython.cimports.libc.math import log10
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,10 +12,11 @@ if TYPE_CHECKING:
 
     from crmpy.engines.classic.stores.store import Store
 
-SMALLEST = 2.2250738585072014e-308
+SMALLEST = 2.2250738585072014e-308  # The least double of full precision.
 
 
-def _add(start: float, terms: Sequence[float]) -> float:
+@cython.cfunc
+def _add(start: float, terms: list[float]) -> float:
     """Plainly, from left to right: `sum` rounds more cleverly from Python 3.12 on."""
     for term in terms:
         start += term
@@ -28,7 +28,7 @@ class Scores:
 
     def __init__(
         self,
-        stores: Sequence[Store],
+        stores: "Sequence[Store]",
         features: int,
         weights: list[float],
         hits: list[int],

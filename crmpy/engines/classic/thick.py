@@ -25,7 +25,7 @@ def reaver_pr(scores: Scores) -> float:
 
 
 def thick_step(
-    engine: TextClassifier,
+    classifier: TextClassifier,
     text: bytes,
     stores: Sequence[Store],
     spam: bool,
@@ -39,12 +39,12 @@ def thick_step(
     within `refute_within`, where that is given), it is also refuted from the other class.
     """
     side = -1 if spam else 1
-    step = Step(pr_of(engine.classify(text, stores)))
+    step = Step(pr_of(classifier.classify(text, stores)))
     if side * step.before < thick:
-        engine.learn(text, stores[spam])
+        classifier.learn(text, stores[spam])
         step.learned = True
-        step.after = pr_of(engine.classify(text, stores))
+        step.after = pr_of(classifier.classify(text, stores))
         if side * step.after < (thick if refute_within is None else refute_within):
-            engine.learn(text, stores[not spam], refute=True)
+            classifier.learn(text, stores[not spam], refute=True)
             step.refuted = True
     return step

@@ -2,7 +2,30 @@
 
 import cython
 from cython.cimports.crmpy.engines.hashing import Scheme
-from cython.cimports.crmpy.native import const_u8p, index, u8, u32s, u64, u64s
+from cython.cimports.crmpy.native import const_u8p, index, u8, u32, u32s, u64, u64s
+from cython.cimports.libc.string import memcpy
+
+# CRM114's OSBF joins tokens that are longer than this, and up to so many of them.
+LONGEST_LONE_TOKEN = cython.declare(index, 60)
+MOST_JOINED = cython.declare(index, 1000)
+
+
+@cython.cfunc
+def _table_of_bits() -> bytes:
+    """For each byte, eight 32-bit places with the numbers of its set bits; then one that counts."""
+    table = bytearray(256 * 9 * 4)
+    places = cython.cast("u32 *", cython.cast("char *", table))
+    byte: index
+    bit: u32
+    for byte in range(256):
+        for bit in range(8):
+            if byte >> bit & 1:
+                places[9 * byte + places[9 * byte + 8]] = bit
+                places[9 * byte + 8] += 1
+    return bytes(table)
+
+
+_SET_BITS = cython.declare(bytes, _table_of_bits())
 
 
 class Tokens:
@@ -18,7 +41,7 @@ class Tokens:
         self.hashes: u64s = memoryview(bytearray(8)).cast("Q")
         self._pattern = None
         if pattern:
-            from crmpy.crm114.config.posix_regex import compile_posix
+            from crmpy.crm114.config.posix_regex import compile_posix  # Few deliveries need it.
 
             self._pattern = compile_posix(pattern, False, "the token pattern", caret_matches)
 
@@ -28,16 +51,10 @@ class Tokens:
         self.count = min(found, most)
         if self.count > len(self.hashes):
             self.hashes = memoryview(bytearray(16 * self.count)).cast("Q")
-        data: const_u8p = text
-        edges: u32s = self.edges
-        hashes: u64s = self.hashes
-        at: index
-        for at in range(self.count):
-            start: index = edges[2 * at]
-            hashes[at] = self.scheme.token(cython.address(data[start]), edges[2 * at + 1] - start)
+        self.scheme.tokens(text, self.edges, self.count, self.hashes)
 
     def merge_long(self) -> None:
-        """Join each run of tokens over 60 bytes with the token that ends it, as OSBF does."""
+        """Join each run of long tokens with the token that ends it, as OSBF does."""
         edges: u32s = self.edges
         hashes: u64s = self.hashes
         merged: u64 = 0
@@ -47,7 +64,8 @@ class Tokens:
         for at in range(self.count):
             merged ^= hashes[at]
             run += 1
-            if edges[2 * at + 1] - edges[2 * at] > 60 and run <= 1000 and at + 1 < self.count:
+            size: index = edges[2 * at + 1] - edges[2 * at]
+            if size > LONGEST_LONE_TOKEN and run <= MOST_JOINED and at + 1 < self.count:
                 continue
             edges[2 * kept] = edges[2 * (at + 1 - run)]
             edges[2 * kept + 1] = edges[2 * at + 1]
@@ -58,24 +76,37 @@ class Tokens:
 
     def _reserve(self, size: index) -> None:
         if size > len(self.edges):
-            self.edges = memoryview(bytearray(4 * max(size, 1 << 14))).cast("I")
+            self.edges = memoryview(bytearray(4 * max(size, 2 * len(self.edges)))).cast("I")
 
     def _find_graphic(self, text: bytes) -> index:
-        self._reserve(len(text) + 2)
-        data: const_u8p = text
-        edges: u32s = self.edges
+        self._reserve(len(text) + 16)
+        # Spaces fill the last word, and end the last token.
+        padded: bytes = text + b"        "
+        data: const_u8p = padded
+        edges = cython.address(self.edges[0])
+        set_bits = cython.cast("u32 *", cython.cast("char *", _SET_BITS))
+        ones: u64 = 0x0101010101010101
         found: index = 0
-        inside: index = 0
+        inside: u64 = 0
+        word: u64 = 0
+        offsets: u64 = 0
         at: index
-        # No branch depends on the text, so none is mispredicted.
-        for at in range(len(text)):
-            offset: u8 = data[at] - 0x21
-            graphic: index = offset < 0x5E
-            edges[found] = at
-            found += graphic ^ inside
-            inside = graphic
-        edges[found] = len(text)
-        return (found + 1) // 2
+        pair: index
+        # Eight bytes at a time, and no branch depends on the text, so none is mispredicted.
+        for at in range(len(text) // 8 + 1):
+            memcpy(cython.address(word), data + 8 * at, 8)
+            low: u64 = word & 0x7F * ones
+            # A byte's top bit ends up set if it is at least 0x21, and below both 0x7F and 0x80.
+            tops: u64 = (low + 0x5F * ones) & ~((low + ones) | word) & 0x80 * ones
+            graphic: u64 = tops * cython.cast(u64, 0x0002040810204081) >> 56
+            changes: u8 = graphic ^ (graphic << 1 | inside)
+            inside = graphic >> 7
+            for pair in range(4):
+                memcpy(cython.address(offsets), set_bits + 9 * changes + 2 * pair, 8)
+                offsets += at * cython.cast(u64, 0x800000008)
+                memcpy(edges + found + 2 * pair, cython.address(offsets), 8)
+            found += set_bits[9 * changes + 8]
+        return found // 2
 
     def _find_matches(self, text: bytes) -> index:
         assert self._pattern is not None

@@ -9,7 +9,7 @@ import cython
 from cython.cimports.crmpy.engines.batch import Features
 from cython.cimports.crmpy.engines.classic.tokens import Tokens
 from cython.cimports.crmpy.engines.hashing import Scheme
-from cython.cimports.crmpy.native import index, u8s, u32, u64, u64s
+from cython.cimports.crmpy.native import index, u8p, u32, u64, u64s
 
 # Stands for the tokens before the text, and for a key of 0, which would mean an empty bucket.
 FILLER = cython.declare(u32, 0xDEADBEEF)
@@ -34,39 +34,60 @@ def pairs(tokens: Tokens, features: Features, lag: index = 0) -> None:
     hashes: u64s = tokens.hashes
     h1: u64s = features.h1
     h2: u64s = features.h2
-    kind: u8s = features.kind
+    kind: u8p = cython.address(features.kind[0])
+    count: index = tokens.count
+    own: u64 = scheme.second_factor[0]
     distance: index
     at: index
-    for distance in range(1, 5):
-        own: u64 = scheme.second_factor[0]
-        first: u64 = scheme.first_factor[distance]
-        second: u64 = scheme.second_factor[distance - lag]
-        for at in range(tokens.count):
-            current: u64 = hashes[at]
+    for at in range(count):
+        current: u64 = hashes[at]
+        for distance in range(1, 5):
             earlier: u64 = hashes[at - distance] if at >= distance else FILLER
-            h1[4 * at + distance - 1] = current + first * earlier
+            second: u64 = scheme.second_factor[distance - lag]
+            h1[4 * at + distance - 1] = current + scheme.first_factor[distance] * earlier
             h2[4 * at + distance - 1] = own * current + second * earlier
+    for at in range(count):
+        for distance in range(1, 5):
             kind[4 * at + distance - 1] = distance
-    features.count = 4 * tokens.count
+    features.count = 4 * count
 
 
-def phrases(tokens: Tokens, features: Features, reach: index) -> None:
-    """Each token with every subset of the `reach` before it. The kind has a bit for each."""
+def phrases(tokens: Tokens, features: Features, reach: index, start: index, stop: index) -> None:
+    """Each token of a range, with every subset of the `reach` before it.
+
+    The kind has a bit for each of those.
+    """
+    count: index = (min(stop, tokens.count) - start) << reach
     features.count = 0
-    features.reserve(tokens.count << reach)
+    features.reserve(count)
+    # A constant lets the C compiler unroll the loops for the usual case.
+    if reach == 4:
+        _fill_phrases(tokens, features, 4, start, count >> 4)
+    else:
+        _fill_phrases(tokens, features, reach, start, count >> reach)
+    kind: u8p = cython.address(features.kind[0])
+    at: index
+    for at in range(count):
+        kind[at] = at & ((1 << reach) - 1)
+    features.count = count
+
+
+@cython.cfunc
+@cython.inline
+def _fill_phrases(
+    tokens: Tokens, features: Features, reach: index, start: index, count: index
+) -> None:
     scheme: Scheme = tokens.scheme
     hashes: u64s = tokens.hashes
     h1: u64s = features.h1
     h2: u64s = features.h2
-    kind: u8s = features.kind
     at: index
     distance: index
     subset: index
-    for at in range(tokens.count):
-        alone: index = at << reach
+    for at in range(start, start + count):
+        alone: index = (at - start) << reach
         h1[alone] = hashes[at]
         h2[alone] = scheme.second_factor[0] * hashes[at]
-        kind[alone] = 0
         for distance in range(1, reach + 1):
             earlier: u64 = hashes[at - distance] if at >= distance else FILLER
             first: u64 = scheme.first_factor[distance] * earlier
@@ -75,8 +96,6 @@ def phrases(tokens: Tokens, features: Features, reach: index) -> None:
             for subset in range(bit):
                 h1[alone + bit + subset] = h1[alone + subset] + first
                 h2[alone + bit + subset] = h2[alone + subset] + second
-                kind[alone + bit + subset] = bit + subset
-    features.count = tokens.count << reach
 
 
 def narrow_keys(scheme: Scheme, features: Features) -> None:
@@ -85,13 +104,15 @@ def narrow_keys(scheme: Scheme, features: Features) -> None:
     h2: u64s = features.h2
     first_mask: u64 = scheme.first_mask
     second_mask: u64 = scheme.second_mask
+    filler: u64 = FILLER
     one_word: cython.bint = scheme.name == "h1"
     at: index
     for at in range(features.count):
         key: u64 = (h1[at] & first_mask) | (h2[at] & second_mask) << 32
-        low: u32 = key
-        high: u32 = low if one_word else key >> 32
-        high = high if high else FILLER
+        low: u64 = cython.cast(u32, key)
+        high: u64 = low if one_word else key >> 32
+        # Only 0 borrows. Unlike a comparison, this suits every processor's vector unit.
+        high |= (high - 1) >> 32 & filler
         h1[at] = high if one_word else low
         h2[at] = high
 

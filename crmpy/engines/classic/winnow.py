@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from crmpy.engines.classic.stores.matches import Matches
     from crmpy.engines.classic.stores.store import Store
 
 # The bits of three weights. An unknown feature has the weight 1.
@@ -23,13 +24,21 @@ EXACT = cython.declare(f64, 2.0**28)
 
 
 def score(
-    features: Features, stores: "Sequence[Store]", recipe: Recipe, shares: list[float] | None
+    features: Features,
+    stores: "Sequence[Store]",
+    recipe: Recipe,
+    matches: "Matches",
+    shares: list[float] | None,
 ) -> WinnowScores:
     return _score(features, stores, shares, LARGEST)
 
 
 def score_capped(
-    features: Features, stores: "Sequence[Store]", recipe: Recipe, shares: list[float] | None
+    features: Features,
+    stores: "Sequence[Store]",
+    recipe: Recipe,
+    matches: "Matches",
+    shares: list[float] | None,
 ) -> WinnowScores:
     """No weight counts for more than 2.
 

@@ -53,7 +53,7 @@ def measure_avalanches() -> Avalanches:
     ]
 
     def of_bytes(variant: Variant, inputs: list[int]) -> Avalanche:
-        hash_of = variant.engine().scheme.hash_of
+        hash_of = variant.osb().scheme.hash_of
         return _measure(
             lambda word: hash_of(word.to_bytes(_TOKEN_BYTES, "little")),
             inputs,
@@ -65,7 +65,7 @@ def measure_avalanches() -> Avalanches:
         return [generator.getrandbits(bits) for _ in range(SAMPLES)]
 
     def of_pair(variant: Variant) -> Avalanche:
-        key_of, bits = variant.engine().scheme.key_of, variant.token_bits
+        key_of, bits = variant.osb().scheme.key_of, variant.token_bits
         return _measure(
             lambda word: key_of(word % (1 << bits), word >> bits, 1),
             random_words(2 * bits),

@@ -28,13 +28,15 @@ class Census:
 
     def __init__(self, texts: Iterable[bytes]) -> None:
         self._texts = []
-        engine = CRM114.engine()
+        classifier = CRM114.osb()
         numbers = {b"": START}
         stream = []
         for text in texts:
             self._texts.append(text)
-            engine.extract(text)
-            edges = np.asarray(engine.tokens.edges)[: 2 * engine.tokens.count].reshape(-1, 2)
+            classifier.extract(text)
+            edges = np.asarray(classifier.tokens.edges)[: 2 * classifier.tokens.count].reshape(
+                -1, 2
+            )
             found = [numbers.setdefault(text[a:b], len(numbers)) for a, b in edges.tolist()]
             stream.append(np.array(found, np.int32))
         self.tokens = list(numbers)
@@ -43,7 +45,7 @@ class Census:
         self._starts = np.append(0, np.cumsum(lengths))
         self._depth = np.concatenate([np.arange(length, dtype=np.int32) for length in lengths])
         self._token_places = np.unique(self._stream, return_index=True)[1]
-        # A place counts features through all the texts, as the engine emits them.
+        # A place counts features through all the texts, as the classifier emits them.
         everywhere = np.arange(len(self._stream)) * REACH
         firsts = [
             np.unique(self._codes(everywhere + gap), return_index=True)[1] * REACH + gap
@@ -82,25 +84,25 @@ class Census:
         return " ".join([first, *"·" * (distance - 1), self.tokens[current].decode()])
 
     def hashed(self, variant: Variant) -> tuple[Words, Words]:
-        """The hash of each token and the key of each feature, from the product's own engine."""
-        engine = variant.engine()
+        """The hash of each token and the key of each feature, from the product's own classifier."""
+        classifier = variant.osb()
         hashes, keys = [], []
         token_cuts = np.searchsorted(self._token_places, self._starts)
         cuts = np.searchsorted(self._places, REACH * self._starts)
         for number, text in enumerate(self._texts):
-            features, start = engine.extract(text), self._starts[number]
+            features, start = classifier.extract(text), self._starts[number]
             new = self._token_places[token_cuts[number] : token_cuts[number + 1]] - start
-            hashes.append(np.asarray(engine.tokens.hashes)[new])
+            hashes.append(np.asarray(classifier.tokens.hashes)[new])
             new = self._places[cuts[number] : cuts[number + 1]] - REACH * start
             keys.append(np.asarray(features.h1)[new] | np.asarray(features.h2)[new] << 32)
         return np.concatenate(hashes), np.concatenate(keys)
 
     def single_keys(self, variant: Variant) -> Words:
         """The key of each token as a feature by itself."""
-        engine = variant.engine("unigram")
+        classifier = variant.osb("unigram")
         keys = [np.zeros(0, np.uint64)]
         for start in range(1, len(self.tokens), 400):
-            features = engine.extract(b" ".join(self.tokens[start : start + 400]))
+            features = classifier.extract(b" ".join(self.tokens[start : start + 400]))
             h1, h2 = (np.asarray(half)[: len(features)] for half in (features.h1, features.h2))
             keys.append(h1 | h2 << 32)
         return np.concatenate(keys)

@@ -14,7 +14,7 @@ def measure_hashing(texts: Sequence[bytes]) -> dict[Variant, float]:
     """Microseconds from a text to its OSB keys: the best of several rounds, taken in turns."""
     best = dict.fromkeys(VARIANTS, float("inf"))
     for variant in VARIANTS * _ROUNDS:
-        extract = variant.engine().extract
+        extract = variant.osb().extract
         start = time.process_time()
         for text in texts:
             extract(text)

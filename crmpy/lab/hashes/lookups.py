@@ -47,7 +47,7 @@ def measure_lookups(variant: Variant, keys: Words) -> Lookups:
     """Store the earliest features, without grooming, and look up all the others."""
     size = min(DEFAULT_BUCKETS["osb"], len(keys) // 2 | 1)
     recipe = variant.recipe(buckets=size, flags="")
-    table = variant.engine().open("table", blank_image(recipe))
+    table = variant.osb().open("table", blank_image(recipe))
     assert isinstance(table, Table)
     buckets = np.asarray(table.buckets).reshape(size, table.stride)
     counts = [int(load * size) for load in LOADS]

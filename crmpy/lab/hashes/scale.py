@@ -61,7 +61,7 @@ def measure_cuts(
         learner = Learner(Settings(variant.recipe(buckets=ROOMY_BUCKETS)))
         assert isinstance(learner.model, ClassicModel)
         if bits != FULL_KEY:
-            learner.model.engine.scheme.first_mask = (1 << bits) - 1
+            learner.model.classifier.scheme.first_mask = (1 << bits) - 1
         return run_trial(learner, messages, seed)
 
     def error(bits: int, seed: int, share: float) -> float:

@@ -25,7 +25,7 @@ class Variant(NamedTuple):
     def recipe(self, classifier: str = "osb", buckets: int = 0, flags: str | None = None) -> Recipe:
         return Recipe(classifier, self.hash, self.token_hash, buckets=buckets, flags=flags)
 
-    def engine(self, flags: str = "") -> TextClassifier:
+    def osb(self, flags: str = "") -> TextClassifier:
         """OSB, as the product runs it."""
         return TextClassifier(self.recipe(flags=flags))
 

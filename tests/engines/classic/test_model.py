@@ -81,7 +81,7 @@ def test_a_corrected_message_gets_its_verdict(classifier, real_mail):
 def test_unlearning_takes_back_every_step_and_teaches_nothing(classifier, real_mail):
     model = trained(Recipe(classifier), real_mail[:30])
     for _ in range(9):
-        model.engine.learn(NOTE, model.stores[0])
+        model.classifier.learn(NOTE, model.stores[0])
     offer = b"Send ten crowns today for our famous hair tonic"
     before = model.score(NOTE), model.score(offer)
     receipt = model.learn(NOTE + offer, True)
@@ -105,7 +105,7 @@ def test_it_reads_the_start_of_the_raw_message_without_verdicts(real_mail):
     raw = Ours("osb unique")
     raw.images = images
     message = real_mail[40][0]
-    expected = raw.engine.classify(
+    expected = raw.classifier.classify(
         message[:1000], [raw.store("nonspam.css"), raw.store("spam.css")]
     )
     envelope, _, rest = message.partition(b"\n")

@@ -156,3 +156,12 @@ def test_winnow_weights_too_far_apart_to_add_exactly(real_mail, tmp_path):
     one, two, three = texts_from(real_mail[:3])
     lessons = [(one, "a", False)] * 150 + [(two, "a", True)] * 60 + [(three, "b", False)]
     assert_alike(Crm(tmp_path, "winnow"), Ours("winnow"), lessons, [one + two, two + three])
+
+
+@pytest.mark.parametrize("flags", ["markovian microgroom", "markovian", "markovian unique"])
+def test_a_long_text_is_taken_in_parts(flags, real_mail, tmp_path):
+    start, end = b"".join(texts_from(real_mail[:4])), b"".join(texts_from(real_mail[2:6]))
+    text = start + b" " * 140_000 + end
+    lessons = [(text, "a", False), (real_mail[3][0][:3000], "b", False), (text, "b", True)]
+    lessons += [(end, "b", False)] * 2
+    assert_alike(Crm(tmp_path, flags), Ours(flags), lessons, [text, text[1500:] + start])

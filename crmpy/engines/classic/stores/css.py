@@ -7,7 +7,6 @@ it. docs/css.md has the details, and `css_learning` the writing.
 
 import cython
 from cython.cimports.crmpy.engines.batch import Features
-from cython.cimports.crmpy.engines.classic.stores.presence import Presence
 from cython.cimports.crmpy.native import (
     const_u32s,
     f64,
@@ -20,7 +19,7 @@ from cython.cimports.crmpy.native import (
 )
 from cython.cimports.libc.string import memset
 
-from crmpy.engines.classic.stores.kinds import is_crm114_format
+from crmpy.engines.classic.stores import is_crm114_format
 from crmpy.errors import DatabaseError
 from crmpy.settings import Recipe
 
@@ -73,7 +72,6 @@ class Table:
         self.documents_at = 0 if start else DOCUMENTS_MARK % size * 3
         self.total_at = 3 if start else TOTAL_MARK % size * 3
         self._make_room(1)
-        self._presence = Presence(self.buckets, width)
 
     def look_up(self, features: Features) -> bytearray:
         """The value words of the features' buckets, and -1 for those that are not there.
@@ -85,12 +83,9 @@ class Table:
         values: u32s = memoryview(result).cast("I")
         if features.count:
             memset(cython.address(values[0]), 0xFF, 4 * features.count)
-        # Only OSB's counters move whenever anything is learned.
-        counters = self._cells[self.documents_at + 2], self._cells[self.total_at + 2]
-        count: index = self._presence.sift(features, counters if self.classifier == "osb" else None)
-        places: u32s = self._presence.places
+        count: index = features.count
         if count + 8 > len(self._homes):
-            self._make_room(2 * count + 8)
+            self._make_room(count + 8)
         homes: u32s = self._homes
         stragglers: u32s = self._stragglers
         buckets: const_u32s = self._buckets
@@ -104,7 +99,7 @@ class Table:
         at: index
         for at in range(-AHEAD, count):
             if at + AHEAD < count:
-                home: index = max(cython.cast(u32, h1[places[at + AHEAD]]) % size, first) * stride
+                home: index = max(cython.cast(u32, h1[at + AHEAD]) % size, first) * stride
                 homes[at + AHEAD] = home
                 prefetch(cython.address(buckets[home]))
                 prefetch(cython.address(buckets[home]) + 7)
@@ -114,14 +109,13 @@ class Table:
             if homes[at] >= near_the_end:
                 left += 1
                 continue
-            feature: index = places[at]
-            wanted: u32 = h2[feature]
+            wanted: u32 = h2[at]
             word: index = homes[at] + stride - 2
             second_step: index = stride & _goes_on(buckets[word + stride], wanted)
             word += (stride + second_step) & _goes_on(buckets[word], wanted)
             key: u32 = buckets[word]
-            missed: u32 = buckets[word + 2 - stride] ^ cython.cast(u32, h1[feature]) | key ^ wanted
-            values[feature] = buckets[word + 1] | -cython.cast(u32, missed != 0)
+            missed: u32 = buckets[word + 2 - stride] ^ cython.cast(u32, h1[at]) | key ^ wanted
+            values[at] = buckets[word + 1] | -cython.cast(u32, missed != 0)
             left += cython.cast(u64, key) * missed != 0
         # Many stragglers mean a crowded table, and so long walks.
         lines: index = 2 + 10 * left // (count + 1)
@@ -129,13 +123,18 @@ class Table:
         for at in range(left):
             for line in range(lines):
                 prefetch(cython.address(buckets[homes[stragglers[at + 8]]]) + 16 * line)
-            feature = places[stragglers[at]]
-            values[feature] = self._walk(homes[stragglers[at]], h1[feature], h2[feature])
+            feature: index = stragglers[at]
+            values[feature] = self._walk(homes[feature], h1[feature], h2[feature])
         return result
 
     def _make_room(self, count: index) -> None:
         self._homes: u32s = memoryview(bytearray(4 * count)).cast("I")
         self._stragglers: u32s = memoryview(bytearray(4 * count)).cast("I")
+
+    def value_of(self, h1: u32, h2: u32) -> u32:
+        """`look_up` for one feature."""
+        size: u32 = self.size
+        return self._walk(max(h1 % size, self.first_slot) * self.stride, h1, h2)
 
     def _walk(self, home: index, h1: u32, h2: u32) -> u32:
         stride: index = self.stride
@@ -153,10 +152,13 @@ class Table:
         return UNKNOWN
 
     def learn(self, features: Features, step: int) -> None:
-        from crmpy.engines.classic.stores import css_learning
+        raise DatabaseError(f"{self.name} is open for reading only")
 
-        self._presence.forget()
-        css_learning.learn(self, features, step)
+    def counters(self) -> u64:
+        """Both counters' words, which learning moves."""
+        documents: u64 = self._cells[self.documents_at + 2]
+        total: u64 = self._cells[self.total_at + 2]
+        return documents << 32 | total
 
     def _counter(self, at: index, mark: u32) -> u32:
         """An absent counter reads as 1, which is where CRM114 would start it."""
@@ -185,17 +187,24 @@ class Table:
         return counts or 1
 
     def fullness(self) -> float:
+        return float(self._count_set(self.stride - 1)) / self.size
+
+    def keys(self) -> int:
+        return self._count_set(self.stride - 2)
+
+    def _count_set(self, word: index) -> int:
         buckets: const_u32s = self._buckets
-        used: f64 = 0
+        used: index = 0
         slot: index
         for slot in range(self.size):
-            used += buckets[slot * self.stride + self.stride - 1] != 0
-        return used / self.size
+            used += buckets[slot * self.stride + word] != 0
+        return used
 
     def check(self) -> None:
         """Refuse what cannot be this classifier's table. CRM114's files bear no mark of type."""
         buckets: const_u32s = self._buckets
         stride: index = self.stride
+        # The first bucket in use of each 64th of the table: few page faults, and enough to tell.
         gap: index = self.size // 64 + 1
         sampled: index = 0
         at_home: index = 0

@@ -1,4 +1,4 @@
-"""Learning into a `css.Table`. The three classifiers differ in small ways, which decide where a
+"""A `css.Table` that can learn. The three classifiers differ in small ways, which decide where a
 feature lands, and so each is kept exactly.
 """
 
@@ -7,20 +7,44 @@ from cython.cimports.crmpy.engines.batch import Features
 from cython.cimports.crmpy.engines.classic.stores.css import Table
 from cython.cimports.crmpy.native import f32, f32s, index, u8s, u32, u32s
 
+from crmpy.engines.classic.stores import DEMOTION, PROMOTION
 from crmpy.engines.classic.stores.css import DOCUMENTS_MARK, TOTAL_MARK
 from crmpy.engines.classic.stores.groom import groom
 from crmpy.errors import DatabaseError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+# CRM114's limits on a count, and on a walk before it grooms.
 LARGEST_COUNT = cython.declare(u32, 999_999_999)
 LONGEST_WALK = cython.declare(index, 256)
 # A feature's first groom makes room, unless the table is damaged.
 MOST_GROOMS = cython.declare(index, 1000)
 
 
-def learn(table: Table, features: Features, step: index) -> None:
-    if table.classifier == "winnow":
-        _scale_weights(table, features, 1.23 if step > 0 else 0.83)
-        return
+@cython.final
+@cython.cclass
+class LearningTable(Table):
+    def learn(self, features: Features, step: int) -> None:
+        self.learn_in_parts([features], step)
+
+    def learn_in_parts(self, parts: "Iterable[Features]", step: index) -> None:
+        """One text, whose features come a batch at a time."""
+        if self.classifier != "winnow":
+            _count_document(self, step)
+        marks = bytearray(self.size) if self.unique and self.classifier == "markovian" else None
+        for features in parts:
+            if self.classifier == "winnow":
+                _scale_weights(self, features, PROMOTION if step > 0 else DEMOTION)
+            elif self.classifier == "osb":
+                _count_pairs(self, features, step)
+            else:
+                _count_phrases(self, features, step, marks)
+
+
+@cython.cfunc
+def _count_document(table: Table, step: index) -> None:
     cells: u32s = table.cells
     at: index = table.documents_at
     if cells[at] == DOCUMENTS_MARK and not cells[at + 1]:
@@ -28,10 +52,6 @@ def learn(table: Table, features: Features, step: index) -> None:
     for at, mark in (table.documents_at, DOCUMENTS_MARK), (table.total_at, TOTAL_MARK):
         if not cells[at] and not cells[at + 1]:
             cells[at], cells[at + 2] = mark, 1
-    if table.classifier == "osb":
-        _count_pairs(table, features, step)
-    else:
-        _count_phrases(table, features, step)
 
 
 def _full(table: Table) -> DatabaseError:
@@ -84,12 +104,14 @@ def _count_pairs(table: Table, features: Features, step: index) -> None:
 
 
 @cython.cfunc
-def _count_phrases(table: Table, features: Features, step: index) -> None:
-    """Markovian takes the first bucket with no key, even a counter's, and even to refute."""
+def _count_phrases(table: Table, features: Features, step: index, marks: bytearray | None) -> None:
+    """Markovian takes the first bucket with no key, even a counter's, and even to refute.
+
+    With `unique`, `marks` are on the slots that this text has counted already.
+    """
     buckets: u32s = table.buckets
     stride: index = table.stride
     size: u32 = table.size
-    marks = bytearray(size) if table.unique else None
     counted: u8s = marks or bytearray(1)
     at: index
     for at in range(features.count):

@@ -1,10 +1,13 @@
-"""One class's store under a CRM114 classifier: what it must do, and which one a recipe means."""
+"""One class's store under a CRM114 classifier: what it must do, and which one a recipe means.
+
+Each kind of store is imported where it is chosen, so that a delivery loads only its own.
+"""
 
 from __future__ import annotations
 
 from mmap import mmap
 
-from crmpy.engines.classic.stores.kinds import is_crm114_format
+from crmpy.engines.classic.stores import is_crm114_format
 from crmpy.errors import DatabaseError, printable
 
 Image = bytes | bytearray | mmap | memoryview
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
         def fullness(self) -> float: ...
 
 
+# CRM114's own sizes.
 DEFAULT_BUCKETS = {"osb": 524_287, "markovian": 1_048_577, "osbf": 94_321, "winnow": 1_048_577}
 
 # A file that CRM114 could not read begins with one line, padded to HEADER_BYTES with zeros:
@@ -81,7 +85,12 @@ def open_store(recipe: Recipe, name: str, image: Image) -> Store:
         raise DatabaseError(f"{name}: a file for osbf, not for {recipe.classifier}")
     from crmpy.engines.classic.stores.css import Table
 
-    table = Table(name, body, recipe)
+    if body.readonly:
+        table = Table(name, body, recipe)
+    else:
+        from crmpy.engines.classic.stores.css_learning import LearningTable
+
+        table = LearningTable(name, body, recipe)
     table.check()
     return table
 

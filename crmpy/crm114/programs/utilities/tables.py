@@ -2,11 +2,11 @@
 
 import os
 
-from crmpy.crm114.programs.css_files import locking, read_image
+from crmpy.crm114.programs.css_reading import read_image
+from crmpy.crm114.programs.css_writing import locking
 from crmpy.database import replace_file
-from crmpy.engines.classic.stores import css_pairs
+from crmpy.engines.classic.stores import css_pairs, is_crm114_format
 from crmpy.engines.classic.stores.css import DOCUMENTS_MARK, TOTAL_MARK, Table
-from crmpy.engines.classic.stores.kinds import is_crm114_format
 from crmpy.engines.classic.stores.osbf import OsbfTable
 from crmpy.engines.classic.stores.store import (
     Image,
@@ -18,7 +18,7 @@ from crmpy.engines.classic.stores.store import (
 from crmpy.errors import DatabaseError, SettingsError
 from crmpy.settings import Recipe
 
-MERGED_BUCKETS = 1_048_577
+MERGED_BUCKETS = 1_048_577  # As cssmerge makes a new target.
 
 
 def recipe_of(name: str, image: Image) -> Recipe:

@@ -3,13 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from crmpy.crm114.programs.css_files import read_image
-from crmpy.crm114.programs.css_tables import open_table
-from crmpy.engines.classic.stores import osbf
+from crmpy.crm114.programs.css_reading import read_image
+from crmpy.crm114.programs.utilities.tables import open_table
+from crmpy.engines.classic.stores import is_crm114_format, osbf
 from crmpy.engines.classic.stores.css import DOCUMENTS_MARK, TOTAL_MARK, Table
-from crmpy.engines.classic.stores.kinds import is_crm114_format
 
-HISTOGRAM_BINS = 4096
+HISTOGRAM_BINS = 4096  # As in cssutil.
 # A label, its figure, and how many spaces the original prints after it.
 Row = tuple[str, int | float | str, int]
 Words = NDArray[np.uint32 | np.uint64]

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
-from crmpy.crm114.programs.css_files import read_stores, updating
+from crmpy.crm114.programs.css_reading import read_stores
+from crmpy.crm114.programs.css_writing import updating
 from crmpy.engines.classic.classifier import MOST_BYTES, TextClassifier
 from crmpy.errors import InputError, SettingsError
 from crmpy.settings.recipe import FLAGS, Recipe
@@ -14,10 +15,10 @@ REFUTE = "refute"
 
 def learn(source: BinaryIO, path: str, flags: str, choices: dict[str, Any]) -> None:
     words = flags.lower().split()
-    engine = TextClassifier(_recipe([word for word in words if word != REFUTE], choices))
+    classifier = TextClassifier(_recipe([word for word in words if word != REFUTE], choices))
     text = _read(source)
-    with updating(engine, [path]) as (store,):
-        engine.learn(text, store, REFUTE in words)
+    with updating(classifier, [path]) as (store,):
+        classifier.learn(text, store, REFUTE in words)
 
 
 def classify(
@@ -27,9 +28,9 @@ def classify(
     flags: str,
     choices: dict[str, Any],
 ) -> str:
-    engine = TextClassifier(_recipe(flags.lower().split(), choices))
-    stores = read_stores(engine, [*paths, *against])
-    return engine.classify(_read(source), stores).text(len(paths))
+    classifier = TextClassifier(_recipe(flags.lower().split(), choices))
+    stores = read_stores(classifier, [*paths, *against])
+    return classifier.classify(_read(source), stores).text(len(paths))
 
 
 def _recipe(words: list[str], choices: dict[str, Any]) -> Recipe:

@@ -12,20 +12,20 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
 
-from crmpy.crm114.programs.css_files import locking, read_image
-from crmpy.crm114.programs.css_tables import open_table, recipe_of
+from crmpy.crm114.programs.css_reading import read_image
+from crmpy.crm114.programs.css_writing import locking
+from crmpy.crm114.programs.utilities.tables import open_table, recipe_of
 from crmpy.database import replace_file
-from crmpy.engines.classic.stores import css, osbf
+from crmpy.engines.classic.stores import css, is_crm114_format, osbf
 from crmpy.engines.classic.stores.css_faults import fault
-from crmpy.engines.classic.stores.kinds import is_crm114_format
 from crmpy.engines.classic.stores.store import HEADER_BYTES, MAGIC
 from crmpy.errors import DatabaseError, InputError
 from crmpy.settings import Recipe
 from crmpy.settings.recipe import MOST_BUCKETS
 
 OSBF_FIRST_LINE = b"5;0;170"
-LONGEST_LINE = 200
-LINES_AT_ONCE = 1 << 14
+LONGEST_LINE = 200  # Well over three 64-bit numbers, and over our header.
+LINES_AT_ONCE = 1 << 14  # Under a megabyte of text.
 
 
 def _layout(recipe: Recipe) -> tuple[str, int]:

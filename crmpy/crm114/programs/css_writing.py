@@ -1,0 +1,119 @@
+"""Changing CSS files by path. It is all or nothing for each file."""
+
+from __future__ import annotations
+
+import errno
+import mmap
+import os
+
+from crmpy.crm114.programs.css_reading import read_image
+from crmpy.database.files import flush, replace_file, write_lock
+from crmpy.engines.classic.stores.store import blank_image
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from crmpy.engines.classic.classifier import TextClassifier
+    from crmpy.engines.classic.stores.store import Image, Store
+
+
+# A disk writes this much all at once or not at all.
+SECTOR = 512
+# Small enough to be compared inside the processor's cache.
+_STRETCH = 128 * SECTOR
+
+
+class locking:
+    """Hold the write locks of the folders of these files, and of those that they link to."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        real = os.path.realpath
+        folders = {real(os.path.dirname(name)) for path in paths for name in (path, real(path))}
+        self._paths = paths
+        # Always in one order, so that two writers cannot wait for each other.
+        self._folders = sorted(folders)
+        self._held: list[write_lock] = []
+
+    def __enter__(self) -> None:
+        try:
+            for folder in self._folders:
+                lock = write_lock(folder)
+                lock.__enter__()
+                self._held.append(lock)
+            for path in self._paths:
+                # A rename would replace a file whose owner has made it read-only.
+                if os.path.exists(path) and not os.access(path, os.W_OK):
+                    raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        while self._held:
+            self._held.pop().__exit__()
+
+
+class updating:
+    """`with updating(classifier, paths) as stores:` learns on private copies, under the locks.
+
+    Leaving without an error saves the files that changed. A missing file starts blank, at the
+    size that the classifier's recipe gives.
+    """
+
+    def __init__(self, classifier: TextClassifier, paths: Sequence[str]) -> None:
+        self._classifier = classifier
+        self._paths = paths
+        self._locks = locking(paths)
+        self._files: dict[str, tuple[str, Image | None, Image]] = {}
+
+    def __enter__(self) -> list[Store]:
+        self._locks.__enter__()
+        try:
+            return [self._classifier.open(path, self._copy(path)) for path in self._paths]
+        except BaseException:
+            self._locks.__exit__()
+            raise
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        try:
+            for path, saved, copy in () if error else self._files.values():
+                _save(path, saved, copy)
+        finally:
+            self._locks.__exit__()
+
+    def _copy(self, path: str) -> Image:
+        target = os.path.realpath(path)
+        if target not in self._files:
+            self._files[target] = (
+                (path, read_image(path), read_image(path, mmap.ACCESS_COPY))
+                if os.path.exists(path)
+                else (path, None, blank_image(self._classifier.recipe))
+            )
+        return self._files[target][2]
+
+
+def _save(path: str, saved: Image | None, copy: Image) -> None:
+    """mailtrainer moves a counter even in a file that learns nothing. That is written in place."""
+    changes = _changed_sectors(saved or b"", copy)
+    if (start := next(changes, None)) is None:
+        return
+    if saved is None or next(changes, None) is not None:
+        replace_file(path, copy)
+        return
+    try:
+        with open(path, "r+b") as file:
+            file.seek(start)
+            file.write(copy[start : start + SECTOR])
+            file.flush()
+            flush(file.fileno())
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+
+
+def _changed_sectors(saved: Image, copy: Image) -> Iterator[int]:
+    for stretch in range(0, len(copy), _STRETCH):
+        if saved[stretch : stretch + _STRETCH] != copy[stretch : stretch + _STRETCH]:
+            for start in range(stretch, stretch + _STRETCH, SECTOR):
+                if saved[start : start + SECTOR] != copy[start : start + SECTOR]:
+                    yield start

@@ -1,0 +1,1 @@
+from crmpy.engines.classic.stores.matches import Matches as Matches
