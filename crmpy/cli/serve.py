@@ -2,18 +2,13 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable
-from contextlib import redirect_stderr, redirect_stdout
-from importlib import import_module
-from io import BytesIO, TextIOWrapper
-from tempfile import TemporaryFile
+from functools import partial
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from crmpy.cli import group
 from crmpy.cli.options import db_option
 from crmpy.errors import SettingsError
 
@@ -137,6 +132,7 @@ def command(ctx: click.Context, /, db: str | None, **choices: Any) -> None:
       crmpy serve --lmtp 7832 --relay 7833 --after-queue
       crmpy serve --milter 7831 --reject-below -4 --workers 4
     """
+    from crmpy.cli import handed_over
     from crmpy.filter import Filter
     from crmpy.gateways.server.options import Options
     from crmpy.gateways.server.supervisor import serve
@@ -154,25 +150,13 @@ def command(ctx: click.Context, /, db: str | None, **choices: Any) -> None:
             except click.BadParameter as error:
                 raise SettingsError(f"{where}: {name}: {error.message}") from None
     options = Options(**choices)
-    # Loaded once here, for the helpers to share.
-    for name in "train", "forget":
-        group.crmpy.get_command(ctx, name)
-    serve(shared, options, _run_command, _http_job if options.http else None)
+    serve(shared, options, partial(handed_over.run, shared), _http_job if options.http else None)
 
 
 def _http_job(*arguments: Any) -> Any:
-    return import_module("crmpy.web").http_job(*arguments)
+    from crmpy.web import http_job  # It needs an extra.
 
-
-def _run_command(arguments: list[str], message: bytes) -> tuple[int, bytes, bytes]:
-    """Run a command as if from a shell: its exit code, its output and its errors."""
-    output, errors = (TextIOWrapper(BytesIO(), "utf-8", write_through=True) for _ in range(2))
-    with TemporaryFile() as source, redirect_stdout(output), redirect_stderr(errors):
-        source.write(message)
-        source.seek(0)
-        sys.stdin = TextIOWrapper(source)
-        code = group.run(arguments)
-    return code or os.EX_OK, output.buffer.getvalue(), errors.buffer.getvalue()
+    return http_job(*arguments)
 
 
 def _from_file(ctx: click.Context, option: click.Parameter, value: object, folder: str) -> object:

@@ -36,7 +36,7 @@ ALREADY_LEARNED = 208
 class Rspamd:
     def __init__(self, context: Context, count: Count | None) -> None:
         self._options = context.options
-        self._judge = Judge(context.shared, context.options, _no_commands)
+        self._judge = Judge(context.shared, context.options)
         self._reporter = Reporter(context.shared.directory, count)
         self.routes = [Route(path, self._serve, methods=["POST"]) for path in PATHS]
         self.routes.append(Route("/ping", _ping))
@@ -130,10 +130,6 @@ class Rspamd:
 
 async def _ping(_: Request) -> Response:
     return PlainTextResponse("pong\r\n")
-
-
-def _no_commands(arguments: list[str], message: bytes) -> tuple[int, bytes, bytes]:
-    raise InputError("commands are not run over HTTP")
 
 
 def _address(value: str) -> str:

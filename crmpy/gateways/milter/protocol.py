@@ -15,7 +15,8 @@ LARGEST_PACKET = 1 << 20
 LONGEST_MACRO = 1000
 
 _PACKET_START = struct.Struct("!Ic")
-_LOGIN = b"{auth_authen}"
+# A site may have told its MTA to send only one of these.
+_LOGIN_MACROS = (b"{auth_authen}", b"{auth_type}")
 _ACTIONS = ActionFlags.ADD_HEADERS | ActionFlags.CHANGE_HEADERS
 # Each event that we can do without answering. MAIL is answered, which makes the MTA send it at
 # once: a server that is stopping then knows of the message in flight.
@@ -81,14 +82,16 @@ class Conversation:
         elif kind == b"D":
             words = payload[1:].split(b"\0")
             for name, value in zip(words[::2], words[1::2], strict=False):
-                if name in (b"i", b"j", b"_", _LOGIN):
+                if name in (b"i", b"j", b"_", *_LOGIN_MACROS):
                     self._macros[name] = value[:LONGEST_MACRO]
         elif kind == b"H":
             self._helo = payload.partition(b"\0")[0][:LONGEST_MACRO]
         elif kind == b"M":
             self.mail = Mail(_address(payload), self._max_size, self._own_space)
             # The MTA names the login anew before each MAIL.
-            self.mail.authenticated = bool(self._macros.pop(_LOGIN, b""))
+            self.mail.authenticated = bool(
+                b"".join(self._macros.pop(it, b"") for it in _LOGIN_MACROS)
+            )
         elif kind in b"AKQ":
             self.mail, self.finished = None, kind == b"Q"
         elif kind not in _NO_REPLY:

@@ -14,6 +14,7 @@ from crmpy.gateways.server.log import fault, log
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 RESTART_SECONDS = 0.5
+HELPERS_LAST_SECONDS = 1
 
 
 class Crew:
@@ -83,7 +84,12 @@ class Crew:
         os.close(self._held_end)
         for pid in self._restarts.keys() - self._helpers:
             os.waitpid(pid, 0)
+        for unused in self._sockets:
+            unused.close()  # Helpers end when their queues do.
+        deadline = time.monotonic() + HELPERS_LAST_SECONDS
         for pid in self._helpers:
-            # Nobody waits for its job now, and a database survives a kill at any moment.
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+            while not os.waitpid(pid, os.WNOHANG)[0]:
+                if time.monotonic() > deadline:
+                    # Nobody waits for its job now, and a database survives a kill at any moment.
+                    os.kill(pid, signal.SIGKILL)
+                time.sleep(0.005)

@@ -27,6 +27,7 @@ class Handling:
     user: str | None = None
     queue_id = ""
     detail = ""
+    reported = False
 
     def __init__(self, gateway: str, client: str, size: int = 0) -> None:
         self.gateway = gateway
@@ -48,7 +49,7 @@ class Reporter:
         self._count = count
 
     def report(self, handling: Handling) -> None:
-        seconds = time.monotonic() - handling.began
+        seconds, handling.reported = time.monotonic() - handling.began, True
         log(_line(handling, seconds))
         self._record(handling)
         if self._count:

@@ -93,8 +93,8 @@ class HandoverConnection(Connection):
             return None
         user, train = handling.user, self.service.dispatcher.train
         arguments = [verb, *flags, *([f"--user={user}"] if user else [])]
-        code, output, errors = await train(user, Judge.run_command, self._message, arguments)
-        if code:
+        if not (said := await train(user, Judge.run_command, self._message, arguments)):
             return None
+        output, errors = said
         handling.end("taught", " ".join([verb, *flags]))
         return [b"%d %d\n" % (len(output + errors), len(output)) + output + errors]

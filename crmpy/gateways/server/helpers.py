@@ -12,14 +12,17 @@ import struct
 from collections.abc import Callable, Iterable
 from io import BufferedReader
 from itertools import chain
+from select import select
 from typing import Any
 
 from crmpy.errors import CrmpyError, UnavailableError
 from crmpy.gateways.server.judge import Judge
-from crmpy.gateways.server.log import cause
+from crmpy.gateways.server.log import cause, log
 from crmpy.gateways.server.outlet import Outlet
 from crmpy.gateways.server.spool import Spool, keep_freed_memory
 
+# After such a pause in training, the model is synced, with no client waiting for that.
+PAUSE_SECONDS = 0.5
 _SIZES = struct.Struct("!QQ")
 
 
@@ -30,8 +33,9 @@ class HelperDied(UnavailableError):
 class HelperPool:
     """Start `size` helpers for each worker."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, trains: bool = False) -> None:
         self.size = size
+        self._trains = trains
         self.workers_end, self._helpers_end = socket.socketpair()
         self.workers_end.setblocking(False)
         self._free = asyncio.Semaphore(size)
@@ -71,8 +75,10 @@ class HelperPool:
                 try:
                     while True:
                         _do_job(source, worker, judge)
+                        if self._trains and not select([worker], [], [], PAUSE_SECONDS)[0]:
+                            _flush(judge)
                 except (ConnectionError, EOFError):
-                    pass  # The worker has ended, or its client has gone.
+                    _flush(judge)  # The worker has ended, or its client has gone.
 
 
 class _Channel(Outlet):
@@ -121,6 +127,13 @@ def _framed(value: object, text_size: int) -> bytes:
 
 def _value_end(head: bytes) -> int:
     return _SIZES.size + int(_SIZES.unpack_from(head)[0])
+
+
+def _flush(judge: Judge) -> None:
+    try:
+        judge.shared.flush()
+    except (CrmpyError, OSError) as error:
+        log(f"cannot sync the model, which its ledger still holds: {cause(error)}")
 
 
 def _read(source: BufferedReader, size: int) -> bytes:

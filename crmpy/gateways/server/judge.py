@@ -25,8 +25,8 @@ UNJUDGED = Verdict(UNSURE, 0.0, "the classifier failed")
 RELEASED = Verdict(GOOD, RULE_PR, "released from the quarantine")
 _MILDNESS = {SPAM: 0, UNSURE: 1, GOOD: 2}
 
-# Runs a command line with a message as its input: the exit code, the output and the errors.
-CommandRunner = Callable[[list[str], bytes], tuple[int, bytes, bytes]]
+# Runs a command line with a message as its input: its output and its errors, if it succeeds.
+CommandRunner = Callable[[list[str], bytes], tuple[bytes, bytes] | None]
 
 
 class Marks(NamedTuple):
@@ -68,7 +68,9 @@ class Findings:
 
 
 class Judge:
-    def __init__(self, shared: Filter, options: Options, run_command: CommandRunner) -> None:
+    def __init__(
+        self, shared: Filter, options: Options, run_command: CommandRunner | None = None
+    ) -> None:
         self.shared = shared
         self._options = options
         self._run_command = run_command
@@ -129,8 +131,8 @@ class Judge:
             chosen, by = chosen.for_user(user), None
         return chosen.forget(message) if spam is None else chosen.train(message, spam, by=by)
 
-    def run_command(self, message: bytes, arguments: list[str]) -> tuple[int, bytes, bytes]:
-        return self._run_command([*arguments, "--db", self.shared.directory], message)
+    def run_command(self, message: bytes, arguments: list[str]) -> tuple[bytes, bytes] | None:
+        return self._run_command(arguments, message) if self._run_command else None
 
     def _classify(self, reader: Filter, message: bytes, findings: Findings) -> Verdict:
         try:

@@ -63,7 +63,7 @@ def serve(
             apart["http"] = http_job(shared, options, count), options.workers
             shared.close()
         judge = Judge(shared, options, run_command)
-        judging, training = HelperPool(JUDGING_HELPERS), HelperPool(TRAINING_HELPERS)
+        judging, training = HelperPool(JUDGING_HELPERS), HelperPool(TRAINING_HELPERS, trains=True)
         dispatcher = Dispatcher(judge, options, judging, training)
         worker = Worker(options, dispatcher, Reporter(shared.directory, count))
 

@@ -220,8 +220,9 @@ class SmtpConnection(SMTP, Connection):
         try:
             await self._take_message(transaction, message, handling)
         except asyncio.CancelledError:
-            handling.end("dropped", "the connection was lost")
-            self.service.reporter.report(handling)
+            if not handling.reported:
+                handling.end("dropped", "the connection was lost")
+                self.service.reporter.report(handling)
             raise
         finally:
             message.close()

@@ -13,6 +13,7 @@ from contextlib import suppress
 import pytest
 
 from crmpy import Filter
+from crmpy.database.state import SYNCED, read_state
 from crmpy.gateways import handover
 from tests.gateways.server.mail import FORGED, HAM, NEWSLETTERS, SPAM, configure, made_up
 from tests.gateways.server.support import wait_until
@@ -66,8 +67,10 @@ def test_training_is_the_same(serve, db, tmp_path):
     server = serve("--spamd", 0, db=db)
     assert [said(*arguments, "--db", db, stdin=text) for arguments, text in cases] == alone
     assert Filter.open(db, "bob").totals() == totals
+    crmpy("train", "--spam", "--db", db, stdin=SPAM)
     server.stop()
-    assert server.log.count("pipe taught") == 3
+    assert read_state(str(db)).phase == SYNCED
+    assert server.log.count("pipe taught") == 4
 
 
 @pytest.mark.parametrize("command", [["filter"], ["train", "--spam"]])
