@@ -16,14 +16,27 @@ from crmpy import Filter
 from crmpy.database.state import SYNCED, read_state
 from crmpy.gateways import handover
 from tests.gateways.server.mail import FORGED, HAM, NEWSLETTERS, SPAM, configure, made_up
-from tests.gateways.server.support import wait_until
 from tests.support import NOBODY, as_nobody, crmpy, unavailable
 
 HTML = b"Content-Type: text/html\n\n" + b"<p>cheap <b>pills</b></p>\n" * 2000
 
 
-def said(*arguments, **options):
-    result = crmpy(*arguments, code=None, **options)
+# crmpy, waiting for a server however loaded the machine is.
+PATIENT = """
+from crmpy import cli
+from crmpy.gateways import handover
+handover.GREETING_SECONDS = handover.VERDICT_SECONDS = 60
+cli.main()
+"""
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    monkeypatch.setattr(handover, "GREETING_SECONDS", 60)
+
+
+def said(*arguments, stdin, command=(sys.executable, "-c", PATIENT)):
+    result = subprocess.run([*command, *map(str, arguments)], input=stdin, capture_output=True)
     return result.returncode, result.stdout, result.stderr
 
 
@@ -67,7 +80,7 @@ def test_training_is_the_same(serve, db, tmp_path):
     server = serve("--spamd", 0, db=db)
     assert [said(*arguments, "--db", db, stdin=text) for arguments, text in cases] == alone
     assert Filter.open(db, "bob").totals() == totals
-    crmpy("train", "--spam", "--db", db, stdin=SPAM)
+    said("train", "--spam", "--db", db, stdin=SPAM)
     server.stop()
     assert read_state(str(db)).phase == SYNCED
     assert server.log.count("pipe taught") == 4
@@ -77,15 +90,11 @@ def test_training_is_the_same(serve, db, tmp_path):
 def test_a_client_loads_no_engine(serve, db, command):
     folder = shutil.move(db, db.with_name("a-path-too-long-for-a-socket-" * 4))
     serve("--pipe", db=folder)
-    line = [sys.executable, "-X", "importtime", shutil.which("crmpy"), *command, "--db", folder]
-
-    def loaded():
-        return subprocess.run(line, input=HTML, capture_output=True, check=True).stderr
-
-    # On a loaded machine the server may be too slow to greet.
-    assert b"crmpy.gateways.handover" in wait_until(
-        lambda: b"crmpy.engines" not in (names := loaded()) and names, 20
-    )
+    timed = sys.executable, "-X", "importtime", "-c", PATIENT
+    code, _, loaded = said(*command, "--db", folder, stdin=HTML, command=timed)
+    assert (code, b"crmpy.gateways.handover" in loaded) == (0, True)
+    assert b"crmpy.engines" not in loaded
+    assert b"click" not in loaded
 
 
 def test_a_server_that_is_stopped_or_dead_is_done_without(serve, db):
@@ -93,11 +102,11 @@ def test_a_server_that_is_stopped_or_dead_is_done_without(serve, db):
     before = Filter.open(db).totals()[0]
     server = serve("--pipe", db=db)
     os.killpg(server.process.pid, signal.SIGSTOP)
-    assert said("filter", "--db", db, stdin=SPAM) == expected
+    assert said("filter", "--db", db, stdin=SPAM, command=["crmpy"]) == expected
     assert b"1 learned" in crmpy("train", "--spam", "--db", db, stdin=SPAM).stdout
     Filter.open(db).forget(SPAM)
     os.killpg(server.process.pid, signal.SIGCONT)
-    wait_until(lambda: handover.ask(str(db), ["filter", ""], HAM, 60))
+    assert handover.ask(str(db), ["filter", ""], HAM, 60)
     server.kill()
     assert "taught" not in server.log
     assert Filter.open(db).totals()[0] == before
@@ -137,7 +146,7 @@ def test_no_rights_are_gained_through_the_socket(serve, db, open_folder):
     folder = shutil.move(db, open_folder / "db")
     serve("--pipe", "--socket-mode", 666, db=folder)
     assert (folder / "socket").stat().st_mode & 0o777 == 0o600
-    wait_until(lambda: handover.ask(str(folder), ["train", "", "--spam"], SPAM, 60))
+    assert handover.ask(str(folder), ["train", "", "--spam"], SPAM, 60)
     for words in ["train", "", "--spam", "--db=other"], ["train", "", "--ham", "."], ["status", ""]:
         assert handover.ask(str(folder), words, HAM, 60) is None
     folder.chmod(0o755)
