@@ -134,10 +134,11 @@ def _throughput(
 def _beside_costly_mail(bench: Bench, server: Server, mail: Mapping[str, list[bytes]]) -> None:
     html = b"Content-Type: text/html\r\n\r\n"
     attributes = [b"attribute%d " % number for number in range(9000)]
+    misnested = b"<p hidden>a</p>" + b"".join(b"<b a=%d><p>x" % number for number in range(6000))
     costly = {
         "9,000 attributes on a tag": html + b"<p hidden %b>a" % b"".join(attributes),
         "1,000 nested tags that hide text": html + b'<font style="font-size:0">a' * 1000,
-        "As many as fit under 16 KiB": html + b'<font style="font-size:0">a' * 550,
+        "As many misnested tags as fit in 64 KiB": html + misnested[:65_000],
         "A header of a million fields": b"a: b\r\n" * 1_000_000 + b"\r\nbody",
         HUGE: mail[HUGE][0],
     }

@@ -11,15 +11,13 @@ from crmpy.gateways.server.helpers import HelperDied, HelperPool
 from crmpy.gateways.server.judge import UNJUDGED, Findings, Judge, Marks
 from crmpy.gateways.server.options import Options
 from crmpy.gateways.server.spool import BLOCK, Spool
-from crmpy.mail.abridge import LONGEST, VERBATIM, abridge
-from crmpy.mail.header import header_end, header_start
 from crmpy.verdict import SPAM, Verdict
 
 # The costliest mail of this size takes a few milliseconds. Typical mail takes less than the
 # trip to a helper.
-QUICK_BYTES = 16 << 10
+QUICK_BYTES = 64 << 10
 # Opening a user's training costs about as much as this many bytes of such mail.
-BYTES_FOR_A_USER = 1 << 10
+BYTES_FOR_A_USER = 4 << 10
 # A helper needs up to four times its message in memory, so larger ones go one at a time.
 HUGE_BYTES = 10 << 20
 
@@ -64,13 +62,12 @@ class Dispatcher:
     async def examine(
         self, message: Spool, users: Sequence[str | None], from_mta: bool = True
     ) -> Findings:
-        if (message.size + BYTES_FOR_A_USER) * len(set(users)) <= QUICK_BYTES:
+        if (message.size + BYTES_FOR_A_USER) * len(set(users)) <= QUICK_BYTES + BYTES_FOR_A_USER:
             return self.judge.examine(message.read(self._options.max_size), users, from_mta)
-        source = self._abridged(message) or message
         # Once may be the system's doing. Twice, it is the message's.
         for _ in range(2):
             try:
-                found = await self._help(self._judging, Judge.examine, source, users, from_mta)
+                found = await self._help(self._judging, Judge.examine, message, users, from_mta)
                 return cast(Findings, found)
             except HelperDied as error:
                 failure = f"{UNJUDGED.reason}: {error}"
@@ -85,7 +82,7 @@ class Dispatcher:
         return Marks(findings.spam_headers, (self._options.subject_tag or "").encode())
 
     async def tagged(self, message: Spool, verdict: Verdict, marks: Marks) -> Tagged:
-        start = message.read(BLOCK if message.size <= BLOCK else QUICK_BYTES * 4)
+        start = message.read(BLOCK if message.size <= BLOCK else QUICK_BYTES)
         body_start = self.judge.body_start(start)
         if body_start < len(start) or len(start) == message.size:
             header = Spool()
@@ -129,17 +126,3 @@ class Dispatcher:
             size, blocks = text.size, text.blocks()
         async with self._huge[pool] if size > HUGE_BYTES else nullcontext():
             return await pool.run(job, blocks, size, *arguments)
-
-    def _abridged(self, message: Spool) -> Spool | None:
-        """All that the helper would read, if finding that is quicker than sending it the rest."""
-        if not (LONGEST < message.size <= HUGE_BYTES and message.is_in_memory):
-            return None
-        if self.judge.settings.reads_whole_messages:
-            return None
-        # Rules read the whole header.
-        start = message.read(VERBATIM)
-        if header_end(start, header_start(start)) == len(start):
-            return None
-        abridged = Spool()
-        abridged.write(abridge(message.read(self._options.max_size)))
-        return abridged

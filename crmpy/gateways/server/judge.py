@@ -42,8 +42,6 @@ class CurrentSettings(NamedTuple):
     spam_headers: bool
     keeps_history: bool
     spam_threshold: float
-    # A priority list, the history and the quarantine read more than a classifier does.
-    reads_whole_messages: bool
 
 
 class Findings:
@@ -80,9 +78,8 @@ class Judge:
     def settings(self) -> CurrentSettings:
         if (now := time.monotonic()) - self._looked_at > RECHECK_SECONDS:
             found = self.shared.settings
-            whole = bool(found.priority_list or found.history_days or self._options.quarantine)
             self._settings = CurrentSettings(
-                found.spam_headers, bool(found.history_days), self.shared.spam_threshold, whole
+                found.spam_headers, bool(found.history_days), self.shared.spam_threshold
             )
             self._looked_at = now
         return self._settings

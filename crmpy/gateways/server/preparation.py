@@ -7,6 +7,7 @@ import resource
 import socket
 from contextlib import suppress
 from email.message import EmailMessage
+from importlib import import_module
 
 from crmpy.errors import SettingsError, UnavailableError
 from crmpy.filter import Filter
@@ -20,6 +21,13 @@ from crmpy.gateways.smtp.relay import speaks_lmtp
 FILES_FOR_A_CONNECTION = 3
 # The database's readers, the listeners, and the ways to the helpers.
 FILES_FOR_A_WORKER = 256
+# No client should wait for these, nor get a newer release's after an upgrade.
+LOADED_ON_DEMAND = (
+    "crmpy.mail.rendering.calculations",
+    "crmpy.mail.rendering.lexbor",
+    "crmpy.training",
+    "html.entities",
+)
 
 
 def within_file_limit(options: Options) -> Options:
@@ -57,6 +65,8 @@ def warm_up(shared: Filter) -> None:
     html = '<style>p {color: red}</style><p><a href="http://example.org/">Zoë</a>'
     sample.add_alternative(html, subtype="html")
     shared.classify(bytes(sample))
+    for name in LOADED_ON_DEMAND:
+        import_module(name)
     shared.close()  # Each process opens it again.
 
 

@@ -143,7 +143,7 @@ def test_many_users_and_idle_clients_within_a_limit_on_files(serve, db):
             held.enter_context(connect(port))
 
         def ask(number):
-            large = spamd(port, "CHECK", made_up(True, size=20_000), f"User: user{number}")
+            large = spamd(port, "CHECK", made_up(True, size=70_000), f"User: user{number}")
             return large, spamd(port, "REPORT", NEWSLETTERS[0], f"User: user{number}")
 
         replies = list(pool.map(ask, range(users)))
@@ -172,7 +172,7 @@ def test_a_message_that_holds_pythons_lock_holds_up_no_other(serve):
     )
     server = serve("--spamd", 0, command=[sys.executable, "-c", stopping])
     port = server.ports["spamd"]
-    nested = b"Content-Type: text/html\r\n\r\n" + b'<font style="font-size:0">a' * 1000
+    nested = b"Content-Type: text/html\r\n\r\n" + b'<font style="font-size:0">a' * 4000
 
     def stopped():
         return [it for it in server.children if ") T " in Path(f"/proc/{it}/stat").read_text()]

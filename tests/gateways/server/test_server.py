@@ -260,12 +260,12 @@ def test_a_message_that_breaks_or_holds_the_classifier_harms_no_other(serve, hop
     server = serve("--smtp", 0, "--relay", hop.port, "--reject-below", 0, **faulty)
     with Client(server.ports["smtp"]) as slow, Client(server.ports["smtp"]) as client:
         slow.begin()
-        slow.socket.sendall(made_up(False, size=30_000) + b"sluggish\r\n.\r\n")
+        slow.socket.sendall(made_up(False, size=70_000) + b"sluggish\r\n.\r\n")
         wait_until((tmp_path / "started").exists)
         assert client.send(SPAM + b"poison\r\n").startswith(b"250")
         (tmp_path / "go-on").touch()
         assert slow.reply().startswith(b"250")
-        assert client.send(made_up(True, size=50_000) + b"deadly\r\n").startswith(b"250")
+        assert client.send(made_up(True, size=70_000) + b"deadly\r\n").startswith(b"250")
     assert [verdict_of(it.data) for it in hop.mail] == ["unsure", "good", "unsure"]
     assert without_status(hop.mail[0].data) == SPAM + b"poison\r\n"
     assert "the classifier failed: ValueError" in server.log
