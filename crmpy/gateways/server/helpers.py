@@ -2,14 +2,18 @@
 
 A worker passes one end of a new socket pair down the pool's queue. A free helper takes it, and
 serves that worker until either ends. Each job, and each result, is a frame: two sizes, a pickled
-value and a text.
+value and a text. On Linux the two also share some memory, which carries a large job's text.
 """
 
 import asyncio
+import mmap
+import os
 import pickle
 import socket
 import struct
+import sys
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from io import BufferedReader
 from itertools import chain
 from select import select
@@ -19,10 +23,12 @@ from crmpy.errors import CrmpyError, UnavailableError
 from crmpy.gateways.server.judge import Judge
 from crmpy.gateways.server.log import cause, log
 from crmpy.gateways.server.outlet import Outlet
-from crmpy.gateways.server.spool import Spool, keep_freed_memory
+from crmpy.gateways.server.spool import BLOCK, Spool, keep_freed_memory
 
 # After such a pause in training, the model is synced, with no client waiting for that.
 PAUSE_SECONDS = 0.5
+# A text of such a size crosses shared memory in a third of the time that the socket takes.
+SHARED_SIZES = range(BLOCK, (10 << 20) + 1) if sys.platform == "linux" else range(0)
 _SIZES = struct.Struct("!QQ")
 
 
@@ -49,7 +55,7 @@ class HelperPool:
         async with self._free:
             channel = await self._channel()
             try:
-                result = await channel.ask(_framed((job, arguments), size), blocks)
+                result = await channel.ask((job, arguments), blocks, size)
             except BaseException:
                 channel.wire.abort()
                 raise
@@ -63,18 +69,30 @@ class HelperPool:
             if not (channel := self._idle.pop()).wire.is_closing():
                 return channel
         ours, theirs = socket.socketpair()
-        with theirs:
-            socket.send_fds(self.workers_end, [b"."], [theirs.fileno()])
-        return (await asyncio.get_running_loop().create_unix_connection(_Channel, sock=ours))[1]
+        channel = _Channel()
+        with theirs, ExitStack() as closing:
+            descriptors = [theirs.fileno()]
+            if sys.platform == "linux":
+                descriptors.append(memory := os.memfd_create("crmpy"))
+                closing.callback(os.close, memory)
+                os.ftruncate(memory, SHARED_SIZES[-1])
+                channel.shared = mmap.mmap(memory, 0)
+            socket.send_fds(self.workers_end, [b"."], descriptors)
+        await asyncio.get_running_loop().create_unix_connection(lambda: channel, sock=ours)
+        return channel
 
     def serve(self, judge: Judge) -> None:
         """A helper's life. It ends when no process holds the workers' end."""
         keep_freed_memory()
-        while descriptors := socket.recv_fds(self._helpers_end, 1, 1)[1]:
+        while descriptors := socket.recv_fds(self._helpers_end, 1, 2)[1]:
+            shared = None
+            for memory in descriptors[1:]:
+                shared = mmap.mmap(memory, 0)
+                os.close(memory)
             with socket.socket(fileno=descriptors[0]) as worker, worker.makefile("rb") as source:
                 try:
                     while True:
-                        _do_job(source, worker, judge)
+                        _do_job(source, shared, worker, judge)
                         if self._trains and not select([worker], [], [], PAUSE_SECONDS)[0]:
                             _flush(judge)
                 except (ConnectionError, EOFError):
@@ -84,6 +102,7 @@ class HelperPool:
 class _Channel(Outlet):
     """A worker's connection to one helper."""
 
+    shared: mmap.mmap
     _head = b""
     _text: Spool | None = None
     _result: asyncio.Future[Any] | None = None
@@ -91,10 +110,14 @@ class _Channel(Outlet):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.wire = transport  # type: ignore[assignment]
 
-    async def ask(self, frame: bytes, blocks: Iterable[bytes]) -> Any:
+    async def ask(self, job: object, blocks: Iterable[bytes], size: int) -> Any:
         result = self._result = asyncio.get_running_loop().create_future()
         blocks = iter(blocks)
-        await self.send_blocks(chain([frame + next(blocks, b"")], blocks))
+        if size in SHARED_SIZES:
+            self.shared.seek(0)
+            for block in blocks:
+                self.shared.write(block)
+        await self.send_blocks(chain([_framed(job, size) + next(blocks, b"")], blocks))
         if self.wire.is_closing():
             self.connection_lost(None)
         return await result
@@ -142,10 +165,14 @@ def _read(source: BufferedReader, size: int) -> bytes:
     return data
 
 
-def _do_job(source: BufferedReader, worker: socket.socket, judge: Judge) -> None:
+def _do_job(
+    source: BufferedReader, shared: mmap.mmap | None, worker: socket.socket, judge: Judge
+) -> None:
     value_size, text_size = _SIZES.unpack(_read(source, _SIZES.size))
     job, arguments = pickle.loads(_read(source, value_size))
-    message = _read(source, text_size)
+    message = (
+        shared[:text_size] if shared and text_size in SHARED_SIZES else _read(source, text_size)
+    )
     try:
         result = job(judge, message, *arguments)
     except CrmpyError as error:
