@@ -12,6 +12,16 @@ from crmpy.cli.teaching import lessons_from, submit_and_report
 from crmpy.filter import Filter
 
 
+class _KeptOpen(Filter):
+    """Shares all that `shared` has open, and leaves it open when a command is done."""
+
+    def __init__(self, shared: Filter) -> None:
+        vars(self).update(vars(shared))
+
+    def close(self) -> None:
+        pass
+
+
 def run(shared: Filter, arguments: list[str], message: bytes) -> tuple[bytes, bytes] | None:
     """The command's output and its errors, if it succeeded. The message is its standard input."""
     output, errors = BytesIO(), BytesIO()
@@ -36,6 +46,6 @@ def _train(
         return os.EX_USAGE
     shared.totals()  # Fails if the database has gone, and only the client may make a new one.
     skips = Skips()
-    chosen = shared.for_user(user) if user else shared
-    submit_and_report(chosen, lessons_from((), spam, attached, skips), skips, (), keep_open=True)
+    chosen = _KeptOpen(shared.for_user(user) if user else shared)
+    submit_and_report(chosen, lessons_from((), spam, attached, skips), skips, ())
     return os.EX_OK

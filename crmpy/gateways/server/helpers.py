@@ -27,7 +27,7 @@ from crmpy.gateways.server.spool import BLOCK, Spool, keep_freed_memory
 
 # After such a pause in training, the model is synced, with no client waiting for that.
 PAUSE_SECONDS = 0.5
-# A text of such a size crosses shared memory in a third of the time that the socket takes.
+# A text of such a size crosses shared memory in half the time that the socket takes.
 SHARED_SIZES = range(BLOCK, (10 << 20) + 1) if sys.platform == "linux" else range(0)
 _SIZES = struct.Struct("!QQ")
 
