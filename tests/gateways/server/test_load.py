@@ -93,7 +93,10 @@ def test_many_large_messages_at_once_arrive_once_in_bounded_memory(serve, hop):
     seconds = time.monotonic() - began
     print(f"{clients} clients: {seconds:.0f} s, from {at_rest} MB to {max(peaks)} MB")
     assert sorted(hop.mail) == sorted(sent)
-    assert max(peaks) - at_rest < (600 if SOAK else 90)
+    # The documented bounds: first with every message waiting, and then with three helpers busy.
+    for_mail = (128 if SOAK else 4) + 2 * clients
+    assert peaks[0] - at_rest < for_mail < clients * size >> 20
+    assert max(peaks) - at_rest < for_mail + 3 * 50
     assert seconds < 120
 
 
