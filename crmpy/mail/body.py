@@ -13,7 +13,9 @@ from crmpy.mail.parts import CALENDAR, HTML, MESSAGE, PLAIN, SVG
 from crmpy.mail.texts import text_of
 from crmpy.mail.transfer import decoded, find_uuencoded, from_uuencoding, skimmed
 
-SHOWN, ATTACHED, UNSEEN = range(3)
+SHOWN = cython.declare(index, 0)
+ATTACHED = cython.declare(index, 1)
+UNSEEN = cython.declare(index, 2)
 # Postfix's usual limit on a whole message. Text beyond this is not read at all.
 MOST_TEXT = cython.declare(index, 10_240_000)
 MOST_PAGES_TAGGED = cython.declare(index, 3)
@@ -24,9 +26,9 @@ TEXT_STEPS = cython.declare(index, 8000)
 MOST_PROPERTIES = cython.declare(index, 300)
 PAST_THE_LIMIT = b"past the limit of work"
 _ENRICHED = (b"text/enriched", b"text/richtext")
-_PAGES = (HTML, SVG)
+_PAGES = frozenset((HTML, SVG))
 _MARKED_UP = frozenset((*_PAGES, *_ENRICHED, b"text/x-amp-html", b"text/watch-html"))
-_SHOWN_AT_ONCE = (PLAIN, HTML, CALENDAR, MESSAGE, *_ENRICHED)
+_SHOWN_AT_ONCE = frozenset((PLAIN, HTML, CALENDAR, MESSAGE, *_ENRICHED))
 # Less than this is a preheader, and more than that is longer than most messages.
 _A_LINE, _A_PAGE = 200, 1500
 
@@ -62,7 +64,8 @@ class Body:
         self._waiting = ([], [], [])
         self._sort(root, SHOWN)
         # What is shown comes first, so that nothing else can use up the work that it needs.
-        for fate in SHOWN, ATTACHED, UNSEEN:
+        fate: index
+        for fate in range(SHOWN, UNSEEN + 1):
             for part in self._waiting[fate]:
                 self._read(part, SHOWN if fate == ATTACHED and self._leaves == 1 else fate)
         if self._hidden_size:
@@ -105,9 +108,11 @@ class Body:
         elif part.opens_as.startswith(b"text/") or part.opens_as == SVG:
             end: index = min(part.end, part.start + self._room)
             self._room -= end - part.start
-            content, is_broken = decoded(part.source[part.start : end], part.encoding)
-            if is_broken:
-                self.traits.append(b"broken base64")
+            content: bytes = part.source[part.start : end]
+            if part.encoding:
+                content, is_broken = decoded(content, part.encoding)
+                if is_broken:
+                    self.traits.append(b"broken base64")
             self._work.left -= TEXT_STEPS
             if part.opens_as == CALENDAR:
                 self._work.left -= TEXT_STEPS // 4 * min(content.count(b"\n"), MOST_PROPERTIES)

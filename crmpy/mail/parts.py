@@ -83,7 +83,7 @@ class Part:
         if disposition:
             self.name = parameter(disposition, b"filename") or self.name
             disposition = first_word(disposition)
-        self.is_attachment = disposition != b"inline" and bool(disposition or self.name)
+        self.is_attachment = disposition != b"inline" if disposition else bool(self.name)
         # Another filter's report holds the message that it is about.
         self.is_attachment |= len(kind) > 20 and kind.find(b"x-spam-type=") > 0
         if self.name and not self.media_type.startswith(b"multipart/"):

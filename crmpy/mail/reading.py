@@ -1,6 +1,7 @@
 """A message as its reader meets it: fields, subject, text, links and attachments, in UTF-8."""
 
 import cython
+from cython.cimports.crmpy.mail.links import Links
 from cython.cimports.crmpy.mail.text import without_filler
 from cython.cimports.crmpy.mail.work import Work
 from cython.cimports.crmpy.native import const_u8p, index
@@ -64,15 +65,16 @@ class Reading:
         fields, start = split_message(message)
         self._sort_fields(fields)
         self._decode_fields()
-        work = Work()
+        work: Work = Work()
         structure = Structure(message, fields, start, work)
         body = Body(structure.root, work, runs)
         self.texts, self.attached, self.unseen = body.texts
-        self.links: list[bytes] = body.links.targets
-        self.link_hosts: list[bytes] = body.links.hosts
+        links: Links = body.links
+        self.links = links.targets
+        self.link_hosts = links.hosts
         self.tags = body.tags
         self.traits: list[bytes] = structure.faults[:1] + body.traits
-        if body.links.misleads:
+        if links.misleads:
             self.traits.append(b"a link's text names another site")
         self.hiding = body.hiding
         self.attachments = body.attachments

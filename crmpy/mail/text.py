@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.crmpy.mail.scanning import LINE_GAP, NO_GAP, PARAGRAPH_GAP, WORD_GAP
-from cython.cimports.crmpy.native import const_u8p, i32, index, u8, u8p, u32
+from cython.cimports.crmpy.native import const_u8p, i32, index, u8, u8p, u32, u64
 from cython.cimports.libc.string import memchr, memcpy
 
 # Enough invisible characters are kept after a letter to show that the word was disguised.
@@ -16,6 +16,22 @@ STRETCH = cython.declare(index, 64)
 @cython.exceptval(check=False)
 def _is_printable(byte: u8) -> cython.bint:
     return cython.cast(u8, byte - 33) < 94
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _are_words(data: const_u8p) -> cython.bint:
+    """Whether eight bytes are all ASCII, each printable or else a space before one that is."""
+    these: u64 = 0
+    following: u64 = 0
+    memcpy(cython.address(these), data, 8)
+    memcpy(cython.address(following), data + 1, 8)
+    ones: u64 = 0x0101010101010101
+    # Each sum sets a byte's top bit if the byte is at least 127, 32 and 33 in turn.
+    faults: u64 = these | following | (these + ones) | (following + ones) | ~(these + 96 * ones)
+    faults |= ~((these + 95 * ones) | (following + 95 * ones))
+    return not faults & 128 * ones
 
 
 @cython.cfunc
@@ -77,6 +93,8 @@ class Writer:
                 self._close_gap()
                 start: index = at
                 at += 1
+                while at + 9 < size and _are_words(data + at):
+                    at += 8
                 while at + 1 < size and (
                     _is_printable(data[at]) | ((data[at] == 32) & _is_printable(data[at + 1]))
                 ):

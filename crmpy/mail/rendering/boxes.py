@@ -15,8 +15,8 @@ from cython.cimports.libc.string import memcpy, memset
 # Small print is 7 pixels or more, and hidden text 3 or less.
 SMALLEST_TEXT = cython.declare(f32, 4.5)
 FAINTEST = cython.declare(f32, 0.1)
-# Of 255. On white, #e8e8e8 is too pale to read and #e0e0e0 is not.
-LEAST_CONTRAST = cython.declare(f32, 25)
+# Of 255. On white, #e4e4e4 is too pale to read and #e0e0e0 is not.
+LEAST_CONTRAST = cython.declare(f32, 28)
 # Shifts that no layout makes: past the margin of a centred message, and past its top or foot.
 FAR_LEFT = cython.declare(f32, -480)
 FAR_UP = cython.declare(f32, -900)

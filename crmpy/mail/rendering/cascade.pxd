@@ -24,7 +24,7 @@ cdef class Style:
     cdef i32 compute(self, Node node, u32 target, dict[bytes, bytes] variables) except -1
     cdef i32 _add_defaults(self, Node node) except -1
     cdef i32 _add_hints(self, Node node) except -1
-    cdef i32 _add_hint(self, Node node, u64 name, bytes declaration) except -1
+    cdef i32 _add_hint(self, Node node, u64 name, bytes opening) except -1
     cdef i32 _add(self, list[Setting] settings, u64 rank) except -1
     cdef void _set(self, Setting setting, u64 rank) noexcept
     cdef i32 _resolve_variables(self) except -1

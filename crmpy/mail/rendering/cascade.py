@@ -18,6 +18,9 @@ LOOKUP_STEPS = cython.declare(index, 80)
 VARIABLE_STEPS = cython.declare(index, 250)
 SUBSTITUTION_STEPS = cython.declare(index, 1200)
 DEEPEST_VARIABLE = cython.declare(index, 20)
+LONGEST_HINT = cython.declare(index, 200)
+# Above the reader's own styles, and below every rule.
+HINT_RANK = cython.declare(u64, 1 << 8)
 ONE = cython.declare(u64, 1)
 # No value holds this, so a declaration that has it is invalid.
 _UNDEFINED = b"\0"
@@ -78,38 +81,39 @@ class Style:
             return 0
         self._add(self._declarations.block(_default_blocks[DEFAULTS.find(node.name)]), 0)
         if node.name == named(b"a"):
-            self._add_hint(self._document.body, named(b"link"), b"-html-color:%b")
+            self._add_hint(self._document.body, named(b"link"), b"-html-color:")
         return 0
 
     def _add_hints(self, node: Node) -> i32:
         """The attributes that stand for a style, which any rule overrides."""
         if node.flags & css.FOREIGN:
             for name in _SVG_HINTS:
-                self._add_hint(node, named(name), name + b":%b")
-            self._add_hint(node, named(b"fill"), b"-html-fill:%b")
-            self._add_hint(node, named(b"font-size"), b"font-size:calc(%b)")
+                self._add_hint(node, named(name), name + b":")
+            self._add_hint(node, named(b"fill"), b"-html-fill:")
+            self._add_hint(node, named(b"font-size"), b"-html-font-size:")
             if node.name == named(b"text"):
-                self._add_hint(node, named(b"x"), b"margin-left:%bpx")
-                self._add_hint(node, named(b"y"), b"margin-top:%bpx")
+                self._add_hint(node, named(b"x"), b"-html-x:")
+                self._add_hint(node, named(b"y"), b"-html-y:")
             return 0
         if attribute(node, named(b"hidden")) or attribute(node, named(b"popover")):
-            self._add(self._declarations.block(b"display:none"), 1 << 8)
+            self._add(self._declarations.block(b"display:none"), HINT_RANK)
         if node.name == named(b"font"):
-            self._add_hint(node, named(b"color"), b"-html-color:%b")
-            self._add_hint(node, named(b"size"), b"-html-size:%b")
+            self._add_hint(node, named(b"color"), b"-html-color:")
+            self._add_hint(node, named(b"size"), b"-html-size:")
         elif node.name == named(b"body"):
-            self._add_hint(node, named(b"text"), b"-html-color:%b")
+            self._add_hint(node, named(b"text"), b"-html-color:")
         if node.flags & (css.FRAME | css.CELL) or node.name in (named(b"body"), named(b"marquee")):
-            self._add_hint(node, named(b"bgcolor"), b"-html-background:%b")
+            self._add_hint(node, named(b"bgcolor"), b"-html-background:")
         return 0
 
-    def _add_hint(self, node: Node, name: u64, declaration: bytes) -> i32:
+    def _add_hint(self, node: Node, name: u64, opening: bytes) -> i32:
         given: Attribute = attribute(node, name)
         if given:
             self._document.work.left -= 2 * LOOKUP_STEPS
-            value: bytes = given.value[: min(given.size, 200)]
-            text = declaration.replace(b"%b", value.replace(b"!", b"0"))
-            self._add(self._declarations.declaration(text), 1 << 8)
+            value: bytes = given.value[: min(given.size, LONGEST_HINT)]
+            # An attribute is never !important.
+            value = value.replace(b"!", b"0") if ord("!") in value else value
+            self._add(self._declarations.declaration(opening + value), HINT_RANK)
         return 0
 
     def _add(self, settings: list[Setting], rank: u64) -> i32:

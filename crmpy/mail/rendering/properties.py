@@ -93,6 +93,9 @@ _READERS: "dict[bytes, tuple[read.Reader, tuple[int, ...]]]" = {
     b"all": (read.keywords(), tuple(range(css.VARIABLE))),
     b"-html-color": (read.attribute_colour, (css.COLOUR,)),
     b"-html-background": (read.attribute_colour, (css.BACKGROUND,)),
+    b"-html-font-size": (read.one(read.drawn_size), (css.FONT_SIZE,)),
+    b"-html-x": (read.one(read.drawn_size), (css.MARGIN_LEFT,)),
+    b"-html-y": (read.one(read.drawn_size), (css.MARGIN_TOP,)),
     b"-html-size": (read.one(read.font_attribute), (css.FONT_SIZE,)),
 }
 PROPERTIES = {name: entry for names, entry in _READERS.items() for name in names.split()}

@@ -30,6 +30,8 @@ INITIAL: dict[int, Quantity] = {
 # Spam draws logos as gradients of hundreds of stops.
 _STOPS_SAMPLED = 8
 _MOST_WORDS = 24
+# In pixels. A shadow further off, or more blurred, shows no letters.
+_WIDEST_OUTLINE = 10
 _FONT_SIZES = {
     b"xx-small": b"9px", b"x-small": b"10px", b"small": b"13px", b"medium": b"16px",
     b"large": b"18px", b"x-large": b"24px", b"xx-large": b"32px", b"xxx-large": b"48px",
@@ -146,7 +148,9 @@ def background(values: Values, words: list[bytes]) -> list[Quantity]:
 
 def outline(values: Values, words: list[bytes]) -> list[Quantity]:
     """A shadow or a stroke can draw letters that have no colour of their own."""
-    if words == [b"none"] or not any(word.strip(b"0.pxem") for word in words):
+    words = words[: words.index(b",")] if b"," in words else words
+    sizes = [abs(values.pixels(word)) for word in words if word[0] in b"0123456789.+-"]
+    if not 0 < max(sizes, default=0) <= _WIDEST_OUTLINE:
         return [(css.ABSOLUTE, 0)]
     return _colours(values, words)[:1] or [(css.CURRENT_COLOUR, 0)]
 
@@ -187,6 +191,11 @@ def translate(values: Values, words: list[bytes]) -> list[Quantity]:
 
 def rotate(values: Values, words: list[bytes]) -> list[Quantity]:
     return _numbers(foreshortening(words[-1]) if words[0] in (b"x", b"y") else 1)
+
+
+def drawn_size(values: Values, word: bytes) -> Quantity:
+    """In SVG a bare number is pixels."""
+    return values.length(word + b"px" if word[-1:].isdigit() else word)
 
 
 def font_attribute(values: Values, word: bytes) -> Quantity:

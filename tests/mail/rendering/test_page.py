@@ -26,6 +26,8 @@ from tests.mail.mime import page, seen, split
         ("<p style='opacity:.3'><b style='opacity:.2'>{}</b></p>", "transparent"),
         ("<p style='mask-image:linear-gradient(#0000,#0000)'>{}</p>", "transparent"),
         ("<p><font color=#FFFFFE></p>{}</font>", "the colour of its background"),
+        ("<p style='color:#fff;text-shadow:0 9in red'>{}</p>", "the colour of its background"),
+        ("<svg><text font-size=1>{}</text></svg>", "too small"),
         ("<body link=white><a href=//x.example>{}</a>", "the colour of its background"),
     ],
 )
