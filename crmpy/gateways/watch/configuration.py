@@ -64,7 +64,9 @@ def stored_accounts(directory: str) -> list[dict[str, Any]]:
         raise SettingsError(f"{path}: {error}") from None
     check_keys(document, ("format", "accounts"), path)
     if document.get("format", FORMAT) != FORMAT:
-        raise SettingsError(f"{path}: format {document['format']} needs a newer crmpy")
+        raise SettingsError(
+            f"{path}: format is {document['format']!r}, but this crmpy reads {FORMAT}"
+        )
     tables = document.get("accounts", [])
     if type(tables) is not list or not all(type(it) is dict and "account" in it for it in tables):
         raise SettingsError(f"{path}: each [[accounts]] table needs an account")
