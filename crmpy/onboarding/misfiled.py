@@ -18,8 +18,12 @@ _ROUNDS = 2
 _FOLDS = 3
 # Of each class, in each model: past this, time grows but hardly any more is found.
 _MOST_LEARNED = 2000
-# A suspect scores more like the other class than this share of that class's own members do.
-_DEPTH = 0.1
+# A class's ground is the scores where its members outnumber the other's by this much, and a
+# stranger there is a suspect. It is low since learning one misfiled message does more harm than
+# leaving out several hard ones (`scripts/bench setup_accuracy`).
+_DOMINANCE = 2
+# However untidy the account, a class's ground holds this share of it.
+_LEAST_SHARE = 0.75
 # A folder is doubted if most of its mail scores like spam, given enough to tell.
 _FEWEST_IN_A_FOLDER = 10
 
@@ -69,8 +73,8 @@ class MisfiledSearch:
 
     def _judge(self, scores: Scores, border: float) -> None:
         mail = self._mail
-        like_spam = scores < min(border, np.quantile(scores[mail.spam], 1 - _DEPTH))
-        like_ham = scores > max(border, np.quantile(scores[~mail.spam], _DEPTH))
+        like_spam = scores < min(border, _edge(scores, mail.spam))
+        like_ham = scores > max(border, -_edge(-scores, ~mail.spam))
         self.suspects = mail.in_both | np.where(mail.spam, like_ham, like_spam)
         halfway = (np.median(scores[mail.spam]) + np.median(scores[~mail.spam])) / 2
         for folder in self._unproven_folders:
@@ -78,3 +82,10 @@ class MisfiledSearch:
             if members.sum() >= _FEWEST_IN_A_FOLDER and np.median(scores[members]) < halfway:
                 self.doubted.add(folder)
         self.suspects |= np.isin(mail.folders, list(self.doubted))
+
+
+def _edge(scores: Scores, members: Flags) -> float:
+    """Where the ground ends of the class that has the low scores."""
+    order = np.argsort(scores, kind="stable")
+    lead = np.cumsum(np.where(members[order], 1, -_DOMINANCE))
+    return float(max(scores[order[lead.argmax()]], np.quantile(scores[members], _LEAST_SHARE)))

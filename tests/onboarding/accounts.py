@@ -73,7 +73,7 @@ def _mbox(items, marks, separator=b"From - Tue Nov 14 22:13:20 2023"):
 def as_maildir(root, items):
     for item in items:
         folder = root / ("" if item.folder == "INBOX" else f".{item.folder}")
-        name = f"{next(_serial)}.host:2,{'S' * item.seen}{'T' * item.deleted}"
+        name = f"{next(_serial)}.store:2,{'S' * item.seen}{'T' * item.deleted}"
         _write(folder / "cur" / name, item.message)
         (folder / "new").mkdir(exist_ok=True)
         _write(folder / "dovecot-uidlist", b"3 V1 N1\n")
