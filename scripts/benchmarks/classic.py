@@ -1,11 +1,8 @@
 """CRM114's four classifiers in bulk, against one `crm` process on the same files."""
 
-import shutil
-
 from benchmarks.harness import Bench, Command, Comparison, race
 from benchmarks.harness.tables import US
-from crmpy import Recipe
-from crmpy.engines import file_names
+from benchmarks.large_files import adopted
 
 # The target, and how many messages. `crm` takes milliseconds for each under two of the four.
 CONTESTS = {"osb": (4, 20_000), "osbf": (3, 20_000), "markovian": (3, 3000), "winnow": (3, 3000)}
@@ -19,13 +16,7 @@ def run(bench: Bench) -> None:
     )
     for classifier, (target, count) in CONTESTS.items():
         mail, peer = bench.mail("typical", count), bench.crm114(classifier)
-        if peer:
-            database = bench.folder(f"{classifier}-adopted")
-            for name in file_names(Recipe(classifier)):
-                shutil.copy(peer.folder / name, database)
-            (database / "crmpy.toml").write_text(f'classifier = "{classifier}"\n')
-        else:
-            database = bench.database(Recipe(classifier))
+        database = adopted(bench, classifier)
         ours = Command(["crmpy", "classify", "--db", database, mail.folder])
         times = race({US: ours, "crm": peer.bulk(mail) if peer else None}, 3, count=len(mail))
         table.add(f"{classifier}, {len(mail):,} messages", times, target)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.crm114.homes import FILTER, FOLDERS, REAVER, SPAM, TRAINER, UNSURE, in_folders
+from tests.crm114.homes import FILTER, FOLDERS, GOOD, REAVER, SPAM, TRAINER, UNSURE, in_folders
 from tests.support import crmpy
 
 
@@ -26,6 +26,18 @@ def test_both_commands_share_crm114s_files(make_home, clf):
     home(REAVER, "--good", stdin=UNSURE)
     assert score(home, UNSURE) > as_spam < 0
     assert classify(home, UNSURE)["pr"] == pytest.approx(score(home, UNSURE), abs=0.01)
+
+
+@pytest.mark.parametrize("script", [REAVER, FILTER])
+def test_allow_and_deny_hold_on_crm114s_files(home, script):
+    (home / "crmpy.toml").write_text('allow = ["aunt@example.net"]\ndeny = ["@spam.example"]\n')
+    for sender, message, word in (
+        (b"aunt@example.net", SPAM, b"good"),
+        (b"someone@spam.example", GOOD, b"spam"),
+        (b"someone@example.com", SPAM, b"spam"),
+    ):
+        message = re.sub(rb"(?m)^From:.*", b"From: " + sender, message)
+        assert b"x-crm114-status: " + word in home(script, stdin=message).lower()
 
 
 @pytest.mark.parametrize("move", ["--classifier=fused", "--hash=h64"])

@@ -14,7 +14,7 @@ from crmpy.verdict import GOOD, SPAM, UNSURE, Verdict, label_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypeAlias
+    from typing import Any, TypeAlias
 
     from crmpy.crm114.programs.filter_judge import FilterJudge
     from crmpy.crm114.programs.installation import Installation
@@ -28,24 +28,31 @@ def open_judge(installation: Installation, flags: tuple[str, str] = ("", "")) ->
     """`flags` are those by which the script lets other files stand for nonspam.css and spam.css."""
     prefix = installation.prefix
     chosen = [installation.flags.get(flag) for flag in flags]
-    if not any(chosen) and _has_moved_on(installation):
+    table = _crmpy_settings(prefix)
+    if table and not any(chosen) and _has_moved_on(installation):
         from crmpy.crm114.programs.filter_judge import FilterJudge
 
         return FilterJudge(prefix or os.curdir)
     settings = installation.config.settings(prefix)
     settings.recipe = settings.recipe.replace(buckets=installation.line.buckets)
+    settings.allow, settings.deny = (tuple(table.get(key, ())) for key in ("allow", "deny"))
     paths = [prefix + (chosen[0] or "nonspam.css"), prefix + (chosen[1] or "spam.css")]
     return CssJudge(settings, paths, prefix)
 
 
+def _crmpy_settings(prefix: str) -> dict[str, Any]:
+    if not os.path.exists(prefix + "crmpy.toml"):
+        return {}
+    from crmpy.database.configuration import read_table
+
+    return read_table(prefix or os.curdir)
+
+
 def _has_moved_on(installation: Installation) -> bool:
     """Whether a crmpy.toml names another model than mailfilter.cf does."""
-    prefix = installation.prefix
-    if not os.path.exists(prefix + "crmpy.toml"):
-        return False
     from crmpy.database.configuration import may_be_crm114s, named_recipe
 
-    named = named_recipe(prefix or os.curdir)
+    named = named_recipe(installation.prefix or os.curdir)
     if not may_be_crm114s(named):
         return True
     theirs = vars(installation.config.recipe())
@@ -66,19 +73,22 @@ class CssJudge:
         return trainer_text(message, self.settings)
 
     def reaver_verdict(self, message: bytes) -> Verdict:
-        settings, pr = self.settings, None
+        settings = self.settings
+        if verdict := self._by_senders(message):
+            return verdict
         if settings.priority_list:
             from crmpy.crm114.config.priority import priority_pr
 
-            pr = priority_pr(message, settings.priority_list)
-        if pr is not None:
-            return Verdict(label_for(pr, 0, 0), pr)
+            if (listed := priority_pr(message, settings.priority_list)) is not None:
+                return Verdict(label_for(listed, 0, 0), listed)
         pr = self._classify(reaver_text(message, settings)).class_pr(0)
         thresholds = settings.good_threshold or 0.0, settings.spam_threshold or 0.0
         return Verdict(label_for(pr, *thresholds), pr)
 
     def filter_verdict(self, message: bytes) -> tuple[Verdict, bytes]:
         """mailfilter's verdict, and the statistics text."""
+        if verdict := self._by_senders(message):
+            return verdict, b""
         scores = self._classify(self.training_text(message))
         pr = round(scores.pr(), 4)
         label = SPAM if pr <= -self._thick else UNSURE if pr < self._thick else GOOD
@@ -104,6 +114,14 @@ class CssJudge:
 
         with updating(self.classifier, [f"{self._prefix}{name}.css"]) as stores:
             self.classifier.learn(self.training_text(message), stores[0], refute)
+
+    def _by_senders(self, message: bytes) -> Verdict | None:
+        """crmpy.toml's `allow` and `deny` hold for the scripts as for every other command."""
+        if not self.settings.allow and not self.settings.deny:
+            return None
+        from crmpy.mail.rules import ruling
+
+        return ruling(message, self.settings.allow, self.settings.deny)
 
     def _classify(self, text: bytes) -> Scores:
         return self.classifier.classify(text, read_stores(self.classifier, self.paths))
