@@ -74,7 +74,7 @@ def _train(bench: Bench, served: Path) -> None:
     table = Comparison(
         "Training one message",
         "One core. In each round the message has a new first line and the other label, so that "
-        "everyone has something to learn. crmpy syncs to the disk, and mailreaver.crm does not.",
+        "everyone has something to learn. Our time includes syncing to the disk.",
     )
     theirs, alone = bench.mailreaver(), _own_copy(bench)
     for kind in "typical", "modern":
