@@ -19,6 +19,7 @@ cdef class Keys:
     cpdef clear(self, bint labelled)
     cdef truncate(self, index count)
     cpdef open_view(self, index view_id, index room)
+    cdef bint is_full(self) noexcept
     cdef narrow(self, index room)
     cdef inline bint _add(self, u64 key) noexcept
     cdef _label(self, const_u8p text, index start, index end)

@@ -63,6 +63,9 @@ class Keys:
         self._salt: u64 = _salt_of(view_id)
         self._limit: index = min(self.count + room, len(self.keys) - 1)
 
+    def is_full(self) -> cython.bint:
+        return self.count >= self._limit
+
     def narrow(self, room: index) -> None:
         """Let the open view take at most this many more."""
         self._limit = min(self._limit, self.count + room)
@@ -106,6 +109,8 @@ class Keys:
         """Each word from number `first` up to `last`."""
         at: index
         for at in range(first, last):
+            if self.is_full():
+                break
             word: u64 = words.hashes[at]
             if self._add(self.scheme.key(word, word)) & (self.labels is not None):
                 self._label(words.text, words.starts[at], words.ends[at])
@@ -114,7 +119,7 @@ class Keys:
         """Each two neighbours among those words."""
         at: index
         for at in range(first + 1, last):
-            if self.count >= self._limit:
+            if self.is_full():
                 break
             key: u64 = self.scheme.pair(words.hashes[at], words.hashes[at - 1], 1)
             if self._add(key) & (self.labels is not None):

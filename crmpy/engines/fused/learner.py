@@ -91,15 +91,24 @@ class Learner:
 
     @cython.cfunc
     def _calibrate_if_due(self) -> None:
-        """When a class has changed in size by a quarter, and at least every so many messages."""
-        then: u32s = self._memory.calibrated
-        due: cython.bint = self._memory.clock[0] - then[2] >= LONGEST_UNCALIBRATED
-        label: index
-        for label in range(2):
-            due |= 4 * fabs(cython.cast(f64, self._totals[label]) - then[label]) > then[label]
+        """When a class has changed in size by a share, and at least every so many messages."""
+        memory: Rehearsal = self._memory
+        then: u32s = memory.calibrated
+        due: cython.bint = memory.clock[0] - then[2] >= LONGEST_UNCALIBRATED
+        spam: index
+        for spam in range(2):
+            size: f64 = self._size(spam)
+            due |= fabs(size - then[spam]) > then[spam] * (0.25 if size < 64 else 0.6)
         if due:
-            then[0], then[1], then[2] = self._totals[0], self._totals[1], self._memory.clock[0]
+            then[0], then[1], then[2] = self._size(False), self._size(True), memory.clock[0]
             self._calibrate()
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _size(self, spam: cython.bint) -> index:
+        """An upgraded model has counted more than it has ever rehearsed."""
+        counted: index = self._totals[spam]
+        return min(counted, self._memory.kept(spam))
 
     @cython.cfunc
     def _calibrate(self) -> None:

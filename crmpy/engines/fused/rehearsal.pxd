@@ -15,6 +15,7 @@ cdef class Rehearsal:
     cdef index held(self, bint spam) noexcept
     cdef f32 _ease(self, index slot) noexcept
     cdef bint is_recent(self, index slot) noexcept
+    cdef index kept(self, bint spam) noexcept
     cdef index first_slot(self, bint spam) noexcept
     cdef index keep(self, Margin margin, bint spam) except -1
     cdef recall(self, index slot, Margin margin)

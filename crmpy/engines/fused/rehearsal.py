@@ -87,6 +87,10 @@ class Rehearsal:
         later: u32 = self._counters[KEPT + (slot >= self._slots)] - self._ordinal[slot]
         return later < self._slots // 4
 
+    def kept(self, spam: cython.bint) -> index:
+        """How many messages of a class have ever had a slot."""
+        return cython.cast(index, self._counters[KEPT + spam])
+
     def first_slot(self, spam: cython.bint) -> index:
         return spam * self._slots
 

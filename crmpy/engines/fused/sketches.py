@@ -94,7 +94,7 @@ class Sketch:
 
         The search goes back from number `newest`, and ends at a likeness that is `enough`.
         """
-        count = min(count, len(sketches) // self.size)
+        count = min(count, len(sketches) // self.size) if self._used else 0
         best: f64 = 0
         at: index = min(newest, count - 1)
         self.found: index = at

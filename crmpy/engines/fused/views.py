@@ -37,16 +37,15 @@ USUAL_FEATURES = cython.declare(index, 1524)
 FEWEST_PAIRS = cython.declare(index, 150)
 LONGEST_KEPT = cython.declare(index, 1 << 18)  # An idle model must not pin a huge message.
 
-_SENDER_FIELDS = (b"from", b"reply-to", b"sender")
 # These come first and the rest get little room, so that made-up fields cannot crowd them out.
-_USUAL_FIELDS = frozenset(
+_USUAL_FIELDS: frozenset[bytes] = frozenset(
     b"""from sender reply-to to cc date message-id in-reply-to references organization user-agent
     x-mailer list-id list-unsubscribe precedence errors-to dkim-signature""".split()
 )
 MOST_OTHER_FIELDS = cython.declare(index, 24)
 OTHER_FIELDS_ROOM = cython.declare(index, 100)
 # They say again what List-Id says.
-_SKIPPED_FIELDS = frozenset(
+_SKIPPED_FIELDS: frozenset[bytes] = frozenset(
     (b"list-help", b"list-post", b"list-subscribe", b"list-archive", b"list-owner")
 )
 
@@ -179,9 +178,9 @@ class Extractor:
     def _add_sender(self) -> None:
         self._open(table.SENDER)
         self._header.clear()
-        for name in _SENDER_FIELDS:
-            if name in self.reading.fields:
-                self._add_field(name, self.reading.fields[name], True)
+        for name in b"from", b"reply-to", b"sender":
+            if (value := self.reading.fields.get(name)) is not None:
+                self._add_field(name, value, True)
 
     def _add_structure(self) -> None:
         self._open(table.STRUCTURE)
@@ -217,7 +216,9 @@ class Extractor:
         self.keys.add_grams(cython.address(self._header.text[0]), size)
 
     def _add_named(self, name: bytes, value: bytes) -> None:
-        if name.endswith((b"date", b"time")):
+        if self.keys.is_full() and self._header.size >= HEADER_GRAM_BYTES:
+            return
+        if name.endswith(b"date") or name.endswith(b"time"):
             # When mail was sent says nothing of later mail, but its time zone does.
             value = value.rpartition(b":")[2][2:]
         self.keys.source = b"header"
@@ -229,6 +230,8 @@ class Extractor:
         self.keys.source = source
         text: bytes
         for text in texts:
+            if self.keys.is_full():
+                break
             self._phrase.split(text, min(len(text), longest), False)
             self.keys.add_words(self._phrase, 0, self._phrase.count)
             self.keys.add_pairs(self._phrase, 0, self._phrase.count)
@@ -241,10 +244,10 @@ class Extractor:
         self._batch.count = 0
         self._measurements.append_to(self._batch, 0)
         self.keys.source = b"measure"
-        labelled = self.keys.labels is not None
+        labelled: cython.bint = self.keys.labels is not None
         at: index
         for at in range(self._batch.count):
-            label = self._measurements.describe(at).encode() if labelled else b""
+            label: bytes = self._measurements.describe(at).encode() if labelled else b""
             self.keys.add_key(self._batch.h1[at], label)
 
     def _add_subject(self) -> None:
