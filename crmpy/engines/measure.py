@@ -38,7 +38,7 @@ def measure(reading: Reading, measurements: Measurements) -> None:
     values[RECIPIENTS] = (fields.get(b"to", b"") + fields.get(b"cc", b"")).count(b"@")
     values[LINKS] = len(reading.links)
     values[ATTACHMENTS] = len(reading.attachments)
-    if size:
+    if size and reading.texts:
         values[MARKUP] = reading.markup_size / float(size)
         _measure_letters(reading.texts[0], values)
     sent = moment(fields.get(b"date", b""))
