@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from crmpy.engines.fused.views import Extractor
 
 _LONGEST_QUOTE = 300
+_ONLY_CLAIMS = "sender", "a sender can be forged, so that alone does not make it good mail"
+_UNRENDERED = "passage", "it is too intricate to tell what it shows, so it is not called good"
 
 
 def of_features(features: Extractor, judge: Judge) -> list[Evidence]:
@@ -26,8 +28,8 @@ def of_features(features: Extractor, judge: Judge) -> list[Evidence]:
         weights[label] = weights.get(label, 0.0) + PR_PER_MARGIN * share
     evidence = [Evidence(*label, weight) for label, weight in weights.items() if weight]
     if judge.withheld and judge.suspect is None:
-        caution = "a sender can be forged, so that alone does not make it good mail"
-        evidence.append(Evidence("sender", caution, PR_PER_MARGIN * judge.withheld))
+        source, caution = _UNRENDERED if features.is_partly_unrendered else _ONLY_CLAIMS
+        evidence.append(Evidence(source, caution, PR_PER_MARGIN * judge.withheld))
     return evidence
 
 

@@ -8,6 +8,7 @@ constants were fitted to `scripts/bench padding`, at the least cost to `scripts/
 import cython
 from cython.cimports.crmpy.engines.fused.margin import Margin
 from cython.cimports.crmpy.engines.fused.views import Extractor
+from cython.cimports.crmpy.mail.reading import Reading
 from cython.cimports.crmpy.native import f64, index
 from cython.cimports.libc.math import sqrt
 
@@ -27,6 +28,10 @@ LEAST_PADDING = cython.declare(index, 500)
 # More still, for a header with no passage at all, and for text that is hidden or attached.
 NO_PASSAGE = cython.declare(f64, 0.3)
 ASIDE = cython.declare(f64, 0.5)
+# A pitch that nobody sees sells nothing, so only the start of unseen text is searched. But text past
+# the limit of rendering may be seen.
+UNSEEN_BYTES = cython.declare(index, 1000)
+MOST_UNSEEN = cython.declare(index, 3)
 # Past these, a search would change no verdict: for scoring, and for learning spam and ham.
 SURE_MARGIN = cython.declare(f64, 2)
 MOST_DISCOUNT = cython.declare(f64, 4)
@@ -42,8 +47,8 @@ class Judge:
     """After `measure`, `margin` is the message's: that of the `whole`, or of a `passage` less a
     `discount`. `decider` holds the features that decided, and so does the extractor.
 
-    What is `withheld` has been added, to make unsure a message that has a `suspect` passage, or
-    that would be good only by its sender's claims.
+    What is `withheld` has been added, to make unsure a message that has a `suspect` passage,
+    could not be rendered in full, or would be good only by its sender's claims.
     """
 
     _features: Extractor
@@ -88,7 +93,8 @@ class Judge:
             self._try_passages(discount)
         credit: f64 = max(-self.decider.claims_part(), 0)
         unclaimed: f64 = self.margin + credit + min(credit, FORGERY)
-        if self.margin < 0 and (unclaimed > 0 or self.suspect is not None):
+        is_doubted: cython.bint = unclaimed > 0 or self.suspect is not None
+        if self.margin < 0 and (is_doubted or features.is_partly_unrendered):
             # As m / (1 + |m| / NOT_QUITE_GOOD), which keeps such messages in their order.
             self.withheld = self.margin * self.margin / (NOT_QUITE_GOOD - self.margin)
             self.margin += self.withheld
@@ -113,13 +119,23 @@ class Judge:
             if rest >= LEAST_PADDING and (shown or self._main.header_part() > 0):
                 extra: f64 = max(1 - rest / AMPLE_PADDING, 0) + (0 if shown else NO_PASSAGE)
                 self._try(shown, False, discount + extra)
-        asides: list[bytes] = features.reading.attached + features.reading.unseen
-        if asides and self.margin < SURE_MARGIN and (aside := self._find(asides)):
-            self._try(aside, True, discount + ASIDE)
+        if self.margin < SURE_MARGIN:
+            self._try_asides(discount)
         if features.passage is not self.passage:
             features.replace_text(self.passage)
             if self.passage is not None:
                 self._measure_passage()
+
+    @cython.cfunc
+    def _try_asides(self, discount: f64) -> None:
+        reading: Reading = self._features.reading
+        asides: list[bytes] = reading.unseen
+        if not self._features.is_partly_unrendered:
+            asides = [text[:UNSEEN_BYTES] for text in asides[:MOST_UNSEEN]]
+            discount += ASIDE
+        asides = reading.attached + asides
+        if asides and (passage := self._find(asides)):
+            self._try(passage, True, discount)
 
     @cython.cfunc
     def _try(self, passage: bytes, is_aside: cython.bint, discount: f64) -> None:

@@ -18,6 +18,7 @@ cdef class Extractor:
     cdef readonly Words words
     cdef readonly index subject_words
     cdef readonly u64 digest
+    cdef readonly bint is_partly_unrendered
     cdef readonly u32s rooms
     cdef Prose _prose, _header
     cdef Words _phrase

@@ -14,6 +14,7 @@ from cython.cimports.crmpy.mail.reading import Reading
 from cython.cimports.crmpy.native import const_u8p, const_u8s, index, u32, u32s, u64
 from cython.cimports.libc.string import memcpy
 
+from crmpy.mail.body import PAST_THE_LIMIT
 from crmpy.engines.fused import view_table as table
 from crmpy.engines.measure import measure
 
@@ -110,6 +111,7 @@ class Extractor:
         fields: dict[bytes, bytes] = self.reading.fields
         self.answered: bytes = fields.get(b"in-reply-to") or fields.get(b"references", b"")
         self._add_asides()
+        self.is_partly_unrendered: cython.bint = PAST_THE_LIMIT in self.reading.hiding
         self._add_text(self.words, self._prose.size)
         self.passage = None
         self.digest: u64 = self._digest()
@@ -119,13 +121,16 @@ class Extractor:
         """What `extract` found, for `load` in another process."""
         keys = cython.cast(const_u8p, cython.address(self.keys.keys[0]))[: 8 * self.keys.count]
         ends = cython.cast(const_u8p, cython.address(self.ends[0]))[: 4 * len(self.ends)]
-        return marshal.dumps((ends, keys, self.digest, self.sender, self.answered))
+        return marshal.dumps(
+            (ends, keys, self.digest, self.sender, self.answered, self.is_partly_unrendered)
+        )
 
     def load(self, message: bytes, dump: bytes) -> None:
         """As `extract`, but the message is not read unless `read` is called."""
         ends: bytes
         keys: bytes
-        ends, keys, self.digest, self.sender, self.answered = marshal.loads(dump)
+        ends, keys, *facts = marshal.loads(dump)
+        self.digest, self.sender, self.answered, self.is_partly_unrendered = facts
         if len(ends) != 4 * len(self.ends) or len(keys) > 8 * len(self.keys.keys):
             raise ValueError("these are not a message's features")
         self.keys.labels, self.keys.count = None, len(keys) // 8
