@@ -12,7 +12,7 @@ from cython.cimports.crmpy.mail.reading import Reading
 from cython.cimports.crmpy.native import f64, index
 from cython.cimports.libc.math import sqrt
 
-from crmpy.engines.fused.margin import NOBODY, SPAM
+from crmpy.engines.fused.margin import NOBODY
 from crmpy.engines.fused.passages import PassageFinder
 
 # Five spam in six have a header that gives this much. Each unit that it lacks costs a passage 4.
@@ -28,15 +28,16 @@ LEAST_PADDING = cython.declare(index, 500)
 # More still, for a header with no passage at all, and for text that is hidden or attached.
 NO_PASSAGE = cython.declare(f64, 0.3)
 ASIDE = cython.declare(f64, 0.5)
-# A pitch that nobody sees sells nothing, so only the start of unseen text is searched. But text past
-# the limit of rendering may be seen.
+# A pitch that nobody sees sells nothing, so only the start of unseen text is searched. But text
+# past the limit of rendering may be seen.
 UNSEEN_BYTES = cython.declare(index, 1000)
 MOST_UNSEEN = cython.declare(index, 3)
-# Past these, a search would change no verdict: for scoring, and for learning spam and ham.
+# Past these, a search would change no verdict.
 SURE_MARGIN = cython.declare(f64, 2)
 MOST_DISCOUNT = cython.declare(f64, 4)
+# A passage is learned from only under a spam-like header. Others teach more noise than they mend.
 LEARNED_MARGIN = cython.declare(f64, 1)
-MOST_DISCOUNT_LEARNED = cython.declare(f64, 1.5)
+MOST_DISCOUNT_LEARNED = cython.declare(f64, 1)
 # The default threshold calls a margin of -0.25 good.
 NOT_QUITE_GOOD = cython.declare(f64, 0.24)
 
@@ -85,10 +86,8 @@ class Judge:
         discount: f64 = PER_MISSING_UNIT * missing + YOUTH / sqrt(fewer + 1)
         if label == NOBODY:
             worth_a_search: cython.bint = self.margin < SURE_MARGIN and discount < MOST_DISCOUNT
-        elif label == SPAM:
-            worth_a_search = self.margin < LEARNED_MARGIN and discount < MOST_DISCOUNT
         else:
-            worth_a_search = discount < MOST_DISCOUNT_LEARNED
+            worth_a_search = self.margin < LEARNED_MARGIN and discount < MOST_DISCOUNT_LEARNED
         if worth_a_search:
             self._try_passages(discount)
         credit: f64 = max(-self.decider.claims_part(), 0)
