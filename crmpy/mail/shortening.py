@@ -20,6 +20,7 @@ _HIDING_STYLES = {
     b"the colour of its background": b"color:#fff",
 }
 _LONGEST_WORD = 200
+_LINKS_COUNTED = 40
 _MOST_LINKS = 150
 _LONGEST_LINK = 1000
 _MOST_CONTENT = 10_240_000
@@ -80,10 +81,13 @@ class _PageRest:
         kept = Page(start + self._closers + b"<style>%b</style>" % self._rules, Work())
         self._visible = _after(whole.transcript.visible(), kept.transcript.visible())
         self._unseen = _after(whole.transcript.unseen(), kept.transcript.unseen())
-        targets = {target for target, _ in kept.links}
-        self._links = list(
-            {link[0]: link for link in whole.links if link[0] not in targets}.values()
-        )
+        later = list(whole.links)
+        for target, _ in kept.links:
+            same = [at for at, link in enumerate(later) if link[0] == target]
+            if same:
+                del later[same[0]]
+        # Only the first links count one by one; of the others, only their hosts.
+        self._links = later[:_LINKS_COUNTED] + list(dict(later[_LINKS_COUNTED:]).items())
         hiding = whole.transcript.hiding()
         self._hiding = _HIDING_STYLES[max(hiding, key=hiding.__getitem__)] if hiding else b""
 

@@ -28,4 +28,5 @@ cdef class Style:
     cdef i32 _add(self, list[Setting] settings, u64 rank) except -1
     cdef void _set(self, Setting setting, u64 rank) noexcept
     cdef i32 _resolve_variables(self) except -1
+    cdef i32 _finish_animation(self, bytes value) except -1
     cdef bytes _substituted(self, bytes text, index depth)

@@ -3,7 +3,7 @@
 import cython
 from cython.cimports.crmpy.mail.rendering import structs as css
 from cython.cimports.crmpy.mail.rendering.declarations import Declarations, Setting
-from cython.cimports.crmpy.mail.rendering.dom import Document, attribute
+from cython.cimports.crmpy.mail.rendering.dom import Document, attribute, value_of
 from cython.cimports.crmpy.mail.rendering.names import Names
 from cython.cimports.crmpy.mail.rendering.sheets import Sheets
 from cython.cimports.crmpy.mail.rendering.structs import Attribute, Match, Node, f64p, u64p
@@ -12,6 +12,7 @@ from cython.cimports.crmpy.mail.scanning import named
 from cython.cimports.crmpy.native import i32, index, u8p, u32, u64
 
 from crmpy.mail.rendering import names
+from crmpy.mail.rendering.declarations import ANIMATIONS
 
 SETTING_STEPS = cython.declare(index, 8)
 LOOKUP_STEPS = cython.declare(index, 80)
@@ -30,6 +31,7 @@ _default_blocks = cython.declare(list, [b""])
 for _words, _block in names.DEFAULT_STYLES:
     DEFAULTS.add(_words, len(_default_blocks))
     _default_blocks.append(_block)
+_SPECKS = (b"0", b"1", b"2")
 _SVG_HINTS = (b"display", b"fill-opacity", b"opacity", b"visibility")
 
 
@@ -82,6 +84,10 @@ class Style:
         self._add(self._declarations.block(_default_blocks[DEFAULTS.find(node.name)]), 0)
         if node.name == named(b"a"):
             self._add_hint(self._document.body, named(b"link"), b"-html-color:")
+        elif node.name in (named(b"svg"), named(b"marquee")):
+            sizes = value_of(node, named(b"width")), value_of(node, named(b"height"))
+            if sizes[0].rstrip(b"px%") in _SPECKS or sizes[1].rstrip(b"px%") in _SPECKS:
+                self._add(self._declarations.block(b"max-height:0"), HINT_RANK)
         return 0
 
     def _add_hints(self, node: Node) -> i32:
@@ -156,7 +162,11 @@ class Style:
                 ranks[setting.name] = rank
                 self.variables[setting.name] = setting.text
         for rank, setting in deferred:
-            if setting.slot == css.SUBSTITUTED and self._document.work.left >= 0:
+            if setting.slot != css.SUBSTITUTED or self._document.work.left < 0:
+                continue
+            if setting.name in ANIMATIONS:
+                self._finish_animation(setting.text)
+            else:
                 value = self._substituted(setting.text, 0)
                 found = (
                     []
@@ -166,6 +176,18 @@ class Style:
                 for each in found or self._declarations.declaration(setting.name + b":unset"):
                     if cython.cast(Setting, each).slot < css.VARIABLE:
                         self._set(each, rank)
+        return 0
+
+    def _finish_animation(self, value: bytes) -> i32:
+        """Its last frame outranks all that is not important."""
+        self._document.work.left -= SUBSTITUTION_STEPS + 20 * len(value)
+        setting: Setting
+        for word in value.split():
+            settings = self._declarations.block(self.sheets.last_frames.get(word, b""))
+            self._document.work.left -= SETTING_STEPS * len(settings)
+            for setting in settings if self._document.work.left >= 0 else []:
+                if setting.slot < css.VARIABLE:
+                    self._set(setting, (ONE << css.IMPORTANT_SHIFT) - 1)
         return 0
 
     def _substituted(self, text: bytes, depth: index) -> bytes:

@@ -25,8 +25,9 @@ WORD_STEPS = cython.declare(index, 2500)
 _MOST_KEPT = 10_000
 _LONGEST_KEPT = 200
 
+ANIMATIONS = (b"animation", b"-webkit-animation")
 RELEVANT = cython.declare(Names, Names(512))
-RELEVANT.add(b" ".join([*PROPERTIES, b"content"]), True)
+RELEVANT.add(b" ".join([*PROPERTIES, b"content", *ANIMATIONS]), True)
 # For standards mode and for quirks mode: each declaration's settings, and what they cost.
 _parsed: tuple[dict[bytes, tuple[list["Setting"], int]], ...] = ({}, {})
 
@@ -34,7 +35,7 @@ _parsed: tuple[dict[bytes, tuple[list["Setting"], int]], ...] = ({}, {})
 class Setting:
     """A slot's value. A VARIABLE, and a property that is to be SUBSTITUTED, have `name` and `text`.
 
-    CONTENT has only `text`.
+    An animation is SUBSTITUTED too, by its last frame. CONTENT has only `text`.
     """
 
     def __init__(self, slot: u8, unit: u8, number: f64, name: bytes, text: bytes) -> None:
@@ -130,11 +131,15 @@ class Declarations:
         if name.startswith(b"@"):
             test = is_supported if name == b"@supports" else media_holds
             return [Setting(css.VARIABLE, 0, 0, name, value)] * test(self._values, lowered)
+        if name in ANIMATIONS:
+            is_lasting = b"forwards" in lowered or b"both" in lowered
+            return [Setting(css.SUBSTITUTED, 0, 0, name, value.replace(b",", b" "))] * is_lasting
         if b"var(" in lowered:
             return [Setting(css.SUBSTITUTED, 0, 0, name, value)]
         if name == b"content":
             strings = [word[1:-1] for word in components(value) if word.startswith((b'"', b"'"))]
-            return [Setting(css.CONTENT, css.ABSOLUTE, 0, name, b"".join(strings))]
+            text = b"".join(strings).decode(errors="ignore").encode()
+            return [Setting(css.CONTENT, css.ABSOLUTE, 0, name, text)]
         if name not in PROPERTIES:
             return []
         return [

@@ -56,7 +56,7 @@ DEFAULT_STYLES = (
     (b"mark", b"color:black;background:#ff0"),
     (b"listing plaintext pre xmp", b"white-space:pre"),
     (b"nobr", b"white-space:nowrap"),
-    (b"marquee", b"display:inline-block"),
+    (b"marquee svg", b"display:inline-block;overflow:hidden"),
     (b"button select textarea", b"display:inline-block;font-size:13px;color:#000;background:#fff"),
 )
 

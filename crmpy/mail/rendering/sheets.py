@@ -22,11 +22,15 @@ LAYER_STEPS = cython.declare(index, 200)
 
 
 class Sheets:
-    """A match has the number of its block in `blocks`. `rules` has the matched rules' text."""
+    """A match has the number of its block in `blocks`. `rules` has the matched rules' text.
+
+    `last_frames` has the declarations that each animation ends on.
+    """
 
     def __init__(self, document: Document, declarations: Declarations) -> None:
         self.blocks: list[list[Setting]] = []
         self.rules: list[tuple[bytes, bytes]] = []
+        self.last_frames: dict[bytes, bytes] = {}
         if not document.sheets:
             return
         self._document = document
@@ -87,6 +91,8 @@ class Sheets:
         at = read_name(data, at, brace, True, cython.address(name))
         prelude: bytes = data[at:brace]
         layer: u64 = self._layer
+        if name in (named(b"keyframes"), named(b"-webkit-keyframes")):
+            return self._read_frames(prelude.strip(), data, brace + 1, end)
         if name == named(b"layer"):
             self._layer = self._layer_number(prelude.strip() or b"%d" % self._order)
         elif name == named(b"scope"):
@@ -97,6 +103,17 @@ class Sheets:
             return 0
         self._read(data, brace + 1, end, outer)
         self._layer = layer
+        return 0
+
+    def _read_frames(self, name: bytes, data: const_u8p, at: index, end: index) -> i32:
+        while at < end and self._document.work.left >= 0:
+            brace: index = find_stop(data, at, end, css.OPEN_BRACE)
+            close: index = find_stop(data, brace + 1, end, css.CLOSE_BRACE)
+            self._document.work.left -= LAYER_STEPS + 5 * (close - at)
+            times: bytes = data[at:brace].lower()
+            if brace < close and (b"to" in times or b"100%" in times):
+                self.last_frames[name] = data[brace + 1 : close]
+            at = close + 1
         return 0
 
     def _layer_number(self, name: bytes) -> u64:

@@ -119,5 +119,8 @@ COSTLY: dict[str, Callable[[], bytes]] = {
         b"*{%btop:var(--0)}"
         % b"".join(b"--%d:%b;" % (n, b"var(--%d)" % (n + 1) * 9) for n in range(18))
     ),
+    "animations": lambda: styled(
+        b"@keyframes a{to{%b}}*{animation:a a both}" % fill(b"top:0;", 9000)
+    ),
     "generated content": lambda: styled(b"p:before{content:'%b'}" % fill(b"x ", MOST)),
 }

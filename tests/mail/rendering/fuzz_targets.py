@@ -53,6 +53,7 @@ _MIME = multipart(
 )
 _CSS = b"""@layer a,b;@media (1px<width) and (color){p:not(.x)>i,#b::after{content:"a";--v:#fff;
 color:var(--v,red);& i{font:1px/2 a;clip-path:polygon(0 0,1% 0);top:calc(1px*(2 + 3))}}}
+@keyframes k{0%{top:0}to{opacity:0}}p{animation:k 1s both}
 i{transform:matrix(1,0,0,1,0,0);background:linear-gradient(red,color-mix(in srgb,red 5%,blue))}"""
 
 TARGETS = {

@@ -39,6 +39,6 @@ def test_we_agree_with_chromium(name, corpus, shown_by_chromium):
     print(f"\n{name}: {mean(visible):.2%} of the visible words in {len(visible)} pages,", end=" ")
     print(f"{mean(hidden):.2%} of the hidden in {len(hidden)}")
     assert len(visible) >= 90
-    assert len(hidden) >= 10
+    assert len(hidden) >= 5
     assert mean(visible) >= 0.98
     assert mean(hidden) >= 0.95

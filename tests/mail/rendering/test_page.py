@@ -28,6 +28,11 @@ from tests.mail.mime import page, seen, split
         ("<p><font color=#FFFFFE></p>{}</font>", "the colour of its background"),
         ("<p style='color:#fff;text-shadow:0 9in red'>{}</p>", "the colour of its background"),
         ("<svg><text font-size=1>{}</text></svg>", "too small"),
+        ("<svg width=0><text y=20>{}</text></svg>", "clipped"),
+        (
+            "<style>@keyframes a{{to{{opacity:0}}}}i{{animation:0s a both}}</style><i>{}</i>",
+            "transparent",
+        ),
         ("<body link=white><a href=//x.example>{}</a>", "the colour of its background"),
     ],
 )
@@ -59,6 +64,11 @@ def test_a_small_box_shows_only_the_start_of_its_text():
 
 def test_text_that_a_style_sheet_writes_is_seen():
     assert seen(page("<style>p::after{content:'eap pills'}</style><p>ch")) == ["cheap", "pills"]
+
+
+def test_text_that_fades_in_is_seen():
+    sheet = "<style>@keyframes in{to{opacity:1}}p{opacity:0;animation:in 1s forwards}</style>"
+    assert seen(page(f"{sheet}<p>welcome")) == ["welcome"]
 
 
 def test_letters_that_take_up_room_unseen_part_words():
