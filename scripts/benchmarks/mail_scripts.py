@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, Command, Comparison, Workload, race
 from benchmarks.harness.tables import US
+from crmpy.database.files import sync
 from crmpy.lab.corpus import read_corpus
 
 REAVER, FILTER, TRAINER = "mailreaver.crm", "mailfilter.crm", "mailtrainer.crm"
@@ -49,7 +50,8 @@ def run(bench: Bench) -> None:
 
     def restore(home: Path) -> None:
         for name in STATISTICS:
-            shutil.copy(trained.folder / name, home)
+            # As a user's files are. Else whoever flushes them would be timed writing this copy.
+            sync(shutil.copy(trained.folder / name, str(home)))
 
     def forget_everything(home: Path) -> None:
         for name in STATISTICS:

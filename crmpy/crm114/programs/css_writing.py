@@ -7,21 +7,21 @@ import mmap
 import os
 
 from crmpy.crm114.programs.css_reading import read_image
-from crmpy.database.files import flush, replace_file, write_lock
+from crmpy.database.files import replace_file, write_lock
 from crmpy.engines.classic.stores.store import blank_image
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterable, Sequence
 
     from crmpy.engines.classic.classifier import TextClassifier
     from crmpy.engines.classic.stores.store import Image, Store
 
 
-# A disk writes this much all at once or not at all.
-SECTOR = 512
+# The widest of CRM114's counters.
+_WORD = 8
 # Small enough to be compared inside the processor's cache.
-_STRETCH = 128 * SECTOR
+_STRETCH = 1 << 16
 
 
 class locking:
@@ -77,8 +77,8 @@ class updating:
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         try:
-            for path, saved, copy in () if error else self._files.values():
-                _save(path, saved, copy)
+            if not error:
+                _save(self._files.values())
         finally:
             self._locks.__exit__()
 
@@ -93,27 +93,32 @@ class updating:
         return self._files[target][2]
 
 
-def _save(path: str, saved: Image | None, copy: Image) -> None:
-    """mailtrainer moves a counter even in a file that learns nothing. That is written in place."""
-    changes = _changed_sectors(saved or b"", copy)
-    if (start := next(changes, None)) is None:
-        return
-    if saved is None or next(changes, None) is not None:
-        replace_file(path, copy)
-        return
-    try:
-        with open(path, "r+b") as file:
-            file.seek(start)
-            file.write(copy[start : start + SECTOR])
-            file.flush()
-            flush(file.fileno())
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
+def _save(files: Iterable[tuple[str, Image | None, Image]]) -> None:
+    """mailtrainer counts a text even in a file that learns nothing of it.
+
+    So one changed word is written in place, which is all or nothing too, and is not worth waiting
+    for the disk. That comes last, so that a full disk leaves it unwritten.
+    """
+    words = []
+    for path, saved, copy in files:
+        if saved is None or (changes := _changed_words(saved, copy)) is None:
+            replace_file(path, copy)
+        else:
+            words += [(path, start, copy[start : start + _WORD]) for start in changes]
+    for path, start, word in words:
+        with open(path, "r+b", buffering=0) as file:
+            os.pwrite(file.fileno(), word, start)
 
 
-def _changed_sectors(saved: Image, copy: Image) -> Iterator[int]:
-    for stretch in range(0, len(copy), _STRETCH):
-        if saved[stretch : stretch + _STRETCH] != copy[stretch : stretch + _STRETCH]:
-            for start in range(stretch, stretch + _STRETCH, SECTOR):
-                if saved[start : start + SECTOR] != copy[start : start + SECTOR]:
-                    yield start
+def _changed_words(saved: Image, copy: Image) -> list[int] | None:
+    """Where they start, or None if there are several."""
+    starts: list[int] = []
+    for at in range(0, len(copy), _STRETCH):
+        before, after = saved[at : at + _STRETCH], copy[at : at + _STRETCH]
+        if before != after:
+            bits = int.from_bytes(before, "little") ^ int.from_bytes(after, "little")
+            last = (bits.bit_length() - 1) // (8 * _WORD) * _WORD
+            if starts or before[:last] != after[:last]:
+                return None
+            starts.append(at + last)
+    return starts
