@@ -11,6 +11,7 @@ The constants were fitted to the trials in `scripts/bench unfamiliar`.
 """
 
 import cython
+from cython.cimports.crmpy.engines.fused.margin import Margin
 from cython.cimports.crmpy.native import f64
 from cython.cimports.libc.math import sqrt, tanh
 
@@ -18,24 +19,26 @@ from cython.cimports.libc.math import sqrt, tanh
 PR_PER_MARGIN = -2.0
 SPAM_PR = -1.3  # 20 to 1.
 # A likeness to known spam beyond this adds nothing: the message is of a known kind.
-FAMILIAR = 0.32
+FAMILIAR = 0.35
 
-# A logistic fit of spam against untrained good mail gave these, in units of margin.
-PER_LIKENESS = cython.declare(f64, 20)
-PER_NOVELTY = cython.declare(f64, -5)
-# However alike the trained spam is, a FAMILIAR message always has evidence enough.
-MOST_EVIDENCE_ASKED = cython.declare(f64, 5.1)
+# In units of margin. Spam's headers are up to half new, and it is seldom built in a new way.
+PER_LIKENESS = cython.declare(f64, 15)
+PER_ALIEN_HEADER = cython.declare(f64, 10)
+NEW_STRUCTURE = cython.declare(f64, 2)
+# However alike the trained spam is, a FAMILIAR message of a known build has evidence enough.
+MOST_EVIDENCE_ASKED = cython.declare(f64, 5.4)
 # What only the margin supports follows it down to the first pR, and then never passes the second.
 KNEE = cython.declare(f64, -0.7)
 NOT_QUITE_SPAM = cython.declare(f64, -1.28)
 
 
 @cython.ccall
-@cython.exceptval(check=False)
-def evidence_of(margin: f64, likeness: f64, novelty: f64) -> f64:
-    """`novelty` is the share of the header's features that have never been seen."""
+def evidence_of(margin: f64, likeness: f64, measured: Margin) -> f64:
+    """`measured` says how much of the message is new."""
     familiar: f64 = FAMILIAR
-    return margin + PER_LIKENESS * min(likeness, familiar) + PER_NOVELTY * novelty
+    strangeness: f64 = measured.novelty + PER_ALIEN_HEADER * max(measured.novelty - 0.5, 0)
+    strangeness += NEW_STRUCTURE * measured.has_new_structure
+    return margin + PER_LIKENESS * min(likeness, familiar) - strangeness
 
 
 @cython.ccall
@@ -52,9 +55,9 @@ def honest_pr(margin: f64, evidence: f64, margin_bar: f64, evidence_bar: f64) ->
     at_bar: f64 = SPAM_PR
     plain: f64 = per_margin * margin
     beyond_ham: f64 = at_bar + per_margin * (margin - margin_bar)
-    # Unfamiliar good mail thins out slowly just past the bar: it takes 2.4 more to reach pR -2.
+    # Unfamiliar good mail thins out slowly just past the bar: it takes 1.8 more to reach pR -2.
     surplus: f64 = evidence - evidence_bar
-    like_spam: f64 = at_bar - 0.2 * surplus - 0.015 * surplus * surplus * surplus
+    like_spam: f64 = at_bar - 0.35 * surplus - 0.01 * surplus * surplus * surplus
     return min(max(plain, beyond_ham, like_spam), unsure_pr(margin))
 
 
@@ -63,21 +66,22 @@ def bars_for(
 ) -> tuple[float, float]:
     """From the margins of some ham and spam, that spam's evidence, and how much ham is trained."""
     ham, spam, evidence = sorted(ham), sorted(spam), sorted(evidence)
-    # Good mail reaches 2.8 deviations above its median, or 1 in 400. Quantiles bear with a few
-    # wrong labels, and ten imaginary messages of deviation 0.3 steady a small sample.
+    few: f64 = 1 / sqrt(hams)
+    # Good mail reaches three deviations above its median, and further while little is known of it.
+    # Quantiles bear with a few wrong labels, and 25 imaginary messages steady a small sample.
     middle: f64 = _quantile(ham, 0.5)
-    deviation: f64 = (len(ham) * (_quantile(ham, 0.84) - middle) + 10 * 0.3) / (len(ham) + 10)
-    reach: f64 = middle + 2.8 * deviation
-    # Someone who trains only mistakes has ham that reaches far, so with much ham the bar may cost
-    # at most a tenth of the spam. With little, it may cost nearly all.
-    margin_bar: f64 = min(reach, _quantile(spam, 0.1 + 8 / hams))
-    # The bar on evidence leaves 3% of the spam unsure. It leaves more while there is little ham,
+    deviation: f64 = (len(ham) * (_quantile(ham, 0.84) - middle) + 25 * 0.2) / (len(ham) + 25)
+    reach: f64 = middle + 2.95 * deviation
+    wary_reach: f64 = reach + 2.95 * deviation * 4 * few
+    # Someone who trains only mistakes has ham that reaches far, so the bar may cost only so much
+    # of the spam: a tenth with much ham, and under half with the least.
+    margin_bar: f64 = min(wary_reach, _quantile(spam, min(0.06 + 1.5 * few, 0.43)))
+    # The bar on evidence leaves 1.5% of the spam unsure. It leaves more while there is little ham,
     # or if the ham is so narrow that none comes near the spam, as other good mail surely will.
     narrowness: f64 = max(0, min(-reach / 2, 1))
-    given_up: f64 = 0.03 + 0.045 * narrowness + 2.3 / hams
-    return (
-        max(margin_bar, 0.75 + 0.8 / sqrt(hams)),
-        min(_quantile(evidence, given_up), MOST_EVIDENCE_ASKED),
+    given_up: f64 = 0.015 + 0.058 * narrowness + 0.7 / hams
+    return max(margin_bar, 0.78 + 1.3 * few), min(
+        _quantile(evidence, given_up), MOST_EVIDENCE_ASKED
     )
 
 

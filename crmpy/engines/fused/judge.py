@@ -28,6 +28,8 @@ LEAST_PADDING = cython.declare(index, 500)
 # More still, for a header with no passage at all, and for text that is hidden or attached.
 NO_PASSAGE = cython.declare(f64, 0.3)
 ASIDE = cython.declare(f64, 0.5)
+# A passage that outweighs this share of its discount makes good mail unsure.
+SUSPECT_SHARE = cython.declare(f64, 0.6)
 # A pitch that nobody sees sells nothing, so only the start of unseen text is searched. But text
 # past the limit of rendering may be seen.
 UNSEEN_BYTES = cython.declare(index, 1000)
@@ -140,7 +142,7 @@ class Judge:
     def _try(self, passage: bytes, is_aside: cython.bint, discount: f64) -> None:
         self._features.replace_text(passage)
         margin: f64 = self._measure_passage()
-        if margin > discount / 2:
+        if margin > SUSPECT_SHARE * discount:
             self.suspect = passage
         if margin - discount > self.margin:
             self.margin, self.discount = margin - discount, discount

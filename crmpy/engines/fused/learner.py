@@ -32,6 +32,11 @@ LEAST_HAM_MARGIN = cython.declare(f64, 0.26)
 LEAST_SPAM_MARGIN = cython.declare(f64, 0.66)
 # Setting the bars takes as long as learning some 50 messages.
 LONGEST_UNCALIBRATED = cython.declare(index, 1024)
+# From the first verdicts until a class has some dozens, each of its messages moves all margins.
+FEW_FROM = cython.declare(index, 10)
+FEW_UNTIL = cython.declare(index, 48)
+EARLY_GROWTH = cython.declare(f64, 0.05)
+LATER_GROWTH = cython.declare(f64, 0.35)
 
 
 @cython.final
@@ -98,7 +103,8 @@ class Learner:
         spam: index
         for spam in range(2):
             size: f64 = self._size(spam)
-            due |= fabs(size - then[spam]) > then[spam] * (0.25 if size < 64 else 0.6)
+            share: f64 = EARLY_GROWTH if FEW_FROM <= size < FEW_UNTIL else LATER_GROWTH
+            due |= fabs(size - then[spam]) > share * then[spam]
         if due:
             then[0], then[1], then[2] = self._size(False), self._size(True), memory.clock[0]
             self._calibrate()
@@ -133,9 +139,7 @@ class Learner:
                 margin: f64 = self._margin.measure(spam)
                 margin -= (1 if spam else -1) * self._strength(slot) * self._margin.length
                 margins.append(margin)
-                evidence.append(
-                    evidence_of(margin, self._memory.likeness[slot], self._margin.novelty)
-                )
+                evidence.append(evidence_of(margin, self._memory.likeness[slot], self._margin))
         return margins, evidence
 
     @cython.cfunc

@@ -10,6 +10,7 @@ cdef class Margin:
     cdef readonly Tallies own, shared
     cdef readonly u32s ends
     cdef readonly f64 length, novelty
+    cdef readonly bint has_new_structure
     cdef index _label
     cdef const_u32s _totals, _shared_totals
     cdef f32s _votes

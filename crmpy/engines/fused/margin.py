@@ -29,6 +29,7 @@ from crmpy.engines.fused.view_table import MOST_FEATURES
 
 NOBODY, HAM, SPAM = -1, 0, 1
 VIEWS = cython.declare(index, len(view_table.VIEWS))
+STRUCTURE = cython.declare(index, view_table.STRUCTURE)
 CLAIM_ROLE = cython.declare(index, view_table.CLAIM_ROLE)
 HEADER_ROLE = cython.declare(index, view_table.HEADER_ROLE)
 BODY_ROLE = cython.declare(index, view_table.BODY_ROLE)
@@ -83,7 +84,8 @@ class Margin:
     """Holds one message at a time: its places in `own` and `shared`, and its views' `ends`.
 
     `measure` leaves each view's share of the margin in `parts`, the message's squared `length` as a
-    vector, and as `novelty` the share of its header's features that have never been seen.
+    vector, and as `novelty` the share of its header's features that have never been seen. It
+    `has_new_structure` if it has a type of part, or a fault, that has never been seen.
     """
 
     def __init__(
@@ -163,6 +165,8 @@ class Margin:
                 shares += share
             if self._roles[view] in (CLAIM_ROLE, HEADER_ROLE):
                 new, known = new + unseen, known + size - unseen
+            elif view == STRUCTURE:
+                self.has_new_structure: cython.bint = unseen > 0
             if self.shared_store is not None and left_out >= 0:
                 size = self._set_values(view)
             self.length += size * self._weight_worth[view] * self._weight_worth[view]

@@ -15,7 +15,7 @@ from crmpy.engines.fused.seen import Seen
 # The likeness in content of a mailing's variants. Unrelated texts seldom pass 0.2.
 SAME_CAMPAIGN = 0.4
 # Short texts overlap by chance more than headers do, so their likeness counts for this much less.
-CONTENT_HANDICAP = cython.declare(f64, 0.1)
+CONTENT_HANDICAP = cython.declare(f64, 0.05)
 
 
 @cython.final

@@ -103,7 +103,7 @@ class FusedModel:
             margin += _PER_COPY * self._memory.copy_of_spam()
         if margin < margin_bar:
             return unsure_pr(margin)
-        evidence = evidence_of(margin, self._memory.likeness_to_spam(), whole.novelty)
+        evidence = evidence_of(margin, self._memory.likeness_to_spam(), whole)
         return honest_pr(margin, evidence, margin_bar, evidence_bar)
 
     def _as_trained(self, pr: float) -> float:
