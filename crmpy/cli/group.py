@@ -11,7 +11,7 @@ from crmpy import __version__
 from crmpy.errors import CrmpyError, describe
 
 # Each is a module of this package that defines `command`.
-_NAMES = (
+COMMANDS = (
     "setup",
     "init",
     "train",
@@ -33,7 +33,6 @@ _NAMES = (
     "report",
     "css",
 )
-COMMANDS = [name for name in _NAMES if os.path.exists(f"{os.path.dirname(__file__)}/{name}.py")]
 
 
 class LazyGroup(click.Group):

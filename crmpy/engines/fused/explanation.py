@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from crmpy.engines.fused.calibration import FAMILIAR, PR_PER_MARGIN, SPAM_PR
 from crmpy.engines.fused.memory import SAME_CAMPAIGN, MessageMemory
+from crmpy.engines.fused.ring import CONTENT, ORIGIN
 from crmpy.verdict import Evidence
 
 if TYPE_CHECKING:
@@ -74,8 +75,8 @@ def of_familiarity(memory: MessageMemory, moved: float) -> Evidence:
 
 
 def _resemblance(memory: MessageMemory) -> str:
-    for part, least in ("text", SAME_CAMPAIGN), ("header", FAMILIAR):
-        likeness, spam, later = memory.nearest(by_header=part == "header")
+    for aspect, part, least in (CONTENT, "text", SAME_CAMPAIGN), (ORIGIN, "header", FAMILIAR):
+        likeness, spam, later = memory.nearest(aspect)
         if likeness >= least:
             kind = "spam" if spam else "good message"
             which = (

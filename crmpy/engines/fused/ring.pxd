@@ -9,10 +9,10 @@ cdef class SketchRing:
     cdef readonly index later
     cdef object _buffer
     cdef const_u32s _words
-    cdef const_u8s _headers, _contents
+    cdef const_u8s _bytes
+    cdef list _starts
     cdef index _slots
 
-    cpdef add(self, Sketch header, Sketch content, u32 serial)
+    cpdef add(self, list[Sketch] sketches, u32 serial)
     cpdef remove(self, u32 serial)
-    cpdef f64 nearest(self, Sketch sketch, f64 enough) except -1
-    cdef _put(self, index slot, bytes header, bytes content, u32 serial)
+    cpdef f64 nearest(self, index aspect, Sketch sketch, f64 enough) except -1

@@ -1,17 +1,18 @@
 """The sketches of a class's latest messages.
 
-A ring is a 32-bit count of the messages written, a 32-bit serial number for each slot, the slots'
-header sketches, and then their content sketches.
+A ring is a 32-bit count of the messages written, a 32-bit serial number for each slot, and then for
+each aspect in turn, the slots' sketches.
 """
 
 import cython
 from cython.cimports.crmpy.engines.fused.sketches import Sketch
-from cython.cimports.crmpy.native import const_u8p, const_u8s, const_u32s, f64, index, u8s, u32
-from cython.cimports.libc.string import memcpy
+from cython.cimports.crmpy.native import const_u8s, const_u32s, f64, index, u8s, u32
+from cython.cimports.libc.string import memcpy, memset
 
-# Headers are compared more finely, as even unrelated ones share a fifth of their features.
-HEADER_BYTES, CONTENT_BYTES = 256, 128
-SLOT_BYTES = 4 + HEADER_BYTES + CONTENT_BYTES
+# The aspects in which messages are compared, and the bytes of their sketches.
+HEADER, ORIGIN, CONTENT = range(3)
+SIZES = (256, 128, 128)
+SLOT_BYTES = 4 + sum(SIZES)
 
 
 class SketchRing:
@@ -20,39 +21,39 @@ class SketchRing:
     def __init__(self, buffer: memoryview) -> None:
         self._buffer = buffer
         self._slots: index = (len(buffer) - 4) // SLOT_BYTES
-        headers = 4 + 4 * self._slots
-        contents = headers + HEADER_BYTES * self._slots
-        self._words: const_u32s = buffer[:headers].cast("I")
-        self._headers: const_u8s = buffer[headers:contents]
-        self._contents: const_u8s = buffer[contents:]
+        self._bytes: const_u8s = buffer
+        self._words: const_u32s = buffer[: 4 + 4 * self._slots].cast("I")
+        self._starts = [4 + self._slots * (4 + sum(SIZES[:aspect])) for aspect in range(len(SIZES))]
 
-    def add(self, header: Sketch, content: Sketch, serial: u32) -> None:
+    def add(self, sketches: list[Sketch], serial: u32) -> None:
+        """One sketch for each aspect."""
         slot: index = self._words[0] % self._slots
         # The count need only say where the ring is, and whether it has gone round.
         written: u32 = slot + 1 + (self._slots if self._words[0] > slot else 0)
         out: u8s = self._buffer
         memcpy(cython.address(out[0]), cython.address(written), 4)
-        self._put(slot, header.code(), content.code(), serial)
+        memcpy(cython.address(out[4 + 4 * slot]), cython.address(serial), 4)
+        sketch: Sketch
+        for start, sketch in zip(self._starts, sketches, strict=True):
+            at: index = start + slot * sketch.size
+            memcpy(cython.address(out[at]), cython.address(sketch.bins[0]), sketch.size)
 
     def remove(self, serial: u32) -> None:
+        out: u8s = self._buffer
         slot: index
+        size: index
         for slot in range(self._slots):
             if self._words[1 + slot] == serial:
-                self._put(slot, bytes(HEADER_BYTES), bytes(CONTENT_BYTES), 0)
+                memset(cython.address(out[4 + 4 * slot]), 0, 4)
+                for start, size in zip(self._starts, SIZES, strict=True):
+                    at: index = start + slot * size
+                    memset(cython.address(out[at]), 0, size)
 
-    def nearest(self, sketch: Sketch, enough: f64) -> f64:
-        """The likeness of the most similar message, in whichever aspect the sketch is of."""
-        is_header: cython.bint = sketch.size * self._slots == len(self._headers)
+    def nearest(self, aspect: index, sketch: Sketch, enough: f64) -> f64:
+        """The likeness of the most similar message."""
+        start: index = self._starts[aspect]
+        count: index = min(cython.cast(index, self._words[0]), self._slots)
         newest: index = (self._words[0] + self._slots - 1) % self._slots
-        held: const_u8s = self._headers if is_header else self._contents
-        likeness: f64 = sketch.nearest(held, self._words[0], newest, enough)
+        likeness: f64 = sketch.nearest(self._bytes[start:], count, newest, enough)
         self.later: index = (newest + self._slots - sketch.found) % self._slots
         return likeness
-
-    def _put(self, slot: index, header: bytes, content: bytes, serial: u32) -> None:
-        out: u8s = self._buffer
-        headers = cython.address(out[4 + 4 * self._slots])
-        contents = headers + len(self._headers)
-        memcpy(cython.address(out[4 + 4 * slot]), cython.address(serial), 4)
-        memcpy(headers + slot * len(header), cython.cast(const_u8p, header), len(header))
-        memcpy(contents + slot * len(content), cython.cast(const_u8p, content), len(content))

@@ -16,7 +16,7 @@ cdef class Extractor:
     cdef readonly u32s ends
     cdef readonly Reading reading
     cdef readonly Words words
-    cdef readonly index subject_words
+    cdef readonly index subject_words, recipients_start, recipients_end
     cdef readonly u64 digest
     cdef readonly bint is_partly_unrendered
     cdef readonly u32s rooms

@@ -40,14 +40,14 @@ LONGEST_KEPT = cython.declare(index, 1 << 18)  # An idle model must not pin a hu
 
 # These come first and the rest get little room, so that made-up fields cannot crowd them out.
 _USUAL_FIELDS: frozenset[bytes] = frozenset(
-    b"""from sender reply-to to cc date message-id in-reply-to references organization user-agent
+    b"""from sender reply-to date message-id in-reply-to references organization user-agent
     x-mailer list-id list-unsubscribe precedence errors-to dkim-signature""".split()
 )
 MOST_OTHER_FIELDS = cython.declare(index, 24)
 OTHER_FIELDS_ROOM = cython.declare(index, 100)
-# They say again what List-Id says.
+# The recipients are read apart, and the others say again what List-Id says.
 _SKIPPED_FIELDS: frozenset[bytes] = frozenset(
-    (b"list-help", b"list-post", b"list-subscribe", b"list-archive", b"list-owner")
+    (b"to", b"cc", b"list-help", b"list-post", b"list-subscribe", b"list-archive", b"list-owner")
 )
 
 
@@ -66,7 +66,8 @@ class Extractor:
     """After `extract`, view number v is `keys.keys[ends[v]:ends[v + 1]]`.
 
     `digest` tells the message from any other that reads differently. `sender` is its From address,
-    and `answered` names the messages that it is a reply to.
+    and `answered` names the messages that it is a reply to. The recipients' features, in the
+    header's view, lie between `recipients_start` and `recipients_end`.
     """
 
     def __init__(self, scheme: Scheme, numeric: bool) -> None:
@@ -121,16 +122,17 @@ class Extractor:
         """What `extract` found, for `load` in another process."""
         keys = cython.cast(const_u8p, cython.address(self.keys.keys[0]))[: 8 * self.keys.count]
         ends = cython.cast(const_u8p, cython.address(self.ends[0]))[: 4 * len(self.ends)]
-        return marshal.dumps(
-            (ends, keys, self.digest, self.sender, self.answered, self.is_partly_unrendered)
-        )
+        claims = self.sender, self.answered
+        facts = self.digest, self.recipients_start, self.recipients_end, self.is_partly_unrendered
+        return marshal.dumps((ends, keys, claims, facts))
 
     def load(self, message: bytes, dump: bytes) -> None:
         """As `extract`, but the message is not read unless `read` is called."""
         ends: bytes
         keys: bytes
-        ends, keys, *facts = marshal.loads(dump)
-        self.digest, self.sender, self.answered, self.is_partly_unrendered = facts
+        ends, keys, claims, facts = marshal.loads(dump)
+        self.sender, self.answered = claims
+        self.digest, self.recipients_start, self.recipients_end, self.is_partly_unrendered = facts
         if len(ends) != 4 * len(self.ends) or len(keys) > 8 * len(self.keys.keys):
             raise ValueError("these are not a message's features")
         self.keys.labels, self.keys.count = None, len(keys) // 8
@@ -200,17 +202,22 @@ class Extractor:
     def _add_header(self) -> None:
         self._open(table.HEADER)
         self._header.clear()
+        fields: dict[bytes, bytes] = self.reading.fields
+        name: bytes
         hop: bytes
         for hop in self.reading.hops[:MOST_HOPS]:
             self._add_field(b"received", hop.partition(b";")[0], True)
-        fields: dict[bytes, bytes] = self.reading.fields
         others: list[bytes] = []
-        name: bytes
         for name, value in fields.items():
             if name in _USUAL_FIELDS:
                 self._add_named(name, value)
             elif name not in _SKIPPED_FIELDS:
                 others.append(name)
+        self.recipients_start: index = self.keys.count
+        for name in b"to", b"cc":
+            if name in fields:
+                self._add_named(name, fields[name])
+        self.recipients_end: index = self.keys.count
         if len(others) <= MOST_OTHER_FIELDS:
             self.keys.narrow(OTHER_FIELDS_ROOM)
             for name in others:

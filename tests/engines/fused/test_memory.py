@@ -9,7 +9,7 @@ from hypothesis import strategies as some
 
 from crmpy.engines.fused.calibration import SPAM_PR, bars_for, honest_pr
 from crmpy.engines.fused.digests import ABSENT, DigestTable
-from crmpy.engines.fused.ring import SLOT_BYTES, SketchRing
+from crmpy.engines.fused.ring import CONTENT, SLOT_BYTES, SketchRing
 from crmpy.engines.fused.sketches import Sketch
 
 
@@ -48,9 +48,9 @@ def test_a_ring_holds_its_latest_messages():
     ring, draw = SketchRing(memoryview(bytearray(4 + 8 * SLOT_BYTES))), random.Random(1)
     codes = [sketch([draw.getrandbits(64) for _ in range(300)]) for _ in range(21)]
     for serial, code in enumerate(codes, 1):
-        ring.add(sketch([1], 256), code, serial)
+        ring.add([sketch([1], 256), sketch([1]), code], serial)
     ring.remove(20)
-    found = [(ring.nearest(code, 1), ring.later) for code in codes]
+    found = [(ring.nearest(CONTENT, code, 1), ring.later) for code in codes]
     assert [later for likeness, later in found if likeness > 0.5] == [7, 6, 5, 4, 3, 2, 0]
 
 
