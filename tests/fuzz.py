@@ -17,7 +17,7 @@ def abort(failure):
 
 
 sys.unraisablehook = abort
-target = getattr(fuzz_targets, sys.argv[1])
+target = next(one for one in fuzz_targets.TARGETS if one.__name__ == sys.argv[1])
 inputs = Path("inputs", sys.argv[1])
 inputs.mkdir(parents=True, exist_ok=True)
 for number, seed in enumerate(fuzz_targets.TARGETS[target]):

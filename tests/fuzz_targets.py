@@ -21,8 +21,12 @@ from crmpy.mail.abridge import abridge
 from crmpy.mail.identity import identity
 from crmpy.mail.mbox import split_mbox
 from crmpy.settings import Settings
+from tests.gateways.server import fuzz_targets as server
+from tests.history import fuzz_targets as history
 from tests.letters import SMALL, lessons, letter
 from tests.letters import mbox as framed
+from tests.mail import fuzz_targets as mail
+from tests.mail.rendering import fuzz_targets as rendering
 
 RECIPES = [recipe.replace(buckets=613) for recipe in SMALL.values()]
 
@@ -138,3 +142,5 @@ TARGETS = {
     milter: [b"\0\0\0\x0dO\0\0\0\6\0\0\1\xff\0\x1f\xff\xff\0\0\0\5La\0b\0\0\0\0\2Bx\0\0\0\1E"],
     patches: [(5 << 20 | 1).to_bytes(8, "little") + b"12345678"],
 }
+for _module in server, history, mail, rendering:
+    TARGETS |= _module.TARGETS

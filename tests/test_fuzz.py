@@ -7,18 +7,20 @@ import pytest
 from tests.fuzz_targets import TARGETS
 
 
-def mutations(seed, draw):
+def mutations(seed, seeds, draw):
     yield seed
-    for _ in range(150):
+    for _ in range(200):
         data = bytearray(seed)
         for _ in range(draw.randrange(1, 6)):
-            at = draw.randrange(len(data) + 1)
-            data[at : at + draw.randrange(4)] = draw.randbytes(draw.choice([0, 1, 1, 7]))
-        yield bytes(data)
+            at, donor = draw.randrange(len(data) + 1), draw.choice(seeds)
+            graft = donor[draw.randrange(len(donor)) :][: draw.randrange(20)]
+            noise = draw.randbytes(draw.choice([0, 1, 1, 7]))
+            data[at : at + draw.randrange(9)] = draw.choice([graft, noise, noise, b"\n"])
+        yield bytes(data[: draw.choice([None, draw.randrange(len(data) + 1)])])
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.__name__)
 def test_damaged_input_is_refused_or_handled(target):
     for seed in TARGETS[target]:
-        for data in mutations(seed, random.Random(1)):
+        for data in mutations(seed, TARGETS[target], random.Random(1)):
             target(data)

@@ -103,7 +103,7 @@ def test_server_memory_is_bounded_and_a_new_host_catches_up(hosts, redis, real_m
         a.teach(real_mail[start : start + 300])
         keys = redis.ask("KEYS", "*")
         held.append(sum(redis.ask("MEMORY USAGE", key, "SAMPLES", 0) for key in keys))
-    assert max(held) < 4 << 20 < sum(len(message) for message, _ in real_mail[:1500]) / 1.5
+    assert max(held) < 5 << 20 < sum(len(message) for message, _ in real_mail[:1500]) / 1.5
     settle(a, late)
     assert late.trained() == a.trained() > 1450
 

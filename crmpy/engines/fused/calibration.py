@@ -27,6 +27,8 @@ PER_ALIEN_HEADER = cython.declare(f64, 10)
 NEW_STRUCTURE = cython.declare(f64, 2)
 # However alike the trained spam is, a FAMILIAR message of a known build has evidence enough.
 MOST_EVIDENCE_ASKED = cython.declare(f64, 5.4)
+# Just past 0.65, where PR_PER_MARGIN puts 20 to 1, the corpora still have too much good mail.
+LEAST_MARGIN_BAR = cython.declare(f64, 0.85)
 # What only the margin supports follows it down to the first pR, and then never passes the second.
 KNEE = cython.declare(f64, -0.7)
 NOT_QUITE_SPAM = cython.declare(f64, -1.28)
@@ -72,7 +74,7 @@ def bars_for(
     middle: f64 = _quantile(ham, 0.5)
     deviation: f64 = (len(ham) * (_quantile(ham, 0.84) - middle) + 25 * 0.2) / (len(ham) + 25)
     reach: f64 = middle + 2.95 * deviation
-    wary_reach: f64 = reach + 2.95 * deviation * 4 * few
+    wary_reach: f64 = max(reach + 2.95 * deviation * 4 * few, 0.78 + 1.3 * few)
     # Someone who trains only mistakes has ham that reaches far, so the bar may cost only so much
     # of the spam: a tenth with much ham, and under half with the least.
     margin_bar: f64 = min(wary_reach, _quantile(spam, min(0.06 + 1.5 * few, 0.43)))
@@ -80,9 +82,8 @@ def bars_for(
     # or if the ham is so narrow that none comes near the spam, as other good mail surely will.
     narrowness: f64 = max(0, min(-reach / 2, 1))
     given_up: f64 = 0.015 + 0.058 * narrowness + 0.7 / hams
-    return max(margin_bar, 0.78 + 1.3 * few), min(
-        _quantile(evidence, given_up), MOST_EVIDENCE_ASKED
-    )
+    evidence_bar: f64 = min(_quantile(evidence, given_up), MOST_EVIDENCE_ASKED)
+    return max(margin_bar, LEAST_MARGIN_BAR), evidence_bar
 
 
 @cython.cfunc

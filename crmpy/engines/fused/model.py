@@ -35,6 +35,8 @@ _FARTHEST_THRESHOLD = 30
 _JUST_PAST = 0.02
 # Learning takes a spam only just past the bar, so its next copy gets up to this much more margin.
 _PER_COPY = 0.75
+# Unless its header gives no more than this, as that of good mail which quotes the spam would.
+_HAMS_HEADER = -0.3
 
 
 class FusedModel:
@@ -99,7 +101,7 @@ class FusedModel:
             return PR_PER_MARGIN * margin
         whole = self._margin
         near_the_bar = abs(margin - margin_bar) < _PER_COPY
-        if near_the_bar and self.extractor.passage is None and whole.header_part() >= 0:
+        if near_the_bar and self.extractor.passage is None and whole.header_part() > _HAMS_HEADER:
             margin += _PER_COPY * self._memory.copy_of_spam()
         if margin < margin_bar:
             return unsure_pr(margin)

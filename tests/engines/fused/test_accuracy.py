@@ -8,7 +8,7 @@ from crmpy.lab.corpus import read_corpus
 from crmpy.lab.metrics import ranking_error
 from crmpy.lab.online import Learner, run_online
 from crmpy.settings import Recipe, Settings
-from crmpy.verdict import SPAM
+from crmpy.verdict import GOOD, SPAM, UNSURE
 
 # The lowest (1-ROCA)% of bogofilter and CRM114's OSB and OSBF, as in docs/accuracy.md.
 BEST_PEER = {
@@ -30,8 +30,9 @@ def test_a_quarter_of_the_best_peers_errors(corpus):
         gains.append(peer / ranking_error(run.scores, run.spam))
         if (name, seed) == ("spamassassin", 1):
             outcomes = list(zip(run.spam, run.verdicts, strict=True))
-            assert outcomes.count((False, SPAM)) <= 4
-            assert sum(run.spam) - outcomes.count((True, SPAM)) <= 130
+            assert outcomes.count((False, SPAM)) <= 2
+            assert outcomes.count((True, GOOD)) <= 8
+            assert (run.verdicts == UNSURE).mean() < 0.04
     assert min(gains) >= 2
     assert statistics.geometric_mean(gains) >= 4
 

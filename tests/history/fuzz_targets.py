@@ -1,4 +1,4 @@
-"""For tests/fuzz_targets.py."""
+"""The history's spool and search."""
 
 from crmpy import Verdict
 from crmpy.history import folding, spool, store
@@ -13,3 +13,6 @@ def history_lines(data):
         folding.add_lines(sql, spool.parse(data + written), str)
         assert find(sql, Query(), 1)
         find(sql, Query(data[:20].decode(errors="replace")), 1)
+
+
+TARGETS = {history_lines: [b"From: a@b.example\nSubject: hello\n\ntext\n"]}
