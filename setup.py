@@ -22,7 +22,7 @@ crmpy compiles its inner loops when it is installed, and {} is missing. Install 
 # For fuzzing: an index out of range raises IndexError instead of touching memory.
 CHECKED = bool(os.environ.get("CRMPY_BOUNDS_CHECKS"))
 # Fused multiply-add rounds differently, which would part our scores from CRM114's.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
+FLAGS = ["-O3", "-g0", "-fno-plt", "-ffp-contract=off"]
 SHARED_RUNTIME = "crmpy._cython"
 
 
@@ -56,6 +56,7 @@ setup(
         compiler_directives={
             "language_level": 3,
             "auto_pickle": False,
+            "binding": False,
             "boundscheck": CHECKED,
             "initializedcheck": CHECKED,
             "wraparound": False,

@@ -31,6 +31,8 @@ ctypedef const uint32_t[::1] const_u32s
 ctypedef const uint64_t[::1] const_u64s
 ctypedef const uint8_t *const_u8p
 ctypedef uint8_t *u8p
+ctypedef uint64_t *u64p
+ctypedef uint32_t *u32p
 
 cdef extern from *:
     void prefetch "__builtin_prefetch"(const void *address) noexcept nogil

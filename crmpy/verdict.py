@@ -46,7 +46,9 @@ class Evidence:
 
 def label_for(pr: float, good_threshold: float, spam_threshold: float) -> str:
     """As in mailreaver, the score counts as it is printed: to two decimals."""
-    shown = round(pr, 2)
+    # Rounding is slow, and matters only beside a threshold.
+    is_near = -0.01 < pr - spam_threshold < 0.01 or -0.01 < pr - good_threshold < 0.01
+    shown = round(pr, 2) if is_near else pr
     if shown <= spam_threshold:
         return SPAM
     return GOOD if shown >= good_threshold else UNSURE

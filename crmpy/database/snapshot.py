@@ -53,10 +53,13 @@ class Snapshot:
         self.adopted: bool = below.adopted if below else not head or head.adopted
         self.too_young = "" if self.adopted else why_too_young(self.spam, self.ham)
         self._reports: SiteReports | None = None
+        self._reports_may_be_old = False
         self._watched = watched | stamps_in(files.directory, (STATE, *images))
         self._recheck_at = time.monotonic() + RECHECK_SECONDS
 
     def is_latest(self) -> bool:
+        """Asked before each use, which may be of many messages."""
+        self._reports_may_be_old = True
         if not self.files.unchanged():
             return False
         if (now := time.monotonic()) >= self._recheck_at:
@@ -99,6 +102,7 @@ class Snapshot:
         return Verdict(SPAM, pr, f"{users} reported mail like this as spam")
 
     def _site_reports(self) -> SiteReports:
-        if not self._reports or self._reports.replaced():
+        if not self._reports or (self._reports_may_be_old and self._reports.replaced()):
             self._reports = SiteReports(self.files.directory)
+        self._reports_may_be_old = False
         return self._reports

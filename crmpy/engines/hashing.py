@@ -9,7 +9,8 @@ above those, and `h64` keeps the whole first sum of 64-bit token hashes.
 """
 
 import cython
-from cython.cimports.crmpy.native import const_u8p, index, u32, u32s, u64, u64s
+from cython.cimports.crmpy.native import const_u8p, index, u32, u32p, u32s, u64, u64p, u64s
+from cython.cimports.libc.string import memcpy
 
 # Tokens are hashed side by side if they are no longer than a line of base64, and as many at once
 # as stay in the processor's first cache.
@@ -153,6 +154,32 @@ def _avalanche64(state: u64) -> u64:
     return state ^ state >> 33
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _finish64(low: u64, high: u64, first: u64, second: u64, size: index) -> u64:
+    """Mix in the last bytes, up to 15 of them in two words."""
+    c1: u64 = 0x87C37B91114253D5
+    c2: u64 = 0x4CF5AD432745937F
+    high ^= _rotate64(second * c2, 33) * c1 ^ size
+    low = (low ^ _rotate64(first * c1, 31) * c2 ^ size) + high
+    return _avalanche64(low) + _avalanche64(high + low)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _padded_word(data: const_u8p, size: index) -> u64:
+    """As `_little_endian`, with no branch to mispredict. Eight bytes must be there to read."""
+    word: u64 = 0
+    memcpy(cython.address(word), data, 8)
+    half: u64 = 4 * min(max(size, 0), 8)
+    one: u64 = 1
+    return word & (one << half << half) - 1
+
+
 def murmur64(token: const_u8p, size: index) -> u64:
     """The low half of MurmurHash3_x64_128 with seed 0."""
     c1: u64 = 0x87C37B91114253D5
@@ -167,13 +194,8 @@ def murmur64(token: const_u8p, size: index) -> u64:
         high = (_rotate64(high, 31) + low) * 5 + 0x38495AB5
         at += 16
     left: index = size - at
-    if left > 8:
-        high ^= _rotate64(_little_endian(cython.address(token[at + 8]), left - 8) * c2, 33) * c1
-        left = 8
-    low ^= _rotate64(_little_endian(cython.address(token[at]), left) * c1, 31) * c2
-    high ^= size
-    low = (low ^ size) + high
-    return _avalanche64(low) + _avalanche64(high + low)
+    second: u64 = _little_endian(cython.address(token[at + 8]), left - 8) if left > 8 else 0
+    return _finish64(low, high, _little_endian(token + at, min(left, 8)), second, size)
 
 
 class Scheme:
@@ -217,6 +239,32 @@ class Scheme:
             current + self.first_factor[distance] * earlier,
             self.second_factor[0] * current + self.second_factor[distance] * earlier,
         )
+
+    def hash_words(
+        self, text: const_u8p, starts: u32p, ends: u32p, count: index, out: u64p
+    ) -> cython.void:
+        """`token` for each of these spans of a text that has 16 bytes to spare at its end."""
+        at: index
+        for at in range(count):
+            word: const_u8p = text + starts[at]
+            size: index = ends[at] - starts[at]
+            if self._wide and size < 16:
+                first: u64 = _padded_word(word, size)
+                out[at] = _finish64(0, 0, first, _padded_word(word + 8, size - 8), size)
+            else:
+                out[at] = self.token(word, size)
+
+    def word_keys(self, hashes: u64p, count: index, out: u64p) -> cython.void:
+        """The key of each token by itself."""
+        at: index
+        for at in range(count):
+            out[at] = self.key(hashes[at], hashes[at])
+
+    def pair_keys(self, hashes: u64p, count: index, out: u64p) -> cython.void:
+        """The keys of `count` pairs of neighbours."""
+        at: index
+        for at in range(count):
+            out[at] = self.pair(hashes[at + 1], hashes[at], 1)
 
     def hash_of(self, token: bytes) -> int:
         """`token`, for callers that are not compiled."""

@@ -32,10 +32,13 @@ def measure(reading: Reading, measurements: Measurements) -> None:
     measurements.clear()
     values: f64s = measurements.values
     fields: dict[bytes, bytes] = reading.fields
-    size: index = reading.markup_size + sum([len(text) for text in reading.texts])
+    size: index = reading.markup_size
+    text: bytes
+    for text in reading.texts:
+        size += len(text)
     values[SIZE] = size
     values[HOPS] = len(reading.hops)
-    values[RECIPIENTS] = (fields.get(b"to", b"") + fields.get(b"cc", b"")).count(b"@")
+    values[RECIPIENTS] = _signs(fields.get(b"to", b"")) + _signs(fields.get(b"cc", b""))
     values[LINKS] = len(reading.links)
     values[ATTACHMENTS] = len(reading.attachments)
     if size and reading.texts:
@@ -47,6 +50,16 @@ def measure(reading: Reading, measurements: Measurements) -> None:
         received = moment(reading.hops[0].rpartition(b";")[2]) if reading.hops else None
         if received:
             values[DELAY] = received[0] - sent[0]
+
+
+@cython.cfunc
+def _signs(value: bytes) -> index:
+    data: const_u8p = value
+    count: index = 0
+    at: index
+    for at in range(len(value)):
+        count += data[at] == ord("@")
+    return count
 
 
 @cython.cfunc

@@ -4,29 +4,58 @@ That is too slow to import and to call for every message, so RFC 5322's forms ar
 """
 
 import cython
-from cython.cimports.crmpy.native import const_u8p, i64, index
+from cython.cimports.crmpy.mail.scanning import is_blank, is_digit, is_letter
+from cython.cimports.crmpy.native import const_u8p, i64, index, u8
 
 _MONTH_NAMES = b"jan feb mar apr may jun jul aug sep oct nov dec"
-_MONTHS = {name: at for at, name in enumerate(_MONTH_NAMES.split(), 1)}
+_MONTHS: dict[bytes, int] = {name: at for at, name in enumerate(_MONTH_NAMES.split(), 1)}
 _ZONES = {b"gmt": 0, b"ut": 0, b"utc": 0, b"z": 0, b"ast": -4, b"adt": -3, b"est": -5, b"edt": -4}
 _ZONES |= {b"cst": -6, b"cdt": -5, b"mst": -7, b"mdt": -6, b"pst": -8, b"pdt": -7}
 _LONGEST_DATE = 200
 _DAYS_BEFORE_1970 = cython.declare(index, 719_469)  # From the last of February in the year 0.
 
 
-@cython.cfunc
-def _number(word: bytes) -> index:
-    """A number of up to four digits, or -1."""
-    data: const_u8p = word
-    number: index = 0
-    at: index
-    if not 0 < len(word) <= 4:
-        return -1
-    for at in range(len(word)):
-        if not ord("0") <= data[at] <= ord("9"):
-            return -1
-        number = 10 * number + data[at] - ord("0")
-    return number
+@cython.final
+@cython.cclass
+class _Scanner:
+    """Its text ends in a zero, which stops each of these."""
+
+    at: const_u8p
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def skip_blanks(self) -> cython.bint:
+        start: const_u8p = self.at
+        while is_blank(self.at[0]):
+            self.at += 1
+        return bool(self.at != start or not start[0])
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def skip(self, byte: u8) -> cython.bint:
+        found: cython.bint = self.at[0] == byte
+        self.at += found
+        return found
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def number(self) -> index:
+        """Of up to four digits, or -1."""
+        number: index = 0
+        digits: index = 0
+        while is_digit(self.at[0]) and digits <= 4:
+            number, digits = 10 * number + self.at[0] - ord("0"), digits + 1
+            self.at += 1
+        return number if 0 < digits <= 4 else -1
+
+    @cython.cfunc
+    def word(self) -> bytes:
+        """In lower case."""
+        start: const_u8p = self.at
+        while is_letter(self.at[0]):
+            self.at += 1
+        word: bytes = start[: self.at - start]
+        return word.lower() if word else word
 
 
 @cython.cfunc
@@ -41,32 +70,39 @@ def _moment(
 
 
 @cython.cfunc
-def _standard(words: list[bytes]) -> tuple[int, float] | None:
-    clock: list[bytes] = words[3].split(b":")
-    if words[1] not in _MONTHS or not 2 <= len(clock) <= 3:
+def _standard(date: bytes) -> tuple[int, float] | None:
+    text: _Scanner = _Scanner.__new__(_Scanner)
+    text.at = date
+    text.skip_blanks()
+    if text.word() and not text.skip(ord(",")):
         return None
-    day: index = _number(words[0])
-    year: index = _number(words[2])
-    hour: index = _number(clock[0])
-    minute: index = _number(clock[1])
-    second: index = _number(clock[2]) if len(clock) == 3 else 0
-    zone: bytes = words[4] if len(words) > 4 else b"z"
-    offset: index = 0 if zone.isalpha() else _number(zone[1:]) if zone[0] in b"+-" else -1
-    if min(day, year, hour, minute, second, offset) < 0:
+    text.skip_blanks()
+    day: index = text.number()
+    month: index = _MONTHS.get(text.word(), -1) if text.skip_blanks() else -1
+    year: index = text.number() if text.skip_blanks() else -1
+    hour: index = text.number() if text.skip_blanks() else -1
+    minute: index = text.number() if text.skip(ord(":")) else -1
+    second: index = text.number() if text.skip(ord(":")) else 0
+    is_parted: cython.bint = text.skip_blanks()
+    sign: index = 1 if text.skip(ord("+")) else -text.skip(ord("-"))
+    zone: index = text.number() if sign else 0
+    offset: index = sign * (zone // 100 * 3600 + zone % 100 * 60)
+    if not sign:
+        offset = 3600 * _ZONES.get(text.word(), 0)
+    if min(day, month, year, hour, minute, second, zone) < 0 or not (
+        is_parted and text.skip_blanks()
+    ):
         return None
     if year < 100:
         year += 1900 if year > 68 else 2000
-    offset = (offset // 100 * 3600 + offset % 100 * 60) * (-1 if zone[0] == ord("-") else 1)
-    offset += 3600 * _ZONES.get(zone, 0)
-    return _moment(year, _MONTHS[words[1]], day, 3600 * hour + 60 * minute + second, offset)
+    return _moment(year, month, day, 3600 * hour + 60 * minute + second, offset)
 
 
 def moment(date: bytes) -> tuple[int, float] | None:
     """Unix time, and the hour in the writer's zone. None if malformed. No zone is UTC."""
-    date = date.lstrip()[:_LONGEST_DATE].lower()
-    words: list[bytes] = date[date.find(b",", 0, 10) + 1 :].split(None, 5)
-    if len(words) >= 4 and (found := _standard(words)):
+    if (found := _standard(date)) or not date:
         return found
+    date = date.lstrip()[:_LONGEST_DATE].lower()
     if not any(map(date.__contains__, _MONTHS)):
         return None
     from email.utils import parsedate_tz

@@ -4,23 +4,56 @@ A milter sees a message before the site's server adds its field, and the copy th
 later has that one and more. Both must score alike, so only fields that cannot be ours count.
 """
 
-_LOCAL_DELIVERY = (b"lmtp", b"imap", b"pop3")
+import cython
+from cython.cimports.crmpy.mail.scanning import is_blank, starts_with
+from cython.cimports.crmpy.native import const_u8p, index
 
 
-def senders_hops(received: list[bytes], on_top: int, recipients: bytes) -> list[bytes]:
+def senders_hops(received: list[bytes], on_top: index, recipients: bytes) -> list[bytes]:
     """Earliest first: those below the sender's own fields, else the earliest of those `on_top`."""
     if len(received) > on_top:
         return received[on_top:][::-1]
-    return received[-1:] if received and not _may_be_ours(received[-1], recipients) else []
+    if not received or _may_be_ours(received[len(received) - 1], recipients):
+        return []
+    return [received[len(received) - 1]]
 
 
-def _may_be_ours(hop: bytes, recipients: bytes) -> bool:
+@cython.cfunc
+@cython.exceptval(check=False)
+def _clause(hop: const_u8p, size: index, word: const_u8p, length: index) -> index:
+    """Where what follows this word starts, or `size`."""
+    at: index
+    for at in range(size - length):
+        is_word: cython.bint = hop[at] | 32 == word[0] and (not at or hop[at - 1] in b" \t")
+        if (
+            is_word
+            and hop[at + length] in b" \t"
+            and starts_with(hop + at, cython.cast("char *", word))
+        ):
+            return at + length + 1
+    return size
+
+
+@cython.cfunc
+def _may_be_ours(hop: bytes, recipients: bytes) -> cython.bint:
     """The earliest field is our own when the sender spoke to our server directly."""
-    hop = hop.lower().replace(b"\t", b" ")
-    host = (b" " + hop).partition(b" by ")[2].partition(b";")[0].split(None, 1)[:1]
-    labels = b"".join(host).rsplit(b".", 2)[-2:]
-    return (
-        len(labels) < 2
-        or recipients.lower().find(b".".join(labels)) >= 0
-        or hop.partition(b" with ")[2].startswith(_LOCAL_DELIVERY)
-    )
+    data: const_u8p = hop
+    protocol: const_u8p = data + _clause(data, len(hop), b"with", 4)
+    if (
+        starts_with(protocol, b"lmtp")
+        or starts_with(protocol, b"imap")
+        or starts_with(protocol, b"pop3")
+    ):
+        return True
+    end: index = _clause(data, len(hop), b"by", 2)
+    while is_blank(data[end]):
+        end += 1
+    # The host's last two labels.
+    start: index = end
+    last_label: index = end
+    while end < len(hop) and not is_blank(data[end]) and data[end] != ord(";"):
+        end += 1
+        if data[end - 1] == ord("."):
+            start, last_label = last_label, end
+    domain: bytes = data[start:end]
+    return start == last_label or recipients.lower().find(domain.lower()) >= 0

@@ -1,4 +1,8 @@
+# cython: wraparound=True
 """The marks that filters and gateways leave inside Subject and Message-ID."""
+
+import cython
+from cython.cimports.crmpy.native import const_u8p
 
 _CRM114_TAGS = (b"ADV:", b"UNS:", b"TCF:", b"SPAM:", b"Spam:", b"UNSURE:", b"JUNK:")
 _NO_SUBJECT = b"( none supplied in original message )"
@@ -18,12 +22,19 @@ _FILLERS = frozenset(
 )
 _UNBRACKETED = (b"EXT", b"Extern")
 _OPENERS = (*_CLOSERS, *_CRM114_TAGS, *_UNBRACKETED)
+_FIRST_BYTES = cython.declare(bytes, bytes([opener[0] for opener in _OPENERS]))
 _NOT_WORDS = bytes.maketrans(b":!?*_.,", b"       ")
+
+
+@cython.cfunc
+def _may_be_tagged(subject: bytes) -> cython.bint:
+    data: const_u8p = subject
+    return subject.endswith(b"]") or (data[0] in _FIRST_BYTES and subject.startswith(_OPENERS))
 
 
 def without_verdict_tags(subject: bytes) -> bytes:
     """The subject without any filter's tag, or a gateway's `[EXTERNAL]` before or after it."""
-    if not (subject.startswith(_OPENERS) or subject.endswith(b"]")):
+    if not _may_be_tagged(subject):
         return subject
     for _ in range(_MOST_TAGS):
         subject = without_filter_tags(subject)
@@ -82,4 +93,4 @@ def _tag_length(subject: bytes) -> int:
 
 def without_cache_id(message_id: bytes) -> bytes:
     """The Message-ID without the `(sfid-...)` that mailreaver appends."""
-    return message_id.partition(b"(sfid-")[0].rstrip()
+    return (message_id.partition(b"(sfid-")[0] if ord("(") in message_id else message_id).rstrip()

@@ -35,7 +35,7 @@ SUSPECT_SHARE = cython.declare(f64, 0.6)
 UNSEEN_BYTES = cython.declare(index, 1000)
 MOST_UNSEEN = cython.declare(index, 3)
 # Past these, a search would change no verdict.
-SURE_MARGIN = cython.declare(f64, 2)
+SURE_MARGIN = cython.declare(f64, 1.6)
 MOST_DISCOUNT = cython.declare(f64, 4)
 # A passage is learned from only under a spam-like header. Others teach more noise than they mend.
 LEARNED_MARGIN = cython.declare(f64, 1)
@@ -113,7 +113,7 @@ class Judge:
     def _try_passages(self, discount: f64) -> None:
         features: Extractor = self._features
         features.read()
-        if sum([len(text) for text in features.reading.texts]) >= LEAST_PADDING:
+        if sum(map(len, features.reading.texts)) >= LEAST_PADDING:
             shown: bytes = self.shown_passage()
             assert self._finder is not None
             rest: index = self._finder.size - len(shown)

@@ -2,7 +2,7 @@ cimport cython
 
 from crmpy.engines.fused.words cimport Words
 from crmpy.engines.hashing cimport Scheme
-from crmpy.native cimport const_u8p, index, u32s, u64, u64s
+from crmpy.native cimport const_u8p, index, u16s, u64, u64s
 
 
 @cython.final
@@ -12,7 +12,8 @@ cdef class Keys:
     cdef readonly list labels
     cdef readonly Scheme scheme
     cdef public bytes source
-    cdef u32s _seen, _grams, _gram_ends
+    cdef u16s _seen, _taken, _gram_starts
+    cdef u64s _staged
     cdef index _limit
     cdef u64 _salt
 
@@ -21,7 +22,8 @@ cdef class Keys:
     cpdef open_view(self, index view_id, index room)
     cdef bint is_full(self) noexcept
     cdef narrow(self, index room)
-    cdef inline bint _add(self, u64 key) noexcept
+    cdef inline index _add_staged(self, index staged) noexcept
+    cdef inline _label_words(self, index added, Words words, index first, index more)
     cdef _label(self, const_u8p text, index start, index end)
     cdef add_key(self, u64 key, bytes label)
     cdef u64 _whole(self, bytes text) except? 0

@@ -3,14 +3,17 @@
 import cython
 from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.engines.hashing import Scheme
-from cython.cimports.crmpy.native import const_u8p, index, u32, u32s, u64, u64s
+from cython.cimports.crmpy.native import const_u8p, index, u16, u16s, u32, u64, u64s
 from cython.cimports.libc.string import memset
 
 from crmpy.engines.fused.view_table import MOST_FEATURES
 from crmpy.engines.fused.words import LETTERS
 
-# The set of keys so far is at most a quarter full, so probes are short.
+# The set of keys so far is at most a quarter full, so probes are short. It holds 15 bits of each,
+# so that it fits the fastest cache, and takes about one key in 100,000 for a repeat.
 SEEN = cython.declare(u32, 8192)
+# The most words that a view is offered: a text of 4,000 bytes has no more.
+STAGED = cython.declare(index, 4096)
 LONGEST_GRAM_TEXT = cython.declare(index, 2048)
 _letters = cython.declare(bytes, LETTERS)
 GOLDEN = cython.declare(u64, 0x9E3779B97F4A7C15)
@@ -42,9 +45,10 @@ class Keys:
         self.scheme = scheme
         self.source = b""
         self.keys: u64s = memoryview(bytearray(8 * MOST_FEATURES + 8)).cast("Q")
-        self._seen: u32s = memoryview(bytearray(4 * SEEN)).cast("I")
-        self._grams: u32s = memoryview(bytearray(4 * LONGEST_GRAM_TEXT)).cast("I")
-        self._gram_ends: u32s = memoryview(bytearray(4 * LONGEST_GRAM_TEXT)).cast("I")
+        self._seen: u16s = memoryview(bytearray(2 * SEEN)).cast("H")
+        self._staged: u64s = memoryview(bytearray(8 * STAGED)).cast("Q")
+        self._taken: u16s = memoryview(bytearray(2 * MOST_FEATURES + 2)).cast("H")
+        self._gram_starts: u16s = memoryview(bytearray(2 * LONGEST_GRAM_TEXT)).cast("H")
         self.clear(False)
 
     def clear(self, labelled: cython.bint) -> None:
@@ -56,7 +60,7 @@ class Keys:
         self.count: index = count
         if self.labels is not None:
             del self.labels[count:]
-        memset(cython.address(self._seen[0]), 0, 4 * SEEN)
+        memset(cython.address(self._seen[0]), 0, 2 * SEEN)
 
     def open_view(self, view_id: index, room: index) -> None:
         """Start a view of at most `room` features, whose keys no other view shares."""
@@ -70,27 +74,36 @@ class Keys:
         """Let the open view take at most this many more."""
         self._limit = min(self._limit, self.count + room)
 
-    def _add(self, key: u64) -> cython.bint:
-        """Whether the key is new, and there was room for it."""
-        key = _mixed(key, self._salt)
-        mark: u32 = key >> 32 | 1
-        slot: u32 = key & SEEN - 1
-        while (self._seen[slot] != 0) & (self._seen[slot] != mark):
-            slot = slot + 1 & SEEN - 1
-        if self.count >= self._limit:
-            return False
-        new: cython.bint = self._seen[slot] == 0
-        self._seen[slot] = mark
-        self.keys[self.count] = key
-        self.count += new
-        return new
+    def _add_staged(self, staged: index) -> index:
+        """Add those that are new, while there is room. Gives how many, and `_taken` says which."""
+        raw, taken = cython.address(self._staged[0]), cython.address(self._taken[0])
+        seen, out = cython.address(self._seen[0]), cython.address(self.keys[self.count])
+        salt: u64 = self._salt
+        slots: u32 = SEEN
+        room: index = self._limit - self.count
+        added: index = 0
+        at: index
+        for at in range(staged):
+            if added >= room:
+                break
+            key: u64 = _mixed(raw[at], salt)
+            mark: u16 = key >> 32 | 1
+            slot: u32 = key & slots - 1
+            while (seen[slot] != 0) & (seen[slot] != mark):
+                slot = slot + 1 & slots - 1
+            out[added], taken[added] = key, at
+            added += seen[slot] == 0
+            seen[slot] = mark
+        self.count += added
+        return added
 
     def _label(self, text: const_u8p, start: index, end: index) -> None:
         assert self.labels is not None
         self.labels.append((self.source, text[start:end]))
 
     def add_key(self, key: u64, label: bytes) -> None:
-        if self._add(key) and self.labels is not None:
+        self._staged[0] = key
+        if self._add_staged(1) and self.labels is not None:
             self.labels.append((self.source, label))
 
     def _whole(self, text: bytes) -> u64:
@@ -107,47 +120,50 @@ class Keys:
 
     def add_words(self, words: Words, first: index, last: index) -> None:
         """Each word from number `first` up to `last`."""
-        at: index
-        for at in range(first, last):
-            if self.is_full():
-                break
-            word: u64 = words.hashes[at]
-            if self._add(self.scheme.key(word, word)) & (self.labels is not None):
-                self._label(words.text, words.starts[at], words.ends[at])
+        count: index = min(last - first, STAGED)
+        self.scheme.word_keys(
+            cython.address(words.hashes[0]) + first, count, cython.address(self._staged[0])
+        )
+        self._label_words(self._add_staged(count), words, first, 0)
 
     def add_pairs(self, words: Words, first: index, last: index) -> None:
         """Each two neighbours among those words."""
+        count: index = min(last - first - 1, STAGED)
+        self.scheme.pair_keys(
+            cython.address(words.hashes[0]) + first, count, cython.address(self._staged[0])
+        )
+        self._label_words(self._add_staged(count), words, first, 1)
+
+    def _label_words(self, added: index, words: Words, first: index, more: index) -> None:
         at: index
-        for at in range(first + 1, last):
-            if self.is_full():
-                break
-            key: u64 = self.scheme.pair(words.hashes[at], words.hashes[at - 1], 1)
-            if self._add(key) & (self.labels is not None):
-                self._label(words.text, words.starts[at - 1], words.ends[at])
+        for at in range(added if self.labels is not None else 0):
+            word: index = first + self._taken[at]
+            self._label(words.text, words.starts[word], words.ends[word + more])
 
     def list_words(self, view_id: index, words: Words, first: index, last: index) -> cython.void:
         """Make `keys` those of these words in that view, in order and with repeats."""
         salt: u64 = _salt_of(view_id)
+        keys = cython.address(self.keys[0])
         self.count = min(last - first, len(self.keys) - 1)
+        self.scheme.word_keys(cython.address(words.hashes[0]) + first, self.count, keys)
         at: index
         for at in range(self.count):
-            word: u64 = words.hashes[first + at]
-            self.keys[at] = _mixed(self.scheme.key(word, word), salt)
+            keys[at] = _mixed(keys[at], salt)
 
     def add_grams(self, text: const_u8p, size: index) -> None:
         """A fixed third of all runs of four bytes, each labelled with the word around it."""
+        grams, starts = cython.address(self._staged[0]), cython.address(self._gram_starts[0])
         chosen: index = 0
-        gram: u32 = 0
+        gram: u32 = text[0] << 16 | text[1] << 8 | text[2] if size > 3 else 0
         bar: u32 = cython.cast(u32, 0xFFFFFFFF) // 3
         at: index
-        for at in range(min(size, LONGEST_GRAM_TEXT)):
-            gram = gram << 8 | text[at]
-            self._grams[chosen] = gram
-            self._gram_ends[chosen] = at
-            chosen += (at >= 3) & (cython.cast(u32, gram * cython.cast(u32, 0x9E3779B1)) <= bar)
-        for at in range(chosen):
-            if self._add(self._grams[at]) & (self.labels is not None):
-                self._label_gram(text, size, self._gram_ends[at] - 3)
+        for at in range(min(size, LONGEST_GRAM_TEXT) - 3):
+            gram = gram << 8 | text[at + 3]
+            grams[chosen], starts[chosen] = gram, at
+            chosen += cython.cast(u32, gram * cython.cast(u32, 0x9E3779B1)) <= bar
+        added: index = self._add_staged(chosen)
+        for at in range(added if self.labels is not None else 0):
+            self._label_gram(text, size, starts[self._taken[at]])
 
     def _label_gram(self, text: const_u8p, size: index, gram: index) -> None:
         letters: const_u8p = _letters

@@ -102,7 +102,7 @@ class Learner:
         due: cython.bint = memory.clock[0] - then[2] >= LONGEST_UNCALIBRATED
         spam: index
         for spam in range(2):
-            size: f64 = self._size(spam)
+            size: f64 = self._size(spam == 1)
             share: f64 = EARLY_GROWTH if FEW_FROM <= size < FEW_UNTIL else LATER_GROWTH
             due |= fabs(size - then[spam]) > share * then[spam]
         if due:

@@ -97,8 +97,10 @@ class FusedModel:
         margin_bar, evidence_bar = (
             own if own is below or min(own.totals) > min(below.totals) else below
         ).seen.bars
-        if not margin_bar:  # An upgraded model may not have seen both classes since.
-            return PR_PER_MARGIN * margin
+        if not margin_bar:
+            # No bars are set until both classes are learned, which an upgraded model did before.
+            knows_both = self._margin.total(False) and self._margin.total(True)
+            return PR_PER_MARGIN * margin if knows_both else unsure_pr(margin)
         whole = self._margin
         near_the_bar = abs(margin - margin_bar) < _PER_COPY
         if near_the_bar and self.extractor.passage is None and whole.header_part() > _HAMS_HEADER:

@@ -84,6 +84,7 @@ class Extractor:
         self._batch = Features()
         self._relations = Relations(self.keys)
         self.passage: bytes | None = None
+        self.recipients_start = self.recipients_end = 0
         self._last: bytes | None = None
         self._unread: bytes | None = None
 
@@ -213,11 +214,11 @@ class Extractor:
                 self._add_named(name, value)
             elif name not in _SKIPPED_FIELDS:
                 others.append(name)
-        self.recipients_start: index = self.keys.count
+        self.recipients_start = self.keys.count
         for name in b"to", b"cc":
             if name in fields:
                 self._add_named(name, fields[name])
-        self.recipients_end: index = self.keys.count
+        self.recipients_end = self.keys.count
         if len(others) <= MOST_OTHER_FIELDS:
             self.keys.narrow(OTHER_FIELDS_ROOM)
             for name in others:

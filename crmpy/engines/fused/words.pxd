@@ -11,7 +11,7 @@ cdef class Words:
     cdef readonly index count
     cdef const_u8p text
     cdef Scheme _scheme
-    cdef bytes _letters
+    cdef bytes _tables
     cdef u8s _lower
 
     cdef _reserve(self, index size)

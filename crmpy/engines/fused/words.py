@@ -2,12 +2,10 @@
 
 import cython
 from cython.cimports.crmpy.engines.hashing import Scheme
-from cython.cimports.crmpy.native import const_u8p, index, trailing_zeros, u8, u8s, u32s, u64, u64s
-from cython.cimports.libc.string import memcpy
+from cython.cimports.crmpy.native import const_u8p, index, u8, u8s, u32s, u64, u64s
 
 LONGEST_WORD = cython.declare(index, 40)
 LONGEST_PUNCTUATION = cython.declare(index, 3)
-SPACE = cython.declare(u8, 32)
 
 # Letters and digits in lower case, and 0 for everything else.
 LETTERS = bytes(
@@ -15,20 +13,10 @@ LETTERS = bytes(
 )
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _length_to_zero(text: const_u8p) -> index:
-    """As strlen, but inline, and with no branch to mispredict for most words."""
-    ones: u64 = 0x0101010101010101
-    eight: u64 = 0
-    length: index = 0
-    while True:
-        memcpy(cython.address(eight), text + length, 8)
-        zeros: u64 = (eight - ones) & ~eight & 128 * ones
-        if zeros:
-            return length + (trailing_zeros(zeros) >> 3)
-        length += 8
+BLANK = cython.declare(u8, 0)
+LETTER = cython.declare(u8, 1)
+_KINDS = bytes([1 if LETTERS[byte] else 2 * (byte > 32) for byte in range(256)])
+_LOWER = bytes([LETTERS[byte] or byte for byte in range(256)])
 
 
 class Words:
@@ -36,51 +24,49 @@ class Words:
 
     def __init__(self, scheme: Scheme) -> None:
         self._scheme = scheme
-        self._letters = LETTERS
+        self._tables = _KINDS + _LOWER
         self.count: index = 0
         self._reserve(1024)
 
     def _reserve(self, size: index) -> None:
-        self._lower: u8s = bytearray(size + 8)
+        self._lower: u8s = bytearray(size + 16)
         self.hashes: u64s = memoryview(bytearray(8 * size)).cast("Q")
-        self.starts: u32s = memoryview(bytearray(4 * size)).cast("I")
-        self.ends: u32s = memoryview(bytearray(4 * size)).cast("I")
+        self.starts: u32s = memoryview(bytearray(4 * size + 4)).cast("I")
+        self.ends: u32s = memoryview(bytearray(4 * size + 4)).cast("I")
 
     def split(self, text: const_u8p, size: index, punctuation: cython.bint) -> None:
         """`text` must outlive the use of its words."""
-        if size > len(self.starts):
+        if size > len(self.hashes):
             self._reserve(size + size // 2)
         self.text: const_u8p = text
-        letters: const_u8p = self._letters
+        kinds: const_u8p = self._tables
         lower = cython.address(self._lower[0])
-        hashes = cython.address(self.hashes[0])
         starts, ends = cython.address(self.starts[0]), cython.address(self.ends[0])
+        # Neither loop branches on the text: first where each run of one kind starts, then which
+        # runs are words.
+        runs: index = 0
+        previous: u8 = BLANK
         at: index
         for at in range(size):
-            lower[at] = letters[text[at]]
-        lower[size] = 0
+            byte: u8 = text[at]
+            kind: u8 = kinds[byte]
+            lower[at] = kinds[256 + byte]
+            starts[runs] = at
+            runs += kind != previous
+            previous = kind
+        starts[runs] = size
         count: index = 0
-        at = 0
-        while at < size:
-            start: index = at
-            length: index = 0
-            if lower[at]:
-                at += _length_to_zero(lower + at)
-                length = min(at - start, LONGEST_WORD)
-                hashes[count] = self._scheme.token(lower + start, length)
-            elif punctuation and text[at] > SPACE:
-                while at < size and text[at] > SPACE and not lower[at]:
-                    at += 1
-                length = min(at - start, LONGEST_PUNCTUATION)
-                hashes[count] = self._scheme.token(cython.address(text[start]), length)
-            else:
-                at += 1
-                continue
+        for at in range(runs):
+            start: index = starts[at]
+            kind = kinds[text[start]]
+            longest: index = LONGEST_PUNCTUATION + (kind == LETTER) * (
+                LONGEST_WORD - LONGEST_PUNCTUATION
+            )
+            ends[count] = min(cython.cast(index, starts[at + 1]), start + longest)
             starts[count] = start
-            ends[count] = start + length
-            count += 1
-            at += at < size and text[at] == SPACE
+            count += (kind == LETTER) | ((kind != BLANK) & punctuation)
         self.count = count
+        self._scheme.hash_words(lower, starts, ends, count, cython.address(self.hashes[0]))
 
     def has(self, word_hash: u64) -> cython.bint:
         found: cython.bint = False

@@ -83,15 +83,6 @@ class BucketTallies(TallyStore):
         return number if check and (check << self._number_bits | number) & NOWHERE == place else -1
 
     @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def _prefetch(self, key: u64) -> cython.void:
-        """Both ends, since a row spans two cache lines unless the image is a mapped file."""
-        row = cython.address(self._buckets[self._row(key)])
-        prefetch(row)
-        prefetch(row + ROW - 1)
-
-    @cython.cfunc
     def _need_write_access(self) -> None:
         if len(self._writable) != len(self._buckets):
             raise TypeError("the store is read-only")
@@ -100,21 +91,30 @@ class BucketTallies(TallyStore):
     def locate(self, keys: u64s, tallies: Tallies, create: cython.bint) -> None:
         if create:
             self._need_write_access()
+        buckets = cython.address(self._buckets[0])
+        places = cython.address(tallies.place[0])
+        bits: u32 = self._number_bits
+        count: index = tallies.count
         at: index
-        for at in range(min(AHEAD, tallies.count)):
-            self._prefetch(keys[at])
-        for at in range(tallies.count):
-            if at + AHEAD < tallies.count:
-                self._prefetch(keys[at + AHEAD])
-            check: u32 = keys[at] & WORD or 1
-            row: index = self._row(keys[at])
+        for at in range(count):
+            places[at] = self._row(keys[at])
+        for at in range(min(AHEAD, count)):
+            prefetch(buckets + places[at])
+        for at in range(count):
+            # Both ends, since a row spans two cache lines unless the image is a mapped file.
+            later = buckets + places[min(at + AHEAD, count - 1)]
+            prefetch(later)
+            prefetch(later + 7)
+            check: u16 = keys[at]
+            check += check == 0
+            row: index = places[at]
             found: index = -1
-            number: index
-            for number in range(row, row + ROW):
-                found = number if cython.cast(u16, self._buckets[number]) == check else found
+            turn: index
+            for turn in range(8):
+                found = row + turn if cython.cast(u16, buckets[row + turn]) == check else found
             if create and found < 0:
                 found = self._claim(row, keys[at], check)
-            tallies.place[at] = check << self._number_bits | found
+            places[at] = cython.cast(u32, check) << bits | found
 
     @cython.cfunc
     @cython.exceptval(check=False)

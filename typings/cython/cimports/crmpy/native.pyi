@@ -37,6 +37,8 @@ const_u32s: TypeAlias = _View
 const_u64s: TypeAlias = _View
 const_u8p: TypeAlias = Any
 u8p: TypeAlias = Any
+u64p: TypeAlias = Any
+u32p: TypeAlias = Any
 
 def prefetch(address: Any) -> None: ...
 def popcount(word: int) -> int: ...
