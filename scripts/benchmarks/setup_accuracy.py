@@ -17,7 +17,7 @@ from crmpy.lab.metrics import ranking_error
 from crmpy.onboarding.run import Outcome, set_up
 
 SLOW = True
-CORPORA = ("enron1", "enron2", "enron3", "spamassassin")
+CORPORA: tuple[str, ...] = ("enron1", "enron2", "enron3", "spamassassin")
 CORPORA += ("list-driverdev", "list-erofs", "list-nvdimm")
 _ACCOUNT_SIZES = (500, 1000, 2000)
 _LATER = 500

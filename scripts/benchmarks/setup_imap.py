@@ -25,7 +25,7 @@ def _dovecot() -> Iterator[tuple[Any, str]]:
     # Dovecot drops root, so it cannot reach into the bench's private folder.
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
-        server = Dovecot(Path(folder))
+        server: Any = Dovecot(Path(folder))  # type: ignore[no-untyped-call]
         try:
             yield server, PASSWORD
         finally:
