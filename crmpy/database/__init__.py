@@ -1,7 +1,7 @@
 """A database directory: the ledger that is its truth, and the mapped files that mirror it.
 
-docs/formats.md describes the files, and docs/architecture.md the order of a commit. Five words
-have one meaning each here:
+docs/reference/formats.md describes the files, and docs/architecture.md the order of a commit.
+Five words have one meaning each here:
 
 - recovery finishes what a crash left, unasked;
 - repair makes good damage, from what is still whole;

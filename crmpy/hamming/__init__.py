@@ -1,4 +1,4 @@
-"""Scatter codes, sparse distributed memory and sequence memory. See docs/hamming.md."""
+"""Scatter codes, sparse distributed memory and sequence memory. See docs/reference/hamming.md."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

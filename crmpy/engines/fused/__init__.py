@@ -1,4 +1,4 @@
-"""`fused`, the default engine. docs/accuracy.md says how it works and how well."""
+"""`fused`, the default engine. docs/reference/fused.md says how it works."""
 
 from __future__ import annotations
 

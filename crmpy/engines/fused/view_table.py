@@ -8,7 +8,7 @@ class View:
     """`id` salts the view's keys, so stored models depend on it. `room` is its most features.
 
     `share` is its part in the vote, and `length` its length as a vector for the learned weights.
-    Both came from a search over the corpora and orders in docs/accuracy.md.
+    Both came from a search over the corpora and orders in docs/studies/accuracy.md.
     """
 
     def __init__(self, id: int, role: int, room: int, share: float, length: float) -> None:

@@ -10,7 +10,7 @@ from crmpy.lab.online import Learner, run_online
 from crmpy.settings import Recipe, Settings
 from crmpy.verdict import GOOD, SPAM, UNSURE
 
-# The lowest (1-ROCA)% of bogofilter and CRM114's OSB and OSBF, as in docs/accuracy.md.
+# The lowest (1-ROCA)% of bogofilter and CRM114's OSB and OSBF, as in docs/studies/accuracy.md.
 BEST_PEER = {
     ("spamassassin", 1): 0.0866,
     ("spamassassin", 2): 0.1241,

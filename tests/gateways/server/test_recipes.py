@@ -267,7 +267,7 @@ def test_the_users_unit(serve, db, tmp_path):
 
 def test_the_sample_figure_rejects_some_spam_and_no_good_mail(real_mail, tmp_path):
     pages = [
-        ROOT / "docs/server.md",
+        ROOT / "docs/guides/server.md",
         *ROOT.glob("crmpy/**/serve*.py"),
         *ROOT.glob("crmpy/**/options.py"),
     ]

@@ -2,7 +2,7 @@
 
 A bucket is three 32-bit words: hash, key and value. Under the scheme h1 it is two, and its first
 word serves as both hash and key. A feature stands at its home, hash mod size, or in a slot after
-it. docs/css.md has the details, and `css_learning` the writing.
+it. docs/reference/css.md has the details, and `css_learning` the writing.
 """
 
 import cython

@@ -2,7 +2,7 @@
 
 A header of 4,080 bytes is followed by buckets of three 64-bit words: hash, key and value. Under a
 scheme with one word of key, that word serves as both hash and key. A bucket with no value is
-empty, whatever else it holds. docs/css.md has the details.
+empty, whatever else it holds. docs/reference/css.md has the details.
 """
 
 import cython
