@@ -1,21 +1,14 @@
-"""Finding damage."""
-
-from __future__ import annotations
+"""Checking a whole database, with its users' layers."""
 
 import os
-from typing import TYPE_CHECKING
 
-from crmpy import engines
 from crmpy.database import recovery
-from crmpy.database.files import map_file, write_lock
+from crmpy.database.damage import ledger_faults, scan_faults, thorough_survey
+from crmpy.database.files import write_lock
 from crmpy.database.ledger import Ledger
 from crmpy.database.location import has_ledger, no_database, user_directory, users
 from crmpy.database.reader import Reader
 from crmpy.errors import DatabaseError, describe
-from crmpy.settings import Recipe
-
-if TYPE_CHECKING:
-    from crmpy.engines.interface import Images
 
 
 def check(root: str, user: str | None = None) -> list[str]:
@@ -33,11 +26,6 @@ def check(root: str, user: str | None = None) -> list[str]:
     return problems
 
 
-def scan_faults(recipe: Recipe, images: Images) -> list[str]:
-    """No digest covers what other programs may write, so such files get a scan as well."""
-    return engines.engine_for(recipe).faults(recipe, images)
-
-
 def _problems(directory: str) -> list[str]:
     if not has_ledger(directory):
         return []
@@ -52,21 +40,3 @@ def _problems(directory: str) -> list[str]:
             return problems
     except DatabaseError as error:
         return [describe(error)]
-
-
-def thorough_survey(directory: str, ledger: Ledger) -> dict[str, str]:
-    conditions = recovery.survey(directory, ledger)
-    for name in [name for name in conditions if conditions[name] == recovery.OUTSIDE]:
-        image = map_file(os.path.join(directory, name))
-        if scan_faults(ledger.head.recipe, dict.fromkeys(conditions, image)):
-            conditions[name] = recovery.DAMAGED
-    return conditions
-
-
-def ledger_faults(ledger: Ledger) -> list[str]:
-    if faults := ledger.faults():
-        return faults
-    for name in ledger.head.files:
-        ledger.image(name)
-    unreadable = sum(entry.message is None for entry in ledger.messages.kept())
-    return [f"{unreadable} of its messages are damaged"] if unreadable else []

@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from crmpy import engines
 from crmpy.database import journal, recovery
-from crmpy.database.check import ledger_faults, thorough_survey
+from crmpy.database.damage import ledger_faults, thorough_survey
 from crmpy.database.files import make_subfolder, map_file, replace_file
 from crmpy.database.ledger import DamagedLedger, Ledger, ledger_in
 from crmpy.database.lesson import Lesson
