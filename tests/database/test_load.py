@@ -136,7 +136,9 @@ def test_open_files_are_bounded_however_many_users_and_threads(site, tmp_path, p
             return consult(user)
 
     assert set(pool.map(consult, users * 3)) == {"good"}
-    assert 16 * 4 < max(counts) < 450
+    # Each of the 16 may be opening one model more than it keeps.
+    assert 16 * 4 < max(counts) < 550
+    assert len(os.listdir("/dev/fd")) - before < 400
 
 
 def test_a_look_at_the_ledger_leaves_another_threads_lock_standing(site):
