@@ -51,10 +51,8 @@ class Bench:
         if (source / name).is_dir():
             return (source / name).resolve()
         if not (self._scratch / name).is_dir():
-            if not (
-                archive := source
-                / ("lists.tar.xz" if name.startswith("list-") else f"{name}.tar.xz")
-            ).exists():
+            archive = source / ("lists.tar.xz" if name.startswith("list-") else f"{name}.tar.xz")
+            if not archive.exists():
                 raise UnavailableError(f"{name} is not in $CRMPY_CORPORA: see corpora/README.md")
             with tarfile.open(archive) as packed:
                 packed.extractall(self._scratch, filter="data")
