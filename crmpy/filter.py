@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from crmpy.database import configuration
 from crmpy.database.location import has_ledger, locate, user_directory, user_name, users
-from crmpy.database.reader import Readers
+from crmpy.database.read.reader import Readers
 from crmpy.errors import InputError
 from crmpy.settings import Recipe, Settings
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from _typeshed import StrPath
 
     from crmpy.database.lesson import Lesson
-    from crmpy.database.snapshot import Snapshot
+    from crmpy.database.read.snapshot import Snapshot
     from crmpy.training import Training
     from crmpy.verdict import Evidence, Verdict
 
@@ -47,7 +47,7 @@ def _lesson(message: bytes, spam: bool | None) -> Lesson:
 
 
 def _changed(outcomes: Counter[str]) -> bool:
-    from crmpy.database.teaching import NO_CHANGE
+    from crmpy.database.write.teaching import NO_CHANGE
 
     return bool(outcomes.keys() - NO_CHANGE)
 
@@ -75,7 +75,7 @@ class Filter:
     @classmethod
     def create(cls, db: StrPath | None = None, recipe: Recipe | None = None) -> Self:
         """A new database. One that exists already is an error."""
-        from crmpy.database.creation import create
+        from crmpy.database.write.creation import create
 
         create(locate(db), recipe or Recipe())
         return cls(db)
@@ -177,13 +177,13 @@ class Filter:
 
     def labels_of(self, identities: Iterable[bytes]) -> dict[bytes, bool]:
         """The labels of those that were trained."""
-        from crmpy.database.ledger import labels_in
+        from crmpy.database.ledger.ledger import labels_in
 
         return labels_in(user_directory(self.directory, self.user), identities)
 
     def trained_text(self, identity: bytes) -> bytes | None:
         """A message that was trained here, abridged if large, while the ledger still keeps it."""
-        from crmpy.database.ledger import ledger_in
+        from crmpy.database.ledger.ledger import ledger_in
 
         with ledger_in(user_directory(self.directory, self.user)) as ledger:
             entry = ledger.messages.find(identity) if ledger else None
@@ -241,7 +241,7 @@ class Filter:
 
     def status(self, history: bool = True) -> dict[str, Any]:
         """Whether it is working, as plain data: what `crmpy status --json` prints."""
-        from crmpy.database.status import describe
+        from crmpy.database.read.status import describe
         from crmpy.history.statistics import summary
 
         report = self._consult(lambda snapshot: describe(snapshot, bool(self.user)))

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from crmpy.batches import batches
 from crmpy.database import configuration
 from crmpy.database.batch import REMEMBERED, Batch, in_batches, teacher_id
-from crmpy.database.layers import remove_layer
-from crmpy.database.ledger import labels_in
+from crmpy.database.ledger.ledger import labels_in
 from crmpy.database.lesson import FORGOTTEN, UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
-from crmpy.database.teaching import identities
-from crmpy.database.trainer import Trainer, try_to_upgrade
+from crmpy.database.write.layers import remove_layer
+from crmpy.database.write.teaching import identities
+from crmpy.database.write.trainer import Trainer, try_to_upgrade
 from crmpy.history.training import erase_history, note_labels
 
 # 800 KB, which fits in one of a fleet's entries.

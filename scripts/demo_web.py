@@ -19,8 +19,8 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Sink
 
 from crmpy import Filter, Lesson, history
-from crmpy.gateways.server import quarantine
 from crmpy.mail.splice import with_verdict
+from crmpy.quarantine import storing as quarantine
 
 SAMPLE = Path(__file__).resolve().parent.parent / "corpora" / "sample"
 USERS = ["alex@example.org", "kim@example.org", "office@example.org"]

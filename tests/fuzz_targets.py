@@ -10,23 +10,23 @@ from contextlib import suppress
 from pathlib import Path
 
 from crmpy import CrmpyError, Verdict, engines
-from crmpy.crm114.config.mailfilter_cf import read_crm114_settings
-from crmpy.crm114.config.priority import priority_pr
-from crmpy.crm114.config.script_text import reaver_text
-from crmpy.database import patch
-from crmpy.gateways.milter.protocol import Conversation, ProtocolError
-from crmpy.gateways.spamd.protocol import Parser, Refusal
+from crmpy.database.ledger import patch
 from crmpy.mail import splice
-from crmpy.mail.abridge import abridge
-from crmpy.mail.identity import identity
-from crmpy.mail.mbox import split_mbox
+from crmpy.mail.identity.abridge import abridge
+from crmpy.mail.identity.digest import identity
+from crmpy.mail.stores.mbox import split_mbox
+from crmpy.mailfilter.mailfilter_cf import read_crm114_settings
+from crmpy.mailfilter.priority import priority_pr
+from crmpy.mailfilter.script_text import reaver_text
+from crmpy.server.protocols.milter.protocol import Conversation, ProtocolError
+from crmpy.server.protocols.spamd.protocol import Parser, Refusal
 from crmpy.settings import Settings
-from tests.gateways.server import fuzz_targets as server
 from tests.history import fuzz_targets as history
 from tests.letters import SMALL, lessons, letter
 from tests.letters import mbox as framed
 from tests.mail import fuzz_targets as mail
-from tests.mail.rendering import fuzz_targets as rendering
+from tests.mail.html import fuzz_targets as rendering
+from tests.server import fuzz_targets as server
 
 RECIPES = [recipe.replace(buckets=613) for recipe in SMALL.values()]
 

@@ -7,7 +7,7 @@ import subprocess
 
 from valkey import Valkey
 
-from tests.gateways.server.support import free_port, wait_for_port, wait_until
+from tests.server.support import free_port, wait_for_port, wait_until
 from tests.support import program
 
 PASSWORD = 'open "sesame"'

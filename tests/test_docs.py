@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from crmpy.mail.mailboxes import read_mail
+from crmpy.mail.stores.mailboxes import read_mail
 from tests.support import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("[cf]*/README.md")])

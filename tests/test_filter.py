@@ -10,7 +10,7 @@ import pytest
 
 from crmpy import CrmpyError, Filter, Lesson, Recipe
 from crmpy.database.batch import Batch
-from crmpy.database.check import check
+from crmpy.database.maintenance.check import check
 from crmpy.engines.fused.model import FusedModel
 from tests.letters import SMALL, configure, lessons, letter, scores, trained
 

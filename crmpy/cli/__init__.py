@@ -22,10 +22,10 @@ def main() -> None:
 
         os._exit(pipe.run(options))
     if command in ("train", "forget"):
-        from crmpy.cli import handing_over
+        from crmpy.cli import handover_client
 
         try:
-            if handing_over.teach(command, options):
+            if handover_client.teach(command, options):
                 os._exit(os.EX_OK)
         except KeyboardInterrupt:
             os._exit(130)  # As a shell reports SIGINT.

@@ -12,8 +12,8 @@ import click
 from crmpy.cli.options import Decorated, given
 from crmpy.errors import printable
 from crmpy.filter import Filter
-from crmpy.gateways.watch.configuration import read_options
-from crmpy.gateways.watch.options import PASSWORD_VARIABLE, Options
+from crmpy.watch.configuration import read_options
+from crmpy.watch.options import PASSWORD_VARIABLE, Options
 
 _folder_option = partial(click.option, metavar="FOLDER", multiple=True)
 _OPTIONS = (

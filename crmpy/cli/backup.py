@@ -4,8 +4,8 @@ import sys
 import click
 
 from crmpy.cli.options import db_option
-from crmpy.database.backup import back_up
 from crmpy.database.location import locate
+from crmpy.database.maintenance.backup import back_up
 from crmpy.errors import printable
 
 

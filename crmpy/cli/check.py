@@ -3,8 +3,8 @@ import os
 import click
 
 from crmpy.cli.options import db_option, user_option
-from crmpy.database.check import check
 from crmpy.database.location import locate
+from crmpy.database.maintenance.check import check
 from crmpy.errors import printable
 from crmpy.filter import Filter
 

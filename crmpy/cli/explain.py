@@ -8,7 +8,7 @@ from crmpy.cli.options import db_option, json_option, user_option
 from crmpy.cli.reading import Skips
 from crmpy.errors import InputError, printable
 from crmpy.filter import Filter
-from crmpy.mail.mailboxes import read_mail
+from crmpy.mail.stores.mailboxes import read_mail
 from crmpy.verdict import Evidence, Verdict
 
 LONGEST_TEXT = 60

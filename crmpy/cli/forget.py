@@ -7,7 +7,7 @@ from crmpy.cli.progress import track
 from crmpy.cli.reading import Skips
 from crmpy.cli.teaching import attached_option, lessons_from, submit_and_report
 from crmpy.database.lesson import Lesson
-from crmpy.database.teaching import identities
+from crmpy.database.write.teaching import identities
 from crmpy.errors import printable
 from crmpy.filter import Filter
 

@@ -11,9 +11,9 @@ from crmpy.cli.listing import iso_time, local_time, print_table, when
 from crmpy.cli.options import db_option, json_option
 from crmpy.errors import CrmpyError, describe, printable
 from crmpy.filter import Filter
-from crmpy.gateways.quarantine.held import Held, Quarantine
-from crmpy.gateways.quarantine.release import Release, release
-from crmpy.gateways.quarantine.site import Site, find_site
+from crmpy.quarantine.held import Held, Quarantine
+from crmpy.quarantine.release import Release, release
+from crmpy.quarantine.site import Site, find_site
 
 _SITE_OPTIONS = (
     db_option,

@@ -5,7 +5,7 @@ from collections import Counter
 import click
 
 from crmpy.errors import InputError, printable
-from crmpy.mail.skips import Failure, LeftOut
+from crmpy.mail.stores.skips import Failure, LeftOut
 
 SKIPS_SHOWN = 10
 

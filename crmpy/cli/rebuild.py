@@ -7,7 +7,7 @@ from crmpy.cli.options import db_option, given, recipe_options, user_option
 from crmpy.cli.progress import track
 from crmpy.database.configuration import read_table
 from crmpy.database.location import locate
-from crmpy.database.rebuild import rebuild
+from crmpy.database.maintenance.rebuild import rebuild
 from crmpy.errors import printable
 from crmpy.filter import Filter
 

@@ -28,7 +28,7 @@ class Parsed(click.ParamType[Any]):
 
 
 def _address(text: str) -> object:
-    from crmpy.gateways.server.addresses import Address
+    from crmpy.transport.addresses import Address
 
     return Address.parse(text)
 
@@ -132,10 +132,10 @@ def command(ctx: click.Context, /, db: str | None, **choices: Any) -> None:
       crmpy serve --lmtp 7832 --relay 7833 --after-queue
       crmpy serve --milter 7831 --reject-below -4 --workers 4
     """
-    from crmpy.cli import handed_over
+    from crmpy.cli import handover_server
     from crmpy.filter import Filter
-    from crmpy.gateways.server.options import Options
-    from crmpy.gateways.server.supervisor import serve
+    from crmpy.server.options import Options
+    from crmpy.server.processes.supervisor import serve
     from crmpy.settings.toml import FILE_NAME, check_keys
 
     shared = Filter.open(db)
@@ -150,7 +150,9 @@ def command(ctx: click.Context, /, db: str | None, **choices: Any) -> None:
             except click.BadParameter as error:
                 raise SettingsError(f"{where}: {name}: {error.message}") from None
     options = Options(**choices)
-    serve(shared, options, partial(handed_over.run, shared), _http_job if options.http else None)
+    serve(
+        shared, options, partial(handover_server.run, shared), _http_job if options.http else None
+    )
 
 
 def _http_job(*arguments: Any) -> Any:

@@ -11,7 +11,7 @@ from crmpy.cli.reading import Skips
 from crmpy.database.location import has_ledger
 from crmpy.errors import SettingsError, printable
 from crmpy.filter import Filter
-from crmpy.gateways.watch.configuration import read_options
+from crmpy.watch.configuration import read_options
 
 
 @click.command("setup")

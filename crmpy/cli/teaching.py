@@ -11,7 +11,7 @@ from crmpy.database.lesson import Lesson
 from crmpy.database.location import has_ledger, user_directory
 from crmpy.errors import printable
 from crmpy.filter import Filter
-from crmpy.mail.mailboxes import Stored, list_files, read_file, read_stored
+from crmpy.mail.stores.mailboxes import Stored, list_files, read_file, read_stored
 
 attached_option = click.option(
     "--attached", is_flag=True, help="Take the messages attached to each one, not the wrapper."
@@ -32,7 +32,7 @@ def lessons_from(
         if not attached:
             yield Lesson(stored.message, spam, former=stored.former)
             continue
-        from crmpy.mail.parts import attached_messages
+        from crmpy.mail.mime.parts import attached_messages
 
         if not (inner := attached_messages(stored.message)):
             skips(stored.source, "no message is attached")

@@ -8,7 +8,7 @@ from crmpy.cli.listing import local_time, print_table
 from crmpy.cli.options import db_option, json_option
 from crmpy.errors import InputError, printable
 from crmpy.filter import Filter
-from crmpy.gateways.users import describe_users
+from crmpy.users import describe_users
 
 
 def _shared(db: str | None) -> Filter:

@@ -7,7 +7,7 @@ from crmpy.cli.loop import exit_on_sigterm, warn
 from crmpy.cli.options import db_option, user_option
 from crmpy.errors import printable
 from crmpy.filter import Filter
-from crmpy.gateways.watch.several import watch_accounts
+from crmpy.watch.several import watch_accounts
 
 
 @click.command("watch")

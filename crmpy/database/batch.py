@@ -4,8 +4,8 @@ from binascii import crc32
 from collections.abc import Iterable, Iterator, Sequence
 
 from crmpy.batches import batches
+from crmpy.database.ledger.messages import NO_TEACHER
 from crmpy.database.lesson import Lesson
-from crmpy.database.messages import NO_TEACHER
 
 # About a second's work, after which a bulk run lets other trainers in.
 BATCH_LESSONS = 8192

@@ -113,7 +113,7 @@ def load_settings(
     settings = Settings()
     has_crm114_settings = os.path.exists(os.path.join(directory, CRM114_SETTINGS))
     if has_crm114_settings and may_be_crm114s(named):
-        from crmpy.crm114.config.mailfilter_cf import read_crm114_settings
+        from crmpy.mailfilter.mailfilter_cf import read_crm114_settings
 
         theirs = read_crm114_settings(directory)
         if "classifier" not in named:

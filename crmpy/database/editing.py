@@ -2,11 +2,12 @@
 
 import os
 
-from crmpy.database import configuration, creation
+from crmpy.database import configuration
 from crmpy.database.files import replace_file, write_lock
 from crmpy.database.location import no_database
+from crmpy.database.write import creation
 from crmpy.errors import InputError
-from crmpy.mail.addresses import normal_address, normal_domain
+from crmpy.mail.mime.addresses import normal_address, normal_domain
 from crmpy.settings import toml
 from crmpy.settings.rules import with_rule
 

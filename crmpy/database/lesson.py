@@ -1,7 +1,7 @@
 """One thing that a user tells the filter, and what can come of it."""
 
-from crmpy.mail.abridge import abridge
-from crmpy.mail.identity import identify
+from crmpy.mail.identity.abridge import abridge
+from crmpy.mail.identity.digest import identify
 
 LEARNED, RELABELLED, KNOWN = "learned", "relabelled", "already known"
 FORGOTTEN, UNKNOWN = "forgotten", "never trained"

@@ -2,11 +2,11 @@
 
 import cython
 from cython.cimports.crmpy.engines.numeric import Measurements
-from cython.cimports.crmpy.mail.reading import Reading
+from cython.cimports.crmpy.mail.content.reading import Reading
 from cython.cimports.crmpy.native import const_u8p, f64s, index, u8, u32
 
 from crmpy.engines import numeric
-from crmpy.mail.dates import moment
+from crmpy.mail.mime.dates import moment
 
 SAMPLE = cython.declare(index, 4096)
 SIZE = cython.declare(index, numeric.SIZE)

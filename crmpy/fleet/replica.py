@@ -7,13 +7,13 @@ from crmpy import engines
 from crmpy.database import state
 from crmpy.database.batch import REMOVED, Batch
 from crmpy.database.configuration import load_settings
-from crmpy.database.layers import each_locked, remove_layer
-from crmpy.database.ledger import ledger_head, ledger_in
+from crmpy.database.ledger.ledger import ledger_head, ledger_in
 from crmpy.database.lesson import UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
-from crmpy.database.reporting import publish_reports
-from crmpy.database.teaching import DUPLICATE, NO_CHANGE, outcomes_of
-from crmpy.database.trainer import Trainer
+from crmpy.database.site.reporting import publish_reports
+from crmpy.database.write.layers import each_locked, remove_layer
+from crmpy.database.write.teaching import DUPLICATE, NO_CHANGE, outcomes_of
+from crmpy.database.write.trainer import Trainer
 from crmpy.fleet.entries import Position
 from crmpy.history.recording import days_kept
 from crmpy.history.training import erase_history, note_labels

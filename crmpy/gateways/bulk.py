@@ -9,8 +9,8 @@ from operator import itemgetter
 from crmpy import engines
 from crmpy.batches import batches
 from crmpy.filter import Filter
-from crmpy.mail.folders import regular_size
-from crmpy.mail.mailboxes import OnSkip, Stored, holds_one, list_files, read_file
+from crmpy.mail.stores.folders import regular_size
+from crmpy.mail.stores.mailboxes import OnSkip, Stored, holds_one, list_files, read_file
 
 Judged = tuple[str, str, float, str]  # Source, label, pR, reason.
 # A file is cheaper for a worker to read than to be sent. Only a large mbox is split up for them.

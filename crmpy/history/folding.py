@@ -13,7 +13,7 @@ from crmpy.errors import InputError
 from crmpy.history import spool, store
 from crmpy.history.lines import LONGEST_FIELD
 from crmpy.history.words import searchable
-from crmpy.mail.charsets import field_text
+from crmpy.mail.mime.charsets import field_text
 from crmpy.verdict import GOOD, SPAM, UNSURE
 
 LONGEST_TEXT = 300

@@ -6,9 +6,9 @@ import time
 from binascii import b2a_base64, hexlify
 
 from crmpy.history import spool
-from crmpy.mail.abridge import abridge
-from crmpy.mail.header import field_value
-from crmpy.mail.identity import identity
+from crmpy.mail.identity.abridge import abridge
+from crmpy.mail.identity.digest import identity
+from crmpy.mail.mime.header import field_value
 from crmpy.verdict import UNSURE, Verdict
 
 TYPE_CHECKING = False

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from crmpy.database.batch import Batch
-from crmpy.database.ledger import labels_in
+from crmpy.database.ledger.ledger import labels_in
 from crmpy.database.location import user_directory
 from crmpy.history import spool
 from crmpy.history.recording import note_training

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crmpy.errors import InputError
-from crmpy.mail.mailboxes import STANDARD_INPUT, OnSkip, list_files, read_file
-from crmpy.mail.skips import LARGEST_MESSAGE, Failure, failure, too_large
+from crmpy.mail.stores.mailboxes import STANDARD_INPUT, OnSkip, list_files, read_file
+from crmpy.mail.stores.skips import LARGEST_MESSAGE, Failure, failure, too_large
 
 _INDEX_PLACES = ("full/index", "index")
 _INDEX_LINE = re.compile(r"(spam|ham)[ \t]+([^\0]+)", re.IGNORECASE)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crmpy.database.batch import Batch
-from crmpy.database.judging import by_rule, by_score, why_too_young
-from crmpy.database.ledger import Ledger
+from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.lesson import Lesson
 from crmpy.database.model import layer_recipe, with_recipe
+from crmpy.database.read.judging import by_rule, by_score, why_too_young
 from crmpy.database.state import Head
-from crmpy.database.teaching import teach
+from crmpy.database.write.teaching import teach
 from crmpy.engines import blank_images, open_model
 from crmpy.lab.corpus import Labelled
 from crmpy.lab.metrics import Flags, Reals

@@ -1,8 +1,8 @@
 """Allow and deny rules, which decide before any classifier does."""
 
-from crmpy.mail.addresses import addresses, domain_of, masked, normal_address, normal_domain
-from crmpy.mail.charsets import field_text
-from crmpy.mail.header import field_value, field_values
+from crmpy.mail.mime.addresses import addresses, domain_of, masked, normal_address, normal_domain
+from crmpy.mail.mime.charsets import field_text
+from crmpy.mail.mime.header import field_value, field_values
 from crmpy.verdict import GOOD, RULE_PR, SPAM, Verdict
 
 # Of the fields of one name. Postfix cuts a field at 100 KB.

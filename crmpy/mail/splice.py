@@ -6,11 +6,11 @@ and added before the first line that is not a field.
 """
 
 import cython
-from cython.cimports.crmpy.mail.header import colon_of, field_end, next_named
+from cython.cimports.crmpy.mail.mime.header import colon_of, field_end, next_named
 from cython.cimports.crmpy.native import const_u8p, index
 
-from crmpy.mail.header import field_spans as field_spans
-from crmpy.mail.header import header_end as header_end
+from crmpy.mail.mime.header import field_spans as field_spans
+from crmpy.mail.mime.header import header_end as header_end
 from crmpy.verdict import GOOD, RULE_PR, SPAM, UNSURE, Verdict
 
 STATUS_HEADER = b"X-CRM114-Status"

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from crmpy.errors import InputError
-from crmpy.gateways.watch import folder_names
-from crmpy.gateways.watch.maildir_files import is_placeholder
-from crmpy.gateways.watch.roles import (
+from crmpy.accounts import folder_names
+from crmpy.accounts.layouts import MAILDIR, find_folders
+from crmpy.accounts.maildir_files import is_placeholder
+from crmpy.accounts.roles import (
     CHOSEN_RANK,
     Chosen,
     Role,
@@ -15,11 +15,11 @@ from crmpy.gateways.watch.roles import (
     is_inbox_name,
     role_of_label,
 )
-from crmpy.mail.index_files import is_index_file
-from crmpy.mail.mailboxes import read_stored
-from crmpy.mail.marks import Marks
-from crmpy.mail.skips import Failure, OnSkip
-from crmpy.onboarding.layouts import MAILDIR, find_folders
+from crmpy.errors import InputError
+from crmpy.mail.stores.index_files import is_index_file
+from crmpy.mail.stores.mailboxes import read_stored
+from crmpy.mail.stores.marks import Marks
+from crmpy.mail.stores.skips import Failure, OnSkip
 from crmpy.onboarding.source import Filed, Mail, Place
 
 _INBOX, _ARCHIVED = (

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from crmpy.accounts.roles import Role
 from crmpy.database.lesson import Lesson
-from crmpy.gateways.watch.moves import recognise
-from crmpy.gateways.watch.roles import Role
-from crmpy.mail.correspondents import sent_digests
-from crmpy.mail.dates import moment
-from crmpy.mail.header import field_value
+from crmpy.mail.identity.correspondents import sent_digests
+from crmpy.mail.mime.dates import moment
+from crmpy.mail.mime.header import field_value
 from crmpy.onboarding.own_filing import OwnFiling
 from crmpy.onboarding.source import Filed, Mail, Place, Source
 from crmpy.onboarding.spool import Spool
+from crmpy.watch.moves import recognise
 
 _LEARNED_ROLES = (Role.JUNK, Role.GOOD, Role.ALL)
 # All Mail comes last, since it shows the others' mail too.

@@ -7,14 +7,14 @@ from typing import Any
 
 import tomlkit
 
+from crmpy.accounts.roles import Role
 from crmpy.database.configuration import read_or_empty
 from crmpy.database.files import replace_file, write_lock
 from crmpy.database.location import locate
 from crmpy.filter import Filter
-from crmpy.gateways.watch import configuration
-from crmpy.gateways.watch.configuration import PASSWORD_KEYS, PATH_KEYS, same_account
-from crmpy.gateways.watch.roles import Role
 from crmpy.onboarding.run import Outcome
+from crmpy.watch import configuration
+from crmpy.watch.configuration import PASSWORD_KEYS, PATH_KEYS, same_account
 
 # If more good mail than this would be lost, `watch` should learn for a while before it files.
 _MOST_GOOD_LOST = 0.02

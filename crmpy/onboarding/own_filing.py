@@ -7,17 +7,17 @@ import json
 import os
 import time
 
-from crmpy.database.creation import make_directory
+from crmpy.accounts.roles import Role
 from crmpy.database.files import replace_file, write_lock
 from crmpy.database.location import has_ledger
+from crmpy.database.write.creation import make_directory
 from crmpy.errors import DatabaseError
 from crmpy.filter import Filter
-from crmpy.gateways.watch.index_file import judged_spam
-from crmpy.gateways.watch.moves import recognise
-from crmpy.gateways.watch.roles import Role
 from crmpy.onboarding.source import Filed
 from crmpy.onboarding.spool import Spool
 from crmpy.verdict import GOOD, SPAM
+from crmpy.watch.index_file import judged_spam
+from crmpy.watch.moves import recognise
 
 FILE_NAME = "setup.json"
 FORMAT = 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import ceil, floor
 from typing import Any
 
-from crmpy.gateways.watch.roles import Role
+from crmpy.accounts.roles import Role
 from crmpy.onboarding import estimate
 from crmpy.onboarding.estimate import Estimate, Rate
 from crmpy.onboarding.gathering import Fate, FolderTally

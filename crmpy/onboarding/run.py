@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crmpy.accounts.imap import Imap
+from crmpy.accounts.roles import Role
 from crmpy.batches import batches
 from crmpy.errors import DatabaseError, InputError
 from crmpy.filter import Filter
-from crmpy.gateways.watch.imap import Imap
-from crmpy.gateways.watch.options import Options
-from crmpy.gateways.watch.roles import Role
-from crmpy.mail.skips import OnSkip
+from crmpy.mail.stores.skips import OnSkip
 from crmpy.onboarding.disk import Disk
 from crmpy.onboarding.estimate import Estimate, Replay
 from crmpy.onboarding.gathering import Fate, FolderTally, Gatherer
@@ -26,6 +25,7 @@ from crmpy.onboarding.spool import Catalogue, Flags, Spool
 from crmpy.onboarding.suspects import Suspect, describe_suspect
 from crmpy.onboarding.trial import newest_first
 from crmpy.settings import Settings
+from crmpy.watch.options import Options
 
 # Wraps a step's items in a progress bar, given what the step does and how many there are.
 Track = Callable[[Iterable[Any], str, int | None], Iterable[Any]]

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from crmpy.gateways.watch.account import Folder, Refused
-from crmpy.gateways.watch.imap import Imap
-from crmpy.gateways.watch.roles import CHOSEN_RANK
-from crmpy.mail.skips import Failure, OnSkip
+from crmpy.accounts.account import Folder, Refused
+from crmpy.accounts.imap import Imap
+from crmpy.accounts.roles import CHOSEN_RANK
+from crmpy.mail.stores.skips import Failure, OnSkip
 from crmpy.onboarding.source import Filed, Mail, Place
 
 _PAGE = 500

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from crmpy.database.files import replace_file
 from crmpy.errors import SettingsError
-from crmpy.gateways.watch.options import Options
+from crmpy.watch.options import Options
 
 NAME = "crmpy-watch"
 START_COMMAND = f"systemctl --user enable --now {NAME}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
-from crmpy.gateways.watch.roles import Role
+from crmpy.accounts.roles import Role
 
 
 class Place(NamedTuple):

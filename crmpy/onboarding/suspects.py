@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from email.policy import default as email_policy
 from typing import NamedTuple
 
-from crmpy.mail.header import field_value
+from crmpy.mail.mime.header import field_value
 from crmpy.onboarding.gathering import FolderTally
 from crmpy.onboarding.spool import Catalogue, Spool
 

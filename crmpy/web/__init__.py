@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from crmpy.errors import missing_extra
 from crmpy.filter import Filter
-from crmpy.gateways.server.handling import Count
-from crmpy.gateways.server.options import Options
+from crmpy.server.handling import Count
+from crmpy.server.options import Options
 
 
 def http_job(

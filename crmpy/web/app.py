@@ -9,8 +9,8 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from crmpy.errors import CrmpyError, InputError, describe
-from crmpy.gateways.server.handling import Count
-from crmpy.gateways.server.log import fault, log
+from crmpy.server.handling import Count
+from crmpy.server.log import fault, log
 from crmpy.web import rspamd
 from crmpy.web.context import Context
 from crmpy.web.guard import Guard

@@ -6,9 +6,9 @@ from starlette.requests import Request
 
 from crmpy.errors import SettingsError
 from crmpy.filter import Filter
-from crmpy.gateways.quarantine.held import Held, Quarantine
-from crmpy.gateways.quarantine.site import Site, find_site
-from crmpy.gateways.server.options import Options
+from crmpy.quarantine.held import Held, Quarantine
+from crmpy.quarantine.site import Site, find_site
+from crmpy.server.options import Options
 from crmpy.web.access import Access
 
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from crmpy.database.lesson import Lesson
 from crmpy.errors import InputError
 from crmpy.filter import Filter
-from crmpy.gateways.quarantine.held import Held, NotHeld
-from crmpy.gateways.quarantine.release import layers_for
 from crmpy.history import search
 from crmpy.history.housekeeping import open_history
 from crmpy.history.search import Row
-from crmpy.mail.abridge import abridge
-from crmpy.mail.identity import identity
+from crmpy.mail.identity.abridge import abridge
+from crmpy.mail.identity.digest import identity
 from crmpy.mail.splice import without_verdict
+from crmpy.quarantine.held import Held, NotHeld
+from crmpy.quarantine.release import layers_for
 from crmpy.verdict import SPAM
 from crmpy.web.context import Context
 from crmpy.web.forms import whole_number

@@ -11,14 +11,14 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from crmpy.errors import InputError
-from crmpy.gateways.server.dispatcher import QUICK_BYTES
-from crmpy.gateways.server.handling import Count, Handling, Reporter
-from crmpy.gateways.server.judge import Judge
-from crmpy.gateways.server.log import cause
 from crmpy.history.folding import readable
-from crmpy.mail.charsets import field_text
-from crmpy.mail.header import field_value
+from crmpy.mail.mime.charsets import field_text
+from crmpy.mail.mime.header import field_value
 from crmpy.mail.splice import verdict_fields
+from crmpy.server.handling import Count, Handling, Reporter
+from crmpy.server.judge import Judge
+from crmpy.server.log import cause
+from crmpy.server.processes.dispatcher import QUICK_BYTES
 from crmpy.verdict import SPAM, Verdict
 from crmpy.web.context import Context
 from crmpy.web.rendering import size_text

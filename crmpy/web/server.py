@@ -11,10 +11,10 @@ import uvicorn
 
 from crmpy.errors import CrmpyError
 from crmpy.filter import Filter
-from crmpy.gateways.server.crew import STOP_SIGNALS
-from crmpy.gateways.server.handling import Count
-from crmpy.gateways.server.options import Options
 from crmpy.history.housekeeping import tidy
+from crmpy.server.handling import Count
+from crmpy.server.options import Options
+from crmpy.server.processes.children import STOP_SIGNALS
 from crmpy.web.app import make_app
 from crmpy.web.connection import Connection
 from crmpy.web.context import Context

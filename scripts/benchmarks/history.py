@@ -15,10 +15,10 @@ from benchmarks.serving import servers
 from benchmarks.serving.clients import Client, Milter, Spamd, load
 from benchmarks.serving.servers import Server
 from crmpy import CrmpyError, Filter, Verdict, history
-from crmpy.gateways.server import quarantine
 from crmpy.history.housekeeping import tidy
 from crmpy.history.lines import read_for_history
 from crmpy.mail.splice import with_verdict
+from crmpy.quarantine import storing as quarantine
 
 ROWS, HELD, USERS = 1_000_000, 5000, 200
 CLIENTS, ROUNDS = 8, 15

@@ -11,10 +11,10 @@ import numpy as np
 
 from benchmarks.harness import Bench, print_table
 from crmpy import Filter, Lesson
-from crmpy.gateways.watch.options import Options
 from crmpy.lab.corpus import Labelled, read_corpus
 from crmpy.lab.metrics import ranking_error
 from crmpy.onboarding.run import Outcome, set_up
+from crmpy.watch.options import Options
 
 SLOW = True
 CORPORA: tuple[str, ...] = ("enron1", "enron2", "enron3", "spamassassin")

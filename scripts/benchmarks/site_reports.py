@@ -7,9 +7,9 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, duration, print_table, time_call
 from crmpy import Filter, Lesson
-from crmpy.database import site
 from crmpy.database.files import replace_file
-from crmpy.database.reports import REPORTS_KEPT
+from crmpy.database.ledger.reports import REPORTS_KEPT
+from crmpy.database.site import report_file as site
 
 USERS = ("ann", "bob", "cy", "di", "ed")
 CAMPAIGNS = 100

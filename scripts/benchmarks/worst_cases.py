@@ -7,7 +7,7 @@ from benchmarks.harness import Bench, print_table
 from benchmarks.harness.costly_mail import COSTLY
 from benchmarks.harness.tables import duration
 from crmpy import Filter
-from crmpy.mail.reading import Reading
+from crmpy.mail.content.reading import Reading
 
 TARGET = 0.05
 

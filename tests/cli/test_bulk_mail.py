@@ -8,8 +8,8 @@ import pytest
 
 from crmpy import Filter, Recipe
 from crmpy.gateways.bulk import classify_all
-from crmpy.mail.mailboxes import read_stored
-from crmpy.mail.skips import Failure
+from crmpy.mail.stores.mailboxes import read_stored
+from crmpy.mail.stores.skips import Failure
 from tests.letters import configure, letter, trained
 from tests.mail.stores import takeout_entry, thunderbird_entry, wrapped, write
 from tests.support import as_nobody, crmpy

@@ -6,9 +6,9 @@ import pty
 import subprocess
 
 from crmpy import Filter
-from tests.gateways.server.conftest import db, trained  # noqa: F401
-from tests.gateways.server.mail import HAM, SPAM
 from tests.history.support import letter, note, on_disk
+from tests.server.conftest import db, trained  # noqa: F401
+from tests.server.mail import HAM, SPAM
 from tests.support import crmpy
 from tests.web.support import BOB, EVE, keep_history
 

@@ -6,9 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from crmpy.crm114.config.mailfilter_cf import read_crm114_settings
 from crmpy.crm114.programs.css_writing import updating
 from crmpy.engines.classic.classifier import TextClassifier
+from crmpy.mailfilter.mailfilter_cf import read_crm114_settings
 from tests.support import program, unavailable
 
 DEBIAN = Path("/usr/share/crm114")

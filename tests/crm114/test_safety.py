@@ -287,7 +287,7 @@ def test_a_delivery_imports_nothing_slow(make_home, script):
     result = subprocess.run([*command, script], input=encoded, cwd=home.path, capture_output=True)
     after_startup = result.stderr.decode().partition("| site\n")[2]
     imported = {line.split()[-1] for line in after_startup.splitlines()}
-    assert "crmpy.crm114.config.rewrites" in imported
+    assert "crmpy.mailfilter.rewrites" in imported
     assert not imported & {
         "re",
         "regex",

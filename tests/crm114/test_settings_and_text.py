@@ -6,15 +6,15 @@ import subprocess
 
 import pytest
 
-from crmpy.crm114.config import posix_regex
-from crmpy.crm114.config.mailfilter_cf import read_crm114_settings
-from crmpy.crm114.config.posix_regex import compile_posix
-from crmpy.crm114.config.priority import priority_pr
-from crmpy.crm114.config.rewrites import rewrite
-from crmpy.crm114.config.script_base64 import decode_like_openssl
-from crmpy.crm114.config.script_text import trainer_text, without_echo
 from crmpy.engines.classic.classifier import TextClassifier
 from crmpy.errors import SettingsError
+from crmpy.mailfilter import posix_regex
+from crmpy.mailfilter.mailfilter_cf import read_crm114_settings
+from crmpy.mailfilter.posix_regex import compile_posix
+from crmpy.mailfilter.priority import priority_pr
+from crmpy.mailfilter.rewrites import rewrite
+from crmpy.mailfilter.script_base64 import decode_like_openssl
+from crmpy.mailfilter.script_text import trainer_text, without_echo
 from crmpy.settings import Recipe, Settings
 from tests.crm114.homes import FILTER, NARROW, REAVER, Twins
 from tests.support import program

@@ -10,9 +10,9 @@ import time
 import pytest
 
 from crmpy import CrmpyError, Filter, Lesson, engines
-from crmpy.database.check import check
-from crmpy.database.ledger import Ledger
-from crmpy.database.rebuild import rebuild
+from crmpy.database.ledger.ledger import Ledger
+from crmpy.database.maintenance.check import check
+from crmpy.database.maintenance.rebuild import rebuild
 from crmpy.engines import has_outside_writers
 from crmpy.settings import Settings
 from tests.database.disks import FORK, SOAK, fill

@@ -10,10 +10,12 @@ from contextlib import closing
 import pytest
 
 from crmpy import CrmpyError, Filter, Lesson
-from crmpy.database import backup, files, messages
-from crmpy.database.check import check
-from crmpy.database.ledger import Ledger
-from crmpy.database.rebuild import rebuild
+from crmpy.database import files
+from crmpy.database.ledger import messages
+from crmpy.database.ledger.ledger import Ledger
+from crmpy.database.maintenance import backup
+from crmpy.database.maintenance.check import check
+from crmpy.database.maintenance.rebuild import rebuild
 from crmpy.history import record, recording
 from tests.database.disks import FORK
 from tests.letters import SMALL, configure, lessons, letter, scores, trained

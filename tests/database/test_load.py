@@ -12,14 +12,14 @@ import pytest
 
 from crmpy import Filter
 from crmpy.database import state
-from crmpy.database.check import check
 from crmpy.database.files import write_lock
-from crmpy.database.ledger import Ledger
-from crmpy.database.reader import Reader
-from crmpy.database.rebuild import rebuild
+from crmpy.database.ledger.ledger import Ledger
+from crmpy.database.maintenance.check import check
+from crmpy.database.maintenance.rebuild import rebuild
+from crmpy.database.read.reader import Reader
 from tests.database.disks import SOAK
-from tests.gateways.server.support import wait_until
 from tests.letters import letter, trained
+from tests.server.support import wait_until
 
 MESSAGE = letter(700, True)
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crmpy.database import patch
+from crmpy.database.ledger import patch
 
 
 def diff(old, new):

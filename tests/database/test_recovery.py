@@ -8,11 +8,11 @@ import subprocess
 import pytest
 
 from crmpy import CrmpyError, Filter, Lesson
-from crmpy.database.check import check
-from crmpy.database.rebuild import rebuild
-from crmpy.database.restore import restore
+from crmpy.database.maintenance.check import check
+from crmpy.database.maintenance.rebuild import rebuild
+from crmpy.database.maintenance.restore import restore
 from crmpy.database.state import PUBLISHING, read_state, write_state
-from crmpy.database.trainer import Trainer
+from crmpy.database.write.trainer import Trainer
 from crmpy.engines import file_names
 from tests.letters import SMALL, configure, lessons, letter, scores, trained
 from tests.support import as_nobody, crmpy, program

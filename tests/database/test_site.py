@@ -7,9 +7,10 @@ import sys
 import pytest
 
 from crmpy import CrmpyError, Filter, Lesson
-from crmpy.database import reporting, reports
-from crmpy.database.backup import back_up
-from crmpy.database.rebuild import rebuild
+from crmpy.database.ledger import reports
+from crmpy.database.maintenance.backup import back_up
+from crmpy.database.maintenance.rebuild import rebuild
+from crmpy.database.site import reporting
 from tests.campaigns import variant
 from tests.letters import configure, letter, scores, trained
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from crmpy import Filter
-from crmpy.database.check import check
+from crmpy.database.maintenance.check import check
 from crmpy.database.state import FORMAT
 from tests.letters import lessons, scores
 from tests.stored import format_of, unpack

@@ -16,13 +16,13 @@ from hashlib import blake2b
 import pytest
 
 from crmpy import CrmpyError, Filter, Lesson
-from crmpy.database.backup import back_up
-from crmpy.database.check import check
 from crmpy.database.files import write_lock
-from crmpy.database.ledger import ledger_head
-from crmpy.database.messages import signed
-from crmpy.database.patch import digest
-from crmpy.database.rebuild import rebuild
+from crmpy.database.ledger.ledger import ledger_head
+from crmpy.database.ledger.messages import signed
+from crmpy.database.ledger.patch import digest
+from crmpy.database.maintenance.backup import back_up
+from crmpy.database.maintenance.check import check
+from crmpy.database.maintenance.rebuild import rebuild
 from crmpy.database.state import FORMAT
 from tests.database.disks import FORK, SOAK, fill
 from tests.letters import lessons, letter, scores

@@ -5,7 +5,7 @@ import json
 import zipfile
 
 from crmpy import Filter, Lesson, fleet
-from crmpy.database.ledger import ledger_head
+from crmpy.database.ledger.ledger import ledger_head
 from crmpy.database.location import users
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from crmpy import Filter, Lesson, Verdict
 from crmpy.database.batch import Batch
-from crmpy.database.ledger import Ledger
+from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.location import users
 from crmpy.errors import DatabaseError, SettingsError, UnavailableError
 from crmpy.fleet import copies, entries, outbox
@@ -20,9 +20,9 @@ from crmpy.fleet.replica import Replica
 from crmpy.history import record
 from tests.campaigns import variant
 from tests.fleet.hosts import Host, server_contents, settle
-from tests.gateways.watch.mailboxes import mail
 from tests.letters import lessons
 from tests.support import crmpy
+from tests.watch.mailboxes import mail
 
 OSB = 'classifier = "osb"\nbuckets = 30011'
 

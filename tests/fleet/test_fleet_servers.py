@@ -10,7 +10,7 @@ import pytest
 from crmpy.errors import SettingsError, UnavailableError
 from crmpy.fleet.options import read_options
 from tests.fleet.hosts import Host, settle
-from tests.gateways.server.support import wait_until
+from tests.server.support import wait_until
 from tests.servers import make_certificate
 from tests.support import crmpy
 

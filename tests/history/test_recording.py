@@ -20,9 +20,9 @@ from crmpy.history import backlog, excerpt, note_training, recording, spool
 from crmpy.history.housekeeping import DAY, open_history, tidy
 from crmpy.history.search import text_of
 from crmpy.history.statistics import summary
-from crmpy.mail.identity import identity
-from tests.gateways.server.support import wait_until
+from crmpy.mail.identity.digest import identity
 from tests.history.support import letter, note, on_disk, rows, subjects
+from tests.server.support import wait_until
 
 
 def test_a_row_has_what_was_recorded(db):

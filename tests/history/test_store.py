@@ -10,7 +10,7 @@ from crmpy.errors import InputError
 from crmpy.history import erasing, housekeeping, note_training, search
 from crmpy.history.housekeeping import DAY, open_history
 from crmpy.history.statistics import scores, summary, summary_line
-from crmpy.mail.identity import identity
+from crmpy.mail.identity.digest import identity
 from tests.history.support import letter, note, on_disk, rows, subjects
 
 BOB, EVE = "bob@example.org", "eve@example.org"

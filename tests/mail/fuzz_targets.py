@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from crmpy import Lesson
 from crmpy.errors import InputError
-from crmpy.mail.addresses import named_addresses
-from crmpy.mail.banners import without_banner
-from crmpy.mail.dates import moment
-from crmpy.mail.identity import identity
-from crmpy.mail.marks import Folder
+from crmpy.mail.content.banners import without_banner
+from crmpy.mail.identity.digest import identity
+from crmpy.mail.mime.addresses import named_addresses
+from crmpy.mail.mime.dates import moment
 from crmpy.mail.rules import ruling
-from crmpy.mail.unframing import messages_in
+from crmpy.mail.stores.marks import Folder
+from crmpy.mail.stores.unframing import messages_in
 from tests.letters import letter, mbox
 from tests.mail import stores
 

@@ -5,7 +5,7 @@ import binascii
 import itertools
 import quopri
 
-from crmpy.mail.reading import Reading
+from crmpy.mail.content.reading import Reading
 
 _boundaries = itertools.count()
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from crmpy.mail.abridge import LONGEST, VERBATIM, abridge
-from crmpy.mail.reading import Reading
+from crmpy.mail.content.reading import Reading
+from crmpy.mail.identity.abridge import LONGEST, VERBATIM, abridge
 from tests.mail.mime import attachment, multipart, page, part, split
 from tests.mail.test_reading import FILLERS, PITCH, WORDS, alternative
 

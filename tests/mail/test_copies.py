@@ -6,8 +6,8 @@ import quopri
 import pytest
 
 from crmpy import Lesson
-from crmpy.mail.banners import without_banner
-from crmpy.mail.identity import identity
+from crmpy.mail.content.banners import without_banner
+from crmpy.mail.identity.digest import identity
 from tests.mail.stores import emlx, wrapped
 
 HEADER = b"From: win@example.com\nSubject: Your prize\nMessage-ID: <s@example.org>\n"

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from crmpy.engines.fused.view_table import WORDS
 from crmpy.engines.fused.views import Extractor
 from crmpy.engines.hashing import Scheme
-from crmpy.mail.dates import moment
-from crmpy.mail.parts import parse
-from crmpy.mail.reading import Reading
-from crmpy.mail.texts import text_of
+from crmpy.mail.content.reading import Reading
+from crmpy.mail.mime.dates import moment
+from crmpy.mail.mime.parts import parse
+from crmpy.mail.mime.texts import text_of
 from tests.mail.mime import multipart, page, part
 
 

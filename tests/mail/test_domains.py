@@ -2,7 +2,7 @@ import random
 
 from publicsuffixlist import PSLFILE, PublicSuffixList
 
-from crmpy.mail.domains import registered_domain
+from crmpy.mail.content.domains import registered_domain
 
 
 def test_domains_agree_with_the_lists_own_library():

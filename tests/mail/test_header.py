@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmpy import Verdict
-from crmpy.mail.addresses import addresses, first_address, named_addresses
-from crmpy.mail.dates import moment
-from crmpy.mail.fields import split_message
-from crmpy.mail.header import field_values
+from crmpy.mail.mime.addresses import addresses, first_address, named_addresses
+from crmpy.mail.mime.dates import moment
+from crmpy.mail.mime.fields import split_message
+from crmpy.mail.mime.header import field_values
 from crmpy.mail.rules import ruling
 from crmpy.mail.splice import with_verdict
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from crmpy import Filter, Recipe
-from crmpy.mail.reading import Reading
+from crmpy.mail.content.reading import Reading
 from crmpy.mail.splice import with_verdict, without_verdict
 from tests.letters import trained
 from tests.support import ROOT, crmpy

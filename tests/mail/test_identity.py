@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crmpy.mail.abridge import LONGEST, VERBATIM, abridge
-from crmpy.mail.identity import identity
+from crmpy.mail.identity.abridge import LONGEST, VERBATIM, abridge
+from crmpy.mail.identity.digest import identity
 
 MESSAGE = b"""From: Ann <ann@example.org>
 To: bob@example.net

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crmpy.mail import mbox as mbox_module
-from crmpy.mail.mailboxes import read_mail
+from crmpy.mail.stores import mbox as mbox_module
+from crmpy.mail.stores.mailboxes import read_mail
 from tests.letters import letter, mbox
 
 MESSAGES = [letter(number, False) for number in range(3)]

@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
-from crmpy.mail.parts import attached_messages
-from crmpy.mail.reading import Reading
+from crmpy.mail.content.reading import Reading
+from crmpy.mail.mime.parts import attached_messages
 from tests.mail.mime import ENCODERS, attachment, multipart, page, part, seen, split, uuencoded
 
 PITCH = "Claim your prize, now"

@@ -8,11 +8,11 @@ import subprocess
 import pytest
 
 from crmpy import Lesson
-from crmpy.mail.compression import unpacked
-from crmpy.mail.identity import identity
-from crmpy.mail.mailboxes import list_files, read_file, read_stored
-from crmpy.mail.skips import Failure
-from crmpy.mail.unframing import without_framing
+from crmpy.mail.identity.digest import identity
+from crmpy.mail.stores.compression import unpacked
+from crmpy.mail.stores.mailboxes import list_files, read_file, read_stored
+from crmpy.mail.stores.skips import Failure
+from crmpy.mail.stores.unframing import without_framing
 from tests.letters import letter, mbox
 from tests.mail import stores
 from tests.mail.stores import PACKERS, STORES, emlx, takeout_entry, thunderbird_entry, write

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crmpy.mail.rendering.tokens import plain_text
+from crmpy.mail.html.tokens import plain_text
 from crmpy.mail.text import both_ends, without_filler
 
 PIECES = st.sampled_from(["a", "word", "longer~words!", "é", "語", " ", "  ", "\n", "\t", "\x7f"])

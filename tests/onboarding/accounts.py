@@ -6,9 +6,9 @@ from email.utils import formatdate
 from typing import NamedTuple
 
 from crmpy import Filter, Lesson
-from crmpy.gateways.watch.options import Options
 from crmpy.onboarding.report import as_data
 from crmpy.onboarding.run import set_up
+from crmpy.watch.options import Options
 from tests.letters import letter
 
 _UUID = "0A1B2C3D-0000-4000-8000-0123456789AB"

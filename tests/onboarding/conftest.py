@@ -1,8 +1,8 @@
 import pytest
 
 from crmpy import Filter
-from tests.gateways.watch.conftest import dovecot, imap, maildir  # noqa: F401
 from tests.letters import SMALL
+from tests.watch.conftest import dovecot, imap, maildir  # noqa: F401
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import tomllib
 import pytest
 
 from crmpy.onboarding import service
-from tests.gateways.watch.mailboxes import subject_of
 from tests.onboarding.accounts import Item, as_maildir, as_takeout, dated, on_server, tidy
 from tests.servers import PASSWORD
 from tests.support import crmpy, program
+from tests.watch.mailboxes import subject_of
 
 
 @pytest.fixture(autouse=True)

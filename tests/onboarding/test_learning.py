@@ -10,9 +10,9 @@ from crmpy import Filter, Lesson
 from crmpy.onboarding import estimate, trial
 from crmpy.onboarding import run as steps
 from crmpy.onboarding.spool import Spool
-from tests.gateways.watch.mailboxes import MaildirReader
-from tests.gateways.watch.scans import Watch
 from tests.onboarding.accounts import Item, as_maildir, dated, fates, labels, run, tidy
+from tests.watch.mailboxes import MaildirReader
+from tests.watch.scans import Watch
 
 TAGGED_SPAM, TAGGED_GOOD = "X-CRM114-Status: SPAM  ( -9.00 )\n", "X-CRM114-Status: GOOD ( 9.00 )\n"
 

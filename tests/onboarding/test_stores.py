@@ -4,7 +4,7 @@ import pytest
 
 from crmpy import Filter
 from crmpy.errors import InputError
-from crmpy.mail.correspondents import sent_digests
+from crmpy.mail.identity.correspondents import sent_digests
 from tests.onboarding import accounts
 from tests.onboarding.accounts import Item, dated, fates, labels, run, tidy
 

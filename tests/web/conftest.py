@@ -6,8 +6,8 @@ import pytest
 from crmpy import Filter
 from crmpy.history import recording, store
 from crmpy.history.housekeeping import open_history
-from tests.gateways.server.conftest import db, open_folder, serve, trained  # noqa: F401
-from tests.gateways.server.support import NextHop, Server
+from tests.server.conftest import db, open_folder, serve, trained  # noqa: F401
+from tests.server.support import NextHop, Server
 from tests.support import program
 from tests.web.support import Site, keep_history
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crmpy import Filter, Verdict
-from crmpy.gateways.server import quarantine
-from crmpy.mail.identity import identity
+from crmpy.mail.identity.digest import identity
 from crmpy.mail.splice import with_verdict
-from tests.gateways.server.support import NextHop, Server
+from crmpy.quarantine import storing as quarantine
 from tests.history.support import note
+from tests.server.support import NextHop, Server
 
 BOB, EVE = "bob@example.org", "eve@example.org"
 

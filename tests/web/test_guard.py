@@ -9,8 +9,8 @@ import pytest
 
 from crmpy.errors import SettingsError
 from crmpy.web.access import Access
-from tests.gateways.server.mail import HAM
-from tests.gateways.server.support import connect, read_all, spamd
+from tests.server.mail import HAM
+from tests.server.support import connect, read_all, spamd
 from tests.support import ROOT
 from tests.web.support import Site
 

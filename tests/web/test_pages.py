@@ -6,8 +6,8 @@ import time
 from playwright.sync_api import expect
 
 from crmpy import Filter
-from tests.gateways.server.mail import HAM, SPAM, made_up
 from tests.history.support import letter, note, rows
+from tests.server.mail import HAM, SPAM, made_up
 from tests.web.support import BOB, EVE, Site, hold, label
 
 HIDING = (

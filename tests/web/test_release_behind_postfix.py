@@ -9,11 +9,11 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from tests.gateways.server import programs
-from tests.gateways.server.mail import HAM, made_up
-from tests.gateways.server.programs import delivered
-from tests.gateways.server.support import Client, free_port, verdict_of, wait_until, without_status
 from tests.history.support import rows
+from tests.server import programs
+from tests.server.mail import HAM, made_up
+from tests.server.programs import delivered
+from tests.server.support import Client, free_port, verdict_of, wait_until, without_status
 from tests.support import crmpy
 from tests.web.support import BOB, Site, keep_history, label
 

@@ -4,8 +4,8 @@ import json
 import subprocess
 
 from crmpy.web.rspamd import zstd
-from tests.gateways.server.mail import HAM, SPAM, made_up
 from tests.history.support import rows
+from tests.server.mail import HAM, SPAM, made_up
 from tests.support import program
 from tests.web.support import BOB, Site, label
 

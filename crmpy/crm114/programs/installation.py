@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from crmpy import __version__
-from crmpy.crm114.config import mailfilter_cf
 from crmpy.errors import describe
+from crmpy.mailfilter import mailfilter_cf
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import os
 
-from crmpy.crm114.config.script_text import reaver_text, trainer_text
 from crmpy.crm114.programs.css_reading import read_stores
 from crmpy.engines.classic.classifier import TextClassifier
+from crmpy.mailfilter.script_text import reaver_text, trainer_text
 from crmpy.verdict import GOOD, SPAM, UNSURE, Verdict, label_for
 
 TYPE_CHECKING = False
@@ -77,7 +77,7 @@ class CssJudge:
         if verdict := self._by_senders(message):
             return verdict
         if settings.priority_list:
-            from crmpy.crm114.config.priority import priority_pr
+            from crmpy.mailfilter.priority import priority_pr
 
             if (listed := priority_pr(message, settings.priority_list)) is not None:
                 return Verdict(label_for(listed, 0, 0), listed)

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import os
 
-from crmpy.crm114.config.mailfilter_cf import text_lines
-from crmpy.crm114.config.posix_regex import compile_posix
 from crmpy.crm114.programs.edits import body_start
 from crmpy.database import replace_file, write_lock
 from crmpy.errors import InputError
+from crmpy.mailfilter.mailfilter_cf import text_lines
+from crmpy.mailfilter.posix_regex import compile_posix
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

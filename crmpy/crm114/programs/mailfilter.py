@@ -99,7 +99,7 @@ def _judge(installation: Installation, message: bytes) -> tuple[bytes, int]:
 def _by_lists(installation: Installation, message: bytes) -> _Ruling | None:
     for name, sign in (("priolist.mfp", b""), ("whitelist.mfp", b"+"), ("blacklist.mfp", b"-")):
         if rules := installation.rules(name):
-            from crmpy.crm114.config.priority import first_rule
+            from crmpy.mailfilter.priority import first_rule
 
             if rule := first_rule(message, rules, name, sign):
                 good, pattern = rule

@@ -93,7 +93,7 @@ def _name_from_before(cache: Cache, message: bytes) -> str:
     """Its name in the cache, if it has been here before. A sender cannot borrow another's."""
     if not (found := cache.find(claimed_id(message))):
         return ""
-    from crmpy.mail.identity import identity
+    from crmpy.mail.identity.digest import identity
 
     return found[0] if identity(found[1]) == identity(message) else ""
 

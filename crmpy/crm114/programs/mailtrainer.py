@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 
-from crmpy.crm114.config.script_text import trainer_text, without_echo
 from crmpy.crm114.programs import trainer_report as report
 from crmpy.crm114.programs.css_writing import updating
 from crmpy.crm114.programs.installation import write_all
@@ -15,6 +14,7 @@ from crmpy.crm114.programs.judges import CssJudge, open_judge
 from crmpy.crm114.programs.trainer_examples import Example, listing, mixed, paired
 from crmpy.engines.classic.thick import Step, reaver_pr, thick_step
 from crmpy.errors import InputError
+from crmpy.mailfilter.script_text import trainer_text, without_echo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class _Run:
         self.streak = 0
         self.held_out: Callable[[Example], bool] = lambda _: False
         if "validate" in flags:
-            from crmpy.crm114.config.posix_regex import compile_posix
+            from crmpy.mailfilter.posix_regex import compile_posix
 
             pattern = compile_posix(os.fsencode(flags["validate"]), where="--validate")
             self.held_out = lambda example: pattern.found_in(os.fsencode(example.name))

@@ -10,9 +10,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from crmpy.crm114.config.mailfilter_cf import MailfilterConfig
     from crmpy.crm114.programs.trainer_examples import Example
     from crmpy.engines.classic.thick import Step
+    from crmpy.mailfilter.mailfilter_cf import MailfilterConfig
 
 NEW_PASS = " \nRunning all files \n"
 ALL_LEARNED = " \n Looks good... exiting! \n"

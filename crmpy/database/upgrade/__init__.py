@@ -10,11 +10,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from crmpy import engines
-from crmpy.database import recovery, reporting
-from crmpy.database.ledger import Ledger
+from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.model import SharedModel, map_images, naming_files_in
+from crmpy.database.site import reporting
 from crmpy.database.state import FORMAT, Head
 from crmpy.database.upgrade import format_2
+from crmpy.database.write import recovery
 from crmpy.settings import Settings
 
 TYPE_CHECKING = False

@@ -1,8 +1,8 @@
 """From format 1, which told a message from its tagged, wrapped or framed copy."""
 
-from crmpy.database.ledger import Ledger
+from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.lesson import Lesson
-from crmpy.database.teaching import bare_message
+from crmpy.database.write.teaching import bare_message
 
 
 def step(ledger: Ledger) -> None:

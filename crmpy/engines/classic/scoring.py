@@ -61,7 +61,7 @@ class MailScorer:
             measure_message(message, self.classifier.measurements)
         if not self.as_scripts:
             return message[: self._settings.decision_length]
-        from crmpy.crm114.config import script_text
+        from crmpy.mailfilter import script_text
 
         prepare = script_text.trainer_text if training else script_text.reaver_text
         return prepare(message, self._settings)

@@ -41,7 +41,7 @@ class Tokens:
         self.hashes: u64s = memoryview(bytearray(8)).cast("Q")
         self._pattern = None
         if pattern:
-            from crmpy.crm114.config.posix_regex import compile_posix  # Few deliveries need it.
+            from crmpy.mailfilter.posix_regex import compile_posix  # Few deliveries need it.
 
             self._pattern = compile_posix(pattern, False, "the token pattern", caret_matches)
 

@@ -13,7 +13,7 @@ from cython.cimports.crmpy.native import index, u64s
 from crmpy.engines.fused import relations
 from crmpy.engines.fused.seen import Seen
 from crmpy.engines.fused.view_table import RELATIONS, VIEWS
-from crmpy.mail.correspondents import digest_of, id_digests
+from crmpy.mail.identity.correspondents import digest_of, id_digests
 
 NEW, LITTLE_GOOD, GOOD, MOSTLY_GOOD, MIXED, BAD = range(6)
 _RECORDS = (

@@ -8,7 +8,7 @@ constants were fitted to `scripts/bench padding`, at the least cost to `scripts/
 import cython
 from cython.cimports.crmpy.engines.fused.margin import Margin
 from cython.cimports.crmpy.engines.fused.views import Extractor
-from cython.cimports.crmpy.mail.reading import Reading
+from cython.cimports.crmpy.mail.content.reading import Reading
 from cython.cimports.crmpy.native import f64, index
 from cython.cimports.libc.math import sqrt
 

@@ -101,7 +101,7 @@ class Prose:
     def _put_unusual(self, word: bytes) -> None:
         known = _plain_words.get(word)
         if known is None:
-            from crmpy.mail.letters import plain_letters
+            from crmpy.mail.content.letters import plain_letters
 
             known = plain_letters(word)
             if len(word) <= LONGEST_WORD:

@@ -2,7 +2,7 @@ cimport cython
 
 from crmpy.engines.fused.keys cimport Keys
 from crmpy.engines.fused.words cimport Words
-from crmpy.mail.reading cimport Reading
+from crmpy.mail.content.reading cimport Reading
 from crmpy.native cimport u64
 
 

@@ -3,13 +3,13 @@
 import cython
 from cython.cimports.crmpy.engines.fused.keys import Keys
 from cython.cimports.crmpy.engines.fused.words import Words
-from cython.cimports.crmpy.mail.reading import Reading
+from cython.cimports.crmpy.mail.content.reading import Reading
 from cython.cimports.crmpy.native import const_u8p, index, u8, u8p, u64
 
 from crmpy.engines.fused.words import LETTERS
-from crmpy.mail.addresses import first_address
-from crmpy.mail.charsets import field_text
-from crmpy.mail.domains import registered_domain
+from crmpy.mail.content.domains import registered_domain
+from crmpy.mail.mime.addresses import first_address
+from crmpy.mail.mime.charsets import field_text
 
 # The view starts with who the sender is, in these ways. `history` then fills the next places.
 DOMAIN, ADDRESS, NAME, NAMED_DOMAIN, SIGNED_DOMAIN = range(5)

@@ -6,7 +6,7 @@ from crmpy.engines.fused.prose cimport Prose
 from crmpy.engines.fused.relations cimport Relations
 from crmpy.engines.fused.words cimport Words
 from crmpy.engines.numeric cimport Measurements
-from crmpy.mail.reading cimport Reading
+from crmpy.mail.content.reading cimport Reading
 from crmpy.native cimport const_u8s, index, u32s, u64
 
 

@@ -10,13 +10,13 @@ from cython.cimports.crmpy.engines.fused.relations import Relations
 from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.engines.hashing import Scheme
 from cython.cimports.crmpy.engines.numeric import Measurements
-from cython.cimports.crmpy.mail.reading import Reading
+from cython.cimports.crmpy.mail.content.reading import Reading
 from cython.cimports.crmpy.native import const_u8p, const_u8s, index, u32, u32s, u64
 from cython.cimports.libc.string import memcpy
 
 from crmpy.engines.fused import view_table as table
 from crmpy.engines.measure import measure
-from crmpy.mail.body import PAST_THE_LIMIT
+from crmpy.mail.content.body import PAST_THE_LIMIT
 
 RELATIONS = cython.declare(index, table.RELATIONS)
 UNSEEN = cython.declare(index, table.UNSEEN)

@@ -16,7 +16,7 @@ from crmpy.lab.hashes.lookups import FEWEST_FEATURES, Lookups, measure_lookups
 from crmpy.lab.hashes.scale import Crowding, Cut, measure_crowding, measure_cuts
 from crmpy.lab.hashes.variants import H1, VARIANTS, Variant
 from crmpy.lab.jobs import Track, run_jobs
-from crmpy.mail.abridge import abridge
+from crmpy.mail.identity.abridge import abridge
 from crmpy.settings import Settings
 
 

@@ -12,7 +12,7 @@ from crmpy.lab.metrics import Flags, Reals, paired_difference, ranking_error
 from crmpy.lab.online import Learner, run_online
 from crmpy.lab.page import Page
 from crmpy.lab.trials import in_words
-from crmpy.mail.fields import split_message
+from crmpy.mail.mime.fields import split_message
 from crmpy.settings import Recipe, Settings
 
 Order = tuple[str, ...]

@@ -9,8 +9,8 @@ from starlette.responses import Response
 
 from crmpy.database.lesson import Lesson
 from crmpy.errors import CrmpyError, InputError, describe
-from crmpy.gateways.quarantine.held import NotHeld
-from crmpy.gateways.quarantine.release import release
+from crmpy.quarantine.held import NotHeld
+from crmpy.quarantine.release import release
 from crmpy.verdict import GOOD, SPAM
 from crmpy.web import forms
 from crmpy.web.context import Context, context_of

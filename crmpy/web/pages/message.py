@@ -12,8 +12,8 @@ from starlette.routing import Route
 
 from crmpy.filter import Filter
 from crmpy.history.folding import readable
-from crmpy.mail.header import field_value, header_end
-from crmpy.mail.reading import Reading, text_runs
+from crmpy.mail.content.reading import Reading, text_runs
+from crmpy.mail.mime.header import field_value, header_end
 from crmpy.web import forms, highlight
 from crmpy.web.context import context_of
 from crmpy.web.items import Gone, Item, find_item

@@ -9,7 +9,7 @@ from starlette.routing import Route
 from crmpy.history import search
 from crmpy.history.housekeeping import open_history
 from crmpy.history.recording import days_kept
-from crmpy.mail.reading import text_runs
+from crmpy.mail.content.reading import text_runs
 from crmpy.web.context import context_of
 from crmpy.web.forms import whole_number
 from crmpy.web.items import Item

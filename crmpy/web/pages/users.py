@@ -5,7 +5,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from crmpy.gateways.users import describe_users
+from crmpy.users import describe_users
 from crmpy.web import forms
 from crmpy.web.context import context_of
 from crmpy.web.notices import Notice, go_back

@@ -9,7 +9,7 @@ from benchmarks.harness.workloads import Workload
 from crmpy import Recipe
 from crmpy.engines import blank_images
 from crmpy.lab.online import Learner
-from crmpy.mail.abridge import LONGEST
+from crmpy.mail.identity.abridge import LONGEST
 from crmpy.settings import Settings
 
 _LINE = 64

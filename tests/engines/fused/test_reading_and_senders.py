@@ -5,7 +5,7 @@ import random
 import pytest
 
 from crmpy.engines import blank_images
-from crmpy.mail.correspondents import sent_digests
+from crmpy.mail.identity.correspondents import sent_digests
 from crmpy.verdict import GOOD, SPAM, UNSURE
 from tests.engines.fused.test_fused import SMALL, opened, verdict
 from tests.letters import letter

@@ -1,0 +1,1 @@
+"""Places that hold folders of mail: IMAP servers and Maildirs."""

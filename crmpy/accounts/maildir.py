@@ -1,0 +1,158 @@
+"""A tree of Maildirs: Maildir++ (.Junk) as servers keep it, or plain folders as mbsync does."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+
+from crmpy.accounts.account import Folder, MessageRef, Refused, from_modified_utf7
+from crmpy.accounts.maildir_files import (
+    is_placeholder,
+    is_synced_by_mbsync,
+    name_after_move,
+    split_name,
+)
+from crmpy.accounts.roles import Chosen, ListedFolder, assign_roles
+from crmpy.errors import InputError, SettingsError
+from crmpy.mail.stores.compression import is_packed, unpacked
+from crmpy.mail.stores.plain import has_mail_header
+
+# Mail only ever goes from new to cur, so in this order a listing cannot miss it on the way.
+_PARTS = (b"new", b"cur")
+_HEAD_BYTES = 1 << 16
+# A directory changed this lately may change again without its time showing it.
+_CLOCK_STEP_NS = 2_000_000_000
+
+
+def find_maildirs(root: str) -> dict[str, ListedFolder]:
+    """Each folder by its path. A directory that cannot be listed may be one, and is included."""
+    paths: list[str] = []
+
+    def note_unlisted(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            paths.append(error.filename)
+
+    for path, subfolders, _ in os.walk(root, onerror=note_unlisted):
+        if {"cur", "new"} <= set(subfolders):
+            subfolders[:] = set(subfolders) - {"cur", "new", "tmp"}
+            paths.append(path)
+        subfolders.sort()
+    return {path: _listed(os.path.relpath(path, root)) for path in paths}
+
+
+def _listed(relative: str) -> ListedFolder:
+    # Not by the locale, which cron does not set.
+    name = from_modified_utf7(os.fsencode(relative).decode(errors="surrogateescape"))
+    name = "INBOX" if name == "." else name
+    return ListedFolder(name, tuple(filter(None, re.split("[./]", name))) or (name,))
+
+
+class Maildir:
+    def __init__(self, root: str, chosen: Chosen) -> None:
+        self.name = self.recipient = os.path.realpath(os.path.expanduser(root))
+        os.listdir(self.name)  # A wrong path is not worth waiting for.
+        self.skipped: dict[str, str] = {}
+        self._chosen = chosen
+        self._paths: dict[str, bytes] = {}
+
+    def folders(self) -> list[Folder]:
+        if not (found := find_maildirs(self.name)):
+            raise InputError(f"{self.name}: not a Maildir: no folder here has cur/ and new/")
+        self._paths = {listed.name: os.fsencode(path) for path, listed in found.items()}
+        roles = assign_roles(found.values(), self._chosen)
+        return [
+            Folder(listed.name, *role, *self._generation_and_stamp(listed.name))
+            for listed, role in zip(found.values(), roles, strict=True)
+        ]
+
+    def _generation_and_stamp(self, name: str) -> tuple[int | None, str | None]:
+        try:
+            new, cur = (os.stat(os.path.join(self._paths[name], part)) for part in _PARTS)
+        except OSError as error:
+            self.skipped[name] = str(error.strerror)
+            return None, None
+        steady = time.time_ns() - max(new.st_ctime_ns, cur.st_ctime_ns) > _CLOCK_STEP_NS
+        return cur.st_ino, f"{new.st_ctime_ns} {cur.st_ctime_ns}" if steady else None
+
+    def listing(self, folder: Folder) -> Iterator[MessageRef]:
+        try:
+            for part in _PARTS:
+                with os.scandir(os.path.join(self._paths[folder.name], part)) as files:
+                    for file in files:
+                        key, flags = split_name(file.name)
+                        if not key.startswith(b".") and b"T" not in flags and _may_be_file(file):
+                            yield MessageRef(key, part + b"/" + file.name)
+        except OSError as error:
+            raise Refused(error.strerror) from None
+
+    def heads(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
+        return self._read(folder, locators, _HEAD_BYTES)
+
+    def messages(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
+        for locator, message in self._read(folder, locators, None):
+            yield locator, b"" if is_placeholder(message) else message
+
+    def _read(
+        self, folder: Folder, locators: Sequence[bytes], most: int | None
+    ) -> Iterator[tuple[bytes, bytes]]:
+        prefix = self._paths[folder.name] + b"/"
+        for locator in locators:
+            path = os.fsdecode(prefix + locator)
+            try:
+                yield locator, _read_file(path, most)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                self.skipped[path] = str(error.strerror)
+            except InputError as error:
+                self.skipped[path] = str(error)
+                yield locator, b""
+
+    def move_unread(self, folder: Folder, locators: Sequence[bytes], target: Folder) -> list[bytes]:
+        source, destination = self._paths[folder.name], self._paths[target.name]
+        if is_synced_by_mbsync(source) and not is_synced_by_mbsync(destination):
+            raise Refused("mbsync does not sync it, and would delete that mail from the server")
+        moved = []
+        for locator in locators:
+            part, name = os.path.split(locator)
+            if b"S" in split_name(name)[1]:
+                continue
+            try:
+                name = name_after_move(name, source, destination)
+                os.rename(os.path.join(source, locator), os.path.join(destination, part, name))
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                raise Refused(error.strerror) from None
+            moved.append(locator)
+        return moved
+
+    def create_folder(self, name: str) -> None:
+        """Mail filed in a folder that mbsync was never told of would vanish from the server."""
+        raise SettingsError(
+            f"{self.name}: there is no {name} folder: make one in your mail reader, "
+            f"or name another with --{name.lower()}"
+        )
+
+    def wait(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def close(self) -> None:
+        """There is no connection."""
+
+
+def _may_be_file(entry: os.DirEntry[bytes]) -> bool:
+    try:
+        return entry.is_file()
+    except OSError:
+        return True  # Reading it will name the cause.
+
+
+def _read_file(path: str, most: int | None) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        data = file.read(most or -1)
+        # bzip2 gives nothing until it has a whole block.
+        data = unpacked(data + file.read(), most) if is_packed(data) else data
+    if not has_mail_header(data):
+        raise InputError("not mail")
+    return data

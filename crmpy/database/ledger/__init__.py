@@ -1,0 +1,1 @@
+"""The ledger: a database's SQLite record of all its training."""

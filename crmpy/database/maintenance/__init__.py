@@ -1,0 +1,1 @@
+"""Backing up, checking, repairing and rebuilding."""

@@ -1,0 +1,58 @@
+"""Copying a database that is in use."""
+
+import os
+import shutil
+
+from crmpy.database.files import make_subfolder, map_file, replace_file, sync, write_lock
+from crmpy.database.ledger.ledger import ledger_head
+from crmpy.database.location import USERS, user_directory, users
+from crmpy.database.read.reader import Reader
+from crmpy.database.site.reporting import republish_reports
+from crmpy.database.write.layers import each_locked
+from crmpy.errors import InputError
+
+# A secret, and where the running server holds mail. Each is made again when it starts.
+_OF_THIS_SERVER = ("http-token", "quarantine.json")
+
+
+def back_up(root: str, target: str) -> None:
+    """Make `target` a database as `root` is now. It appears whole or not at all."""
+    target = os.path.abspath(target)
+    if os.path.lexists(target):
+        raise InputError(f"{target} exists already")
+    Reader(root).consult(None, lambda snapshot: None)
+    folder, name = os.path.split(target)
+    partial = os.path.join(folder, f".{name}.partial")
+    _clear_leftovers(partial, target)
+    os.mkdir(partial, 0o700)
+    with write_lock(partial):
+        try:
+            with write_lock(root):
+                _copy_files(root, partial)
+            for user, directory in each_locked(root, users(root)):
+                make_subfolder(os.path.join(partial, USERS))
+                make_subfolder(layer := user_directory(partial, user))
+                _copy_files(directory, layer)
+            republish_reports(partial)
+            os.rename(partial, target)
+        except BaseException:
+            shutil.rmtree(partial, ignore_errors=True)
+            raise
+    sync(folder)
+
+
+def _clear_leftovers(partial: str, target: str) -> None:
+    """Those of a backup that was killed. One that is still running holds the lock."""
+    if os.path.isdir(partial):
+        with write_lock(partial, wait=False) as abandoned:
+            if not abandoned:
+                raise InputError(f"another backup is writing {target}")
+            shutil.rmtree(partial)
+
+
+def _copy_files(source: str, target: str) -> None:
+    ledger_head(source)  # Opening the ledger rolls back what a crash left half written.
+    for entry in os.scandir(source):
+        unfinished = entry.name.startswith(".") and entry.name.endswith(".new")
+        if entry.is_file() and not unfinished and entry.name not in _OF_THIS_SERVER:
+            replace_file(os.path.join(target, entry.name), map_file(entry.path))

@@ -1,0 +1,1 @@
+"""Judging mail on the last committed state, without a lock."""

@@ -1,0 +1,1 @@
+"""Committing training, and recovering from a crash."""

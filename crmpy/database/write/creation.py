@@ -1,0 +1,62 @@
+"""Making a database: from nothing, or around model files that are there already."""
+
+import os
+
+from crmpy import engines
+from crmpy.database import configuration
+from crmpy.database.files import make_subfolder, replace_file, sync, write_lock
+from crmpy.database.ledger.ledger import Ledger
+from crmpy.database.location import has_ledger
+from crmpy.database.model import in_todays_format, map_found, open_model
+from crmpy.database.state import Head
+from crmpy.database.write import recovery
+from crmpy.errors import DatabaseError, SettingsError
+from crmpy.settings import Recipe, Settings
+
+
+def make_directory(root: str, layer: str | None = None) -> None:
+    if not os.path.isdir(root):
+        os.makedirs(root, 0o700, exist_ok=True)
+        sync(os.path.dirname(root))
+    if layer:
+        make_subfolder(os.path.dirname(layer))
+        make_subfolder(layer)
+
+
+def create(directory: str, recipe: Recipe) -> None:
+    """A new database. Nothing that exists is overwritten."""
+    make_directory(directory)
+    with write_lock(directory):
+        if has_ledger(directory):
+            with Ledger(directory) as ledger:
+                if not ledger.blank:
+                    raise DatabaseError(
+                        f"{directory}: a database is here already; crmpy rebuild changes its kind"
+                    )
+        crm114_settings = os.path.join(directory, configuration.CRM114_SETTINGS)
+        if configuration.named_recipe(directory) or os.path.exists(crm114_settings):
+            named = configuration.load_settings(directory).recipe
+            if named.replace(buckets=0) != recipe.replace(buckets=0):
+                raise SettingsError(f"{directory}: its settings name {named}, not {recipe}")
+        with Ledger(directory, create=True) as ledger:
+            begin(directory, ledger, recipe)
+        cache_settings(directory)
+
+
+def begin(directory: str, ledger: Ledger, recipe: Recipe, layer: bool = False) -> None:
+    """The first commit of a blank ledger."""
+    ledger.start(Head(made_with=vars(recipe), files={}, layer=layer))
+    if images := map_found(directory, recipe):
+        settings = Settings(recipe)
+        open_model(directory, settings, in_todays_format(directory, settings, images))
+        if not layer:
+            recovery.name_recipe(directory, ledger.head)
+        recovery.adopt(ledger, images)
+    else:
+        recovery.replace_model(directory, ledger, engines.blank_images(recipe))
+    recovery.settle(directory, ledger.head)
+
+
+def cache_settings(directory: str) -> None:
+    if cache := configuration.fresh_cache(directory):
+        replace_file(os.path.join(directory, configuration.CACHE), cache)

@@ -1,0 +1,45 @@
+"""Going through the users' layers, and removing one."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+
+from crmpy.database.files import sync, write_lock
+from crmpy.database.location import USERS, user_directory
+from crmpy.database.site.reporting import publish_reports
+from crmpy.database.state import STATE
+
+
+def each_locked(root: str, names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each user and their directory, locked in turn. One who was removed meanwhile is skipped."""
+    for name in names:
+        with ExitStack() as held:
+            try:
+                held.enter_context(write_lock(directory := user_directory(root, name)))
+            except FileNotFoundError:
+                continue
+            yield name, directory
+
+
+def remove_layer(root: str, user: str) -> bool:
+    """Erase a user's training, and withdraw their reports. False if they had no layer."""
+    folder = os.path.join(root, USERS)
+    # No user's name starts with a dot.
+    doomed = os.path.join(folder, ".removed")
+    found = False
+    for _, directory in each_locked(root, [user]):
+        found = True
+        publish_reports(root, user, None)
+        with write_lock(folder):
+            shutil.rmtree(doomed, ignore_errors=True)
+            # All at once: model files left without their ledger would be adopted.
+            os.rename(directory, doomed)
+            sync(folder)
+            if os.path.exists(state := os.path.join(doomed, STATE)):
+                os.truncate(state, 0)  # Readers who have it open see that at once.
+    if os.path.isdir(doomed):  # Also after a removal that was cut short.
+        with write_lock(folder):
+            if os.path.isdir(doomed):
+                shutil.rmtree(doomed)
+    return found

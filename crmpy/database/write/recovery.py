@@ -1,0 +1,142 @@
+"""Bringing the mapped files and the ledger back into agreement."""
+
+from __future__ import annotations
+
+import os
+
+from crmpy import engines
+from crmpy.database import configuration
+from crmpy.database.files import map_file, replace_file, sync
+from crmpy.database.ledger import journal
+from crmpy.database.ledger.ledger import Ledger
+from crmpy.database.ledger.patch import digest
+from crmpy.database.model import open_model
+from crmpy.database.state import PUBLISHING, SYNCED, Head, StateFile, read_state, write_state
+from crmpy.errors import DatabaseError
+from crmpy.settings import Settings, toml
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crmpy.engines.interface import Images
+
+# What a mapped file can be, beside the ledger.
+CURRENT = "current"
+STALE = "left behind by a crash or a power cut"
+OUTSIDE = "written by another program"
+DAMAGED = "missing or damaged"
+
+
+def survey(directory: str, ledger: Ledger) -> dict[str, str]:
+    state = read_state(directory)
+    settled = bool(state and state.phase == SYNCED and state.head.sequence == ledger.head.sequence)
+    conditions = {name: _condition(directory, ledger, name, settled) for name in ledger.head.files}
+    for name, condition in conditions.items():
+        if condition == OUTSIDE and not _is_a_css_file(directory, ledger, name):
+            conditions[name] = DAMAGED
+    return conditions
+
+
+def _is_a_css_file(directory: str, ledger: Ledger, name: str) -> bool:
+    recipe, image = ledger.head.recipe, map_file(os.path.join(directory, name))
+    try:
+        open_model(directory, Settings(recipe), dict.fromkeys(ledger.head.files, image))
+    except DatabaseError:
+        return False
+    return True
+
+
+def _condition(directory: str, ledger: Ledger, name: str, settled: bool) -> str:
+    size, committed = ledger.head.files[name]
+    path = os.path.join(directory, name)
+    if not os.path.exists(path):
+        return DAMAGED if settled else STALE
+    image = map_file(path)
+    found = digest(image)
+    if (len(image), found) == (size, committed):
+        return CURRENT
+    if ledger.head.replacing or (len(image) == size and ledger.once_had(name, found)):
+        return STALE
+    if not engines.has_outside_writers(ledger.head.recipe):
+        return DAMAGED if settled else STALE
+    if not settled and len(image) == size:
+        # CRM114's files are synced at every commit, so a crash can tear only the last one.
+        finished = bytearray(image)
+        ledger.replay(name, finished, last_only=True)
+        if digest(finished) == committed:
+            return STALE
+    cut_short = len(image) < size and ledger.image(name).startswith(image)
+    return DAMAGED if cut_short else OUTSIDE
+
+
+def committed_images(directory: str, ledger: Ledger, conditions: dict[str, str]) -> Images:
+    """The model as it should be, without writing anything."""
+    images = {}
+    for name, condition in conditions.items():
+        path = os.path.join(directory, name)
+        if condition == DAMAGED and engines.has_outside_writers(ledger.head.recipe):
+            # The ledger's copy may lack what CRM114 taught the file since.
+            cause = "is cut short or overwritten" if os.path.exists(path) else "is missing"
+            raise DatabaseError(f"{path} {cause}; crmpy rebuild brings back the last known copy")
+        images[name] = map_file(path) if condition in (CURRENT, OUTSIDE) else ledger.image(name)
+    return images
+
+
+def recover(directory: str, ledger: Ledger) -> StateFile:
+    """Make the files match the ledger, or the ledger take in outside writes. Hold the lock."""
+    conditions = survey(directory, ledger)
+    images = committed_images(directory, ledger, conditions)
+    rewrite = {name: images[name] for name in images if conditions[name] in (STALE, DAMAGED)}
+    if rewrite or ledger.head.replacing:
+        install(directory, ledger, rewrite)
+    if OUTSIDE in conditions.values():
+        adopt(ledger, images)
+    state = read_state(directory)
+    # With nothing to flush, readers are spared a new state, and we are spared the syncs.
+    if (
+        state
+        and state.phase == SYNCED
+        and state.head == ledger.head
+        and not state.touched(directory)
+    ):
+        return state
+    return settle(directory, ledger.head)
+
+
+def adopt(ledger: Ledger, images: Images) -> None:
+    journal.checkpoint(ledger, images)
+    ledger.head.adopted = True
+    ledger.commit()
+
+
+def replace_model(directory: str, ledger: Ledger, images: Images) -> None:
+    """Commit whole new images. From that moment a crash leaves the rest to `recover`."""
+    journal.checkpoint(ledger, images)
+    ledger.head.replacing = True
+    ledger.commit()
+    install(directory, ledger, images)
+
+
+def install(directory: str, ledger: Ledger, images: Images) -> None:
+    """Put whole files in place and, for a new model, name its recipe in crmpy.toml."""
+    write_state(directory, PUBLISHING, ledger.head)
+    for name, image in images.items():
+        replace_file(os.path.join(directory, name), image)
+    if ledger.head.replacing:
+        if not ledger.head.layer:
+            name_recipe(directory, ledger.head)
+        ledger.head.replacing = False
+        ledger.commit()
+
+
+def settle(directory: str, head: Head) -> StateFile:
+    for name in head.files:
+        sync(os.path.join(directory, name))
+    return write_state(directory, SYNCED, head)
+
+
+def name_recipe(directory: str, head: Head) -> None:
+    if configuration.names_recipe(directory, head.recipe):
+        return
+    text = configuration.read_or_empty(directory, toml.FILE_NAME).decode("utf-8-sig")
+    text = toml.with_recipe(text, head.recipe, new_database=head.sequence <= 1)
+    replace_file(os.path.join(directory, toml.FILE_NAME), text.encode())

@@ -1,0 +1,1 @@
+"""A message as its reader meets it: text, links and attachments."""

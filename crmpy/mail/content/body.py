@@ -1,0 +1,255 @@
+"""What becomes of each part of a message: it is shown at once, waits to be opened, or is unseen."""
+
+import cython
+from cython.cimports.crmpy.mail.content.links import Links
+from cython.cimports.crmpy.mail.mime.parts import Part
+from cython.cimports.crmpy.mail.text import without_filler
+from cython.cimports.crmpy.mail.work import Work
+from cython.cimports.crmpy.native import index
+
+from crmpy.mail.content.banners import without_banner
+from crmpy.mail.mime.charsets import as_utf8, field_text
+from crmpy.mail.mime.parts import CALENDAR, HTML, MESSAGE, PLAIN, SVG
+from crmpy.mail.mime.texts import text_of
+from crmpy.mail.mime.transfer import decoded, find_uuencoded, from_uuencoding, skimmed
+
+SHOWN = cython.declare(index, 0)
+ATTACHED = cython.declare(index, 1)
+UNSEEN = cython.declare(index, 2)
+# Postfix's usual limit on a whole message. Text beyond this is not read at all.
+MOST_TEXT = cython.declare(index, 10_240_000)
+MOST_PAGES_TAGGED = cython.declare(index, 3)
+MOST_UUENCODED = cython.declare(index, 5)
+LONGEST_SUBJECT = cython.declare(index, 1000)
+LONGEST_HIDDEN = cython.declare(index, 400)
+TEXT_STEPS = cython.declare(index, 8000)
+MOST_PROPERTIES = cython.declare(index, 300)
+PAST_THE_LIMIT = b"past the limit of work"
+_ENRICHED = (b"text/enriched", b"text/richtext")
+_PAGES = frozenset((HTML, SVG))
+_MARKED_UP = frozenset((*_PAGES, *_ENRICHED, b"text/x-amp-html", b"text/watch-html"))
+_SHOWN_AT_ONCE = frozenset((PLAIN, HTML, CALENDAR, MESSAGE, *_ENRICHED))
+# Less than this is a preheader, and more than that is longer than most messages.
+_A_LINE, _A_PAGE = 200, 1500
+
+
+@cython.final
+@cython.cclass
+class Body:
+    """See Reading for what each list holds. `runs` is filled only if it is given."""
+
+    texts = cython.declare(tuple, visibility="readonly")
+    links = cython.declare(Links, visibility="readonly")
+    tags = cython.declare(list, visibility="readonly")
+    traits = cython.declare(list, visibility="readonly")
+    hiding = cython.declare(list, visibility="readonly")
+    attachments = cython.declare(list, visibility="readonly")
+    hidden = cython.declare(bytes, visibility="readonly")
+    markup_size = cython.declare(index, visibility="readonly")
+    _runs: list[tuple[bytes, bool]] | None
+    _work: Work
+    _waiting: tuple[list[Part], ...]
+    _room: index
+    _hidden_size: index
+    _leaves: index
+
+    def __init__(self, root: Part, work: Work, runs: list[tuple[bytes, bool]] | None) -> None:
+        self.texts = ([], [], [])
+        self.links = Links()
+        self.tags, self.traits, self.hiding, self.attachments = [], [], [], []
+        self.hidden = b""
+        self._runs = runs
+        self._work = work
+        self._room = MOST_TEXT
+        self._waiting = ([], [], [])
+        self._sort(root, SHOWN)
+        # What is shown comes first, so that nothing else can use up the work that it needs.
+        fate: index
+        for fate in range(SHOWN, UNSEEN + 1):
+            for part in self._waiting[fate]:
+                self._read(part, SHOWN if fate == ATTACHED and self._leaves == 1 else fate)
+        if self._hidden_size:
+            self._weigh_hidden()
+
+    @cython.cfunc
+    def _sort(self, part: Part, fate: index) -> None:
+        is_multipart: cython.bint = part.opens_as.startswith(b"multipart/")
+        if fate == SHOWN and not is_multipart:
+            fate = ATTACHED if part.is_attachment or part.opens_as not in _SHOWN_AT_ONCE else fate
+        if fate == SHOWN:
+            self.traits.append(part.media_type)
+        elif fate == ATTACHED or part.name:
+            self.attachments.append(b" ".join((part.name, part.media_type)).lstrip())
+        else:
+            self.hiding.append(b"unshown " + part.media_type)
+        if fate == SHOWN and part.name:
+            self.attachments.append(part.name)
+        if not is_multipart:
+            self._leaves += part.opens_as != MESSAGE
+            self._waiting[fate].append(part)
+        if part.preamble[1] > part.preamble[0] or part.epilogue[1] > part.epilogue[0]:
+            self._waiting[UNSEEN].append(part if is_multipart else _stretch(part))
+        chosen = _chosen(part) if part.children and is_multipart else None
+        child: Part
+        for child in part.children:
+            is_beside: cython.bint = part.opens_as == b"multipart/alternative" and (
+                child.is_attachment or child.opens_as == CALENDAR
+            )
+            self._sort(child, fate if chosen is None or child is chosen or is_beside else UNSEEN)
+
+    @cython.cfunc
+    def _read(self, part: Part, fate: index) -> None:
+        if part.opens_as.startswith(b"multipart/"):
+            self._read_margins(part)
+        elif part.opens_as == MESSAGE:
+            for child in part.children:
+                subject = field_text(child.fields.get(b"subject", b"")[:LONGEST_SUBJECT])
+                self._add(without_filler(subject), fate)
+        elif part.opens_as.startswith(b"text/") or part.opens_as == SVG:
+            end: index = min(part.end, part.start + self._room)
+            self._room -= end - part.start
+            content: bytes = part.source[part.start : end]
+            if part.encoding:
+                content, is_broken = decoded(content, part.encoding)
+                if is_broken:
+                    self.traits.append(b"broken base64")
+            self._work.left -= TEXT_STEPS
+            if part.opens_as == CALENDAR:
+                self._work.left -= TEXT_STEPS // 4 * min(content.count(b"\n"), MOST_PROPERTIES)
+            if self._work.left < 0:
+                self._note(PAST_THE_LIMIT)
+            self._read_text(part, content, UNSEEN if self._work.left < 0 else fate)
+
+    @cython.cfunc
+    def _read_margins(self, part: Part) -> None:
+        """What lies before the first part and after the last, which no reader shows."""
+        for start, end in part.preamble, part.epilogue:
+            margin = part.inner[start : min(end, start + self._room)].strip()
+            self._room -= len(margin)
+            is_notice = len(margin) < _A_PAGE // 3 and margin.lower().find(b"mime") >= 0
+            if margin and not is_notice:
+                self._add(without_filler(as_utf8(skimmed(margin))), UNSEEN)
+                self._note(PAST_THE_LIMIT if part.is_cut else b"text outside the parts")
+
+    @cython.cfunc
+    def _read_text(self, part: Part, content: bytes, fate: index) -> None:
+        if part.opens_as == PLAIN and not part.name:
+            content = self._without_files(content, fate)
+        is_skipped: cython.bint = part.opens_as == CALENDAR and self._work.left < 0
+        text: bytes = as_utf8(content) if is_skipped else text_of(part, content)
+        if part.opens_as in _PAGES and fate != UNSEEN:
+            self._read_page(text, fate)
+            return
+        if part.opens_as in _MARKED_UP:
+            from crmpy.mail.html.tokens import plain_text
+
+            text = plain_text(text)
+        text = without_filler(text)
+        if fate != UNSEEN:
+            text = self.links.add_text(without_banner(text))
+        self._add(text, fate)
+
+    @cython.cfunc
+    def _without_files(self, content: bytes, fate: index) -> bytes:
+        """Readers offer what is uuencoded in a text as an attachment."""
+        start: index = 0
+        for _ in range(MOST_UUENCODED):
+            start = find_uuencoded(content, start)
+            if start < 0:
+                break
+            name, data, end = from_uuencoding(content, start)
+            if not data:
+                start += 1
+                continue
+            content = content[:start] + content[end:]
+            file: Part = Part(data, 0, 0, len(data), {b"content-type": b"application/octet-stream"})
+            file.set_name(as_utf8(name[:LONGEST_SUBJECT]))
+            self._sort(file, max(fate, ATTACHED))
+            self._leaves -= not content.strip()
+        return content
+
+    @cython.cfunc
+    def _read_page(self, source: bytes, fate: index) -> None:
+        from crmpy.mail.content.page import Page
+
+        page = Page(source, self._work)
+        transcript = page.transcript
+        if self._runs is not None:
+            self._runs += [*transcript.runs(), (b"\n\n", False)]
+        self.texts[fate].append(without_banner(transcript.visible()))
+        if unseen := transcript.unseen():
+            self.texts[UNSEEN].append(unseen)
+        self.links.add_page(page.links)
+        if len(self.tags) < MOST_PAGES_TAGGED:
+            self.tags.append(page.tags)
+        self.markup_size += page.markup_size if fate == SHOWN else 0
+        for way, size in transcript.hiding().items():
+            self._note(b"hidden: " + way)
+            self._hidden_size += size
+        self.hidden = self.hidden or transcript.first_hidden()[:LONGEST_HIDDEN]
+        if transcript.is_partial():
+            self._note(PAST_THE_LIMIT)
+        if page.has_script:
+            self._note(b"a script" if fate == SHOWN else b"a script in an attachment")
+
+    @cython.cfunc
+    def _add(self, text: bytes, fate: index) -> None:
+        if text:
+            self.texts[fate].append(text)
+            if self._runs is not None:
+                self._runs.append((text + b"\n\n", fate == UNSEEN))
+
+    @cython.cfunc
+    def _note(self, trait: bytes) -> None:
+        if trait not in self.hiding:
+            self.hiding.append(trait)
+
+    @cython.cfunc
+    def _weigh_hidden(self) -> None:
+        size: index = self._hidden_size
+        self._note(b"hidden text")
+        if size >= _A_LINE:
+            self._note(b"hidden: pages" if size >= _A_PAGE else b"hidden: a paragraph")
+        if size > sum([len(text) for text in self.texts[SHOWN]]):
+            self._note(b"hidden: more than is shown")
+
+
+@cython.cfunc
+def _stretch(message: Part) -> Part:
+    """A message that lay past a limit, as the margin of a container."""
+    holder: Part = Part(message.inner, 0, 0, 0, {b"content-type": b"multipart/mixed"})
+    holder.epilogue, holder.is_cut = message.epilogue, True
+    return holder
+
+
+@cython.cfunc
+def _chosen(part: Part) -> Part | None:
+    """The one child that a reader shows, or None if it shows them all."""
+    child: Part
+    if part.opens_as == b"multipart/related":
+        root = part.parameter(b"start").strip(b"<> ")
+        for child in part.children if root else []:
+            if child.fields.get(b"content-id", b"").strip(b"<> ") == root:
+                return child
+        return part.children[0]
+    if part.opens_as not in (b"multipart/alternative", b"multipart/multilingual"):
+        return None
+    best: Part = part.children[0]
+    highest: index = 0
+    for child in part.children:
+        richness: index = _richness(child)
+        if richness >= highest:
+            best, highest = child, richness
+    return best
+
+
+@cython.cfunc
+def _richness(part: Part) -> index:
+    """The standard prefers the last alternative, but readers prefer HTML wherever it stands."""
+    if part.is_attachment and not part.children:
+        return 0
+    if part.opens_as == b"multipart/related" and part.children:
+        return _richness(cython.cast(Part, _chosen(part)))
+    if part.children:
+        return max([_richness(child) for child in part.children])
+    return 3 if part.opens_as == HTML else 2 if part.opens_as in (PLAIN, *_ENRICHED) else 1

@@ -1,0 +1,1 @@
+"""CSS: selectors, the cascade, and whether an element's text can be seen."""

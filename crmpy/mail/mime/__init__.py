@@ -1,0 +1,1 @@
+"""Headers, MIME parts, transfer encodings and charsets."""

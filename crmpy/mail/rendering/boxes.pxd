@@ -1,6 +1,0 @@
-from crmpy.mail.rendering.cascade cimport Style
-from crmpy.mail.rendering.structs cimport Box, Node
-
-
-cdef void open_window(Box box) noexcept
-cdef void lay_out(Box box, Box parent, Node node, Style style) noexcept

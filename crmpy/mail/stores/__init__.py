@@ -1,0 +1,1 @@
+"""Mail on disk: mbox, Maildir files, emlx, dbox and compressed files."""

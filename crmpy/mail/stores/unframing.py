@@ -1,0 +1,141 @@
+"""The messages in a file of any kind, as a stream."""
+
+import os
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from io import BytesIO
+
+from crmpy.errors import InputError
+from crmpy.mail.mime.header import header_start, starts_with_header
+from crmpy.mail.stores import dbox, emlx
+from crmpy.mail.stores.compression import Read, is_packed, unpacking
+from crmpy.mail.stores.folders import Named
+from crmpy.mail.stores.index_files import require_text
+from crmpy.mail.stores.marks import Folder, Stored
+from crmpy.mail.stores.mbox import CHUNK, former_piece, is_separator, split_mbox
+from crmpy.mail.stores.mbox_marks import MboxMarks, is_folder_data, thunderbird_marks
+from crmpy.mail.stores.plain import has_mail_header
+from crmpy.mail.stores.skips import LARGEST_MESSAGE, NotMail, too_large
+
+_MMDF = b"\x01\x01\x01\x01"
+_LARGEST_FORMER = 8 << 20
+_EMLX_LINE = b"0123456789 \r"
+_BLANK_LINES = b" \t\r\n"
+
+
+def messages_in(read: Read, path: str, folder: Folder) -> Iterator[Stored]:
+    """Raises NotMail for a file that holds none, and InputError for one that is damaged."""
+    start = read(CHUNK)
+    if not is_packed(start):
+        yield from _unframed(start, read, path, folder)
+        return
+    # Version 1 unpacked only gzip, and could take other packed bytes for the message.
+    former = None if start.startswith(b"\x1f") else (start := start + read(_LARGEST_FORMER))
+    read = unpacking(start, read)
+    for stored in _unframed(read(CHUNK), read, path, folder):
+        stored.former, former = former or stored.former, None
+        yield stored
+
+
+def without_framing(kept: bytes) -> bytes:
+    """The message in what a version 1 ledger kept, which may be a store's whole file."""
+    if not (is_packed(kept) or emlx.is_emlx(kept, "") or dbox.is_dbox(kept)):
+        return kept
+    try:
+        return next(messages_in(BytesIO(kept).read, "", Folder("/"))).message
+    except InputError:
+        return kept
+
+
+def _whole(start: bytes, read: Read) -> bytes:
+    chunks = [start]
+    while chunk := read(CHUNK):
+        chunks.append(chunk)
+        if len(chunks) * CHUNK > LARGEST_MESSAGE:
+            raise too_large()
+    return b"".join(chunks)
+
+
+def _unframed(start: bytes, read: Read, path: str, folder: Folder) -> Iterator[Stored]:
+    name = os.path.basename(path)
+    start = start.removeprefix(BOM_UTF8)
+    if b"\n" not in start and b"\r\r" in start and starts_with_header(start.lstrip(_EMLX_LINE)):
+        raise NotMail("its lines end in CR alone; convert them to LF or CRLF")
+    top = start[start.rfind(b"\n", 0, len(start) - len(start.lstrip(_BLANK_LINES))) + 1 :]
+    if dbox.is_dbox(start):
+        dbox.refuse_mdbox(name)
+        yield Stored(path, *dbox.read_dbox(data := _whole(start, read)), data)
+    elif emlx.is_emlx(start, name):
+        yield Stored(path, *emlx.read_emlx(data := _whole(start, read), path), data)
+    elif top.startswith((_MMDF + b"\n", _MMDF + b"\r\n")):
+        yield from _marked(_split_mmdf(top, read), path)
+    elif top.startswith(b"From ") and not folder.holds_one(name) and _opens_mbox(top, path):
+        yield from _marked(split_mbox(top, read), path)
+    else:
+        if not (starts_with_header(top[header_start(top) :]) and has_mail_header(top)):
+            require_text(start, name)
+            if not (
+                type(path) is Named or has_mail_header(top) or _is_delivered(top, path, folder)
+            ):
+                raise NotMail("text with no mail header; name the file to have it read")
+        message = _whole(top if starts_with_header(top) else start, read)
+        # Version 1 stopped at a line of spaces, and took the header below it for the body.
+        spaced = start.lstrip(b"\r\n")[:1] in (b" ", b"\t") and starts_with_header(top)
+        former = start[: len(start) - len(top)] + message if spaced else None
+        if folder.is_thunderbirds:
+            yield Stored(path, *thunderbird_marks(message), former)
+        else:
+            yield Stored(path, message, folder.marks(name), former)
+
+
+def _opens_mbox(start: bytes, path: str) -> bool:
+    return type(path) is Named or is_separator(start) or has_mail_header(start)
+
+
+def _is_delivered(start: bytes, path: str, folder: Folder) -> bool:
+    """Where only messages are kept, any field will do."""
+    return folder.holds_one(os.path.basename(path)) and starts_with_header(start)
+
+
+def _split_mmdf(start: bytes, read: Read) -> Iterator[bytes]:
+    """A line of four control-As stands before each message, and another after it."""
+    data = bytearray(b"\n" + start)
+    searched = 0
+    while True:
+        end = data.find(b"\n" + _MMDF, searched)
+        if end < 0 and (more := read(CHUNK)):
+            searched = max(0, len(data) - len(_MMDF))
+            data += more
+            if searched > LARGEST_MESSAGE:
+                raise too_large()
+            continue
+        if message := bytes(data[: end + 1 or None]).lstrip(b"\r\n"):
+            yield message
+        if end < 0:
+            return
+        del data[: end + 1 + len(_MMDF)]
+        searched = 0
+
+
+def _marked(messages: Iterator[bytes], path: str) -> Iterator[Stored]:
+    """Each message is held back until the next is found, to know whether it is alone."""
+    marks = MboxMarks(path)
+    held = next(messages, None)
+    several = held is not None and is_folder_data(held)
+    if several:
+        held = next(messages, None)
+    if held is None:
+        raise NotMail("an empty mailbox")
+    number = 0
+    while held is not None:
+        following, damage, number = None, None, number + 1
+        try:
+            following = next(messages, None)
+        except (InputError, OSError) as error:
+            damage = error
+        several = several or bool(following or damage)
+        source = f"{path}:{number}" if several else str(path)
+        yield Stored(source, *marks.take(held, several), former_piece(held))
+        if damage:
+            raise damage
+        held = following

@@ -1,0 +1,68 @@
+"""Handing a released message to the next hop, or to sendmail."""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+
+from crmpy.errors import UnavailableError
+from crmpy.quarantine.site import Site
+from crmpy.server.options import tls_for_next_hop
+from crmpy.transport.addresses import Address
+from crmpy.transport.envelope import as_sent
+from crmpy.transport.relay import own_name
+from crmpy.transport.smtp_client import Link
+
+
+def send(site: Site, message: bytes, sender: str, recipients: Sequence[str]) -> dict[str, str]:
+    """The recipients who were refused, each with the reason. It raises if nobody was asked."""
+    if not site.relay:
+        _sendmail(message.replace(b"\r\n", b"\n"), sender, recipients, site.relay_timeout)
+        return {}
+    lines = re.sub(rb"\r\n|\r|\n", b"\r\n", message if message.endswith(b"\n") else message + b"\n")
+    replies = asyncio.run(_relay(site, lines, sender, recipients))
+    return {to: it.decode(errors="replace") for to, it in replies.items() if it[:1] != b"2"}
+
+
+def _sendmail(message: bytes, sender: str, recipients: Sequence[str], timeout: float) -> None:
+    program = shutil.which("sendmail", path=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin")
+    if not program:
+        raise UnavailableError("there is no sendmail here: give --relay")
+    command = [program, "-i", "-f", sender or "<>", "--", *recipients]
+    try:
+        done = subprocess.run(command, input=message, capture_output=True, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        raise UnavailableError("sendmail did not finish in time") from None
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip()
+        raise UnavailableError(f"sendmail failed with exit code {done.returncode}: {said}")
+
+
+async def _relay(
+    site: Site, message: bytes, sender: str, recipients: Sequence[str]
+) -> dict[str, bytes]:
+    address = Address.parse(str(site.relay))
+    link = Link(address, site.relay_timeout)
+    await link.open(own_name().encode(), tls_for_next_hop(address, site.relay_tls, site.relay_ca))
+    try:
+        opening = b"MAIL FROM:<%b>" % as_sent(sender)
+        if b"8BITMIME" in link.extensions and not message.isascii():
+            opening += b" BODY=8BITMIME"
+        if b"SMTPUTF8" in link.extensions and not "".join([sender, *recipients]).isascii():
+            opening += b" SMTPUTF8"
+        if (reply := await link.ask(opening))[:1] != b"2":
+            return dict.fromkeys(recipients, reply)
+        replies = {
+            to: await link.ask(b"RCPT TO:<%b>" % as_sent(to)) for to in dict.fromkeys(recipients)
+        }
+        if taken := [to for to, reply in replies.items() if reply[:1] == b"2"]:
+            answers = [await link.ask(b"DATA", b"3")] * len(taken)
+            if answers[0][:1] == b"3":
+                answers = await link.send([message], len(taken))
+            replies.update(zip(taken, answers, strict=True))
+        return replies
+    finally:
+        link.quit()
+        await asyncio.sleep(0)  # Lets the connection close.

@@ -1,0 +1,1 @@
+"""Socket addresses, flow control, and the SMTP and LMTP client."""

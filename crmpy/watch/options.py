@@ -1,0 +1,79 @@
+"""The options of one account."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from crmpy.accounts.account import Account
+from crmpy.accounts.maildir import Maildir
+from crmpy.accounts.roles import Chosen, Role
+from crmpy.errors import SettingsError, UnavailableError
+from crmpy.settings.secret import first_line, read_password
+
+PASSWORD_VARIABLE = "CRMPY_IMAP_PASSWORD"
+NAMED_ROLES = (Role.JUNK, Role.UNSURE, Role.TRASH, Role.SENT, Role.GOOD, Role.IGNORE)
+
+
+@dataclass(frozen=True)
+class Options:
+    account: str
+    user: str | None = None
+    interval: float = 30
+    file_spam: bool = False
+    file_unsure: bool = False
+    junk: Sequence[str] = ()
+    unsure: Sequence[str] = ()
+    trash: Sequence[str] = ()
+    sent: Sequence[str] = ()
+    good: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    password_file: str | None = None
+    password_command: str | None = None
+    typed_password: str | None = field(default=None, repr=False)
+    oauth2: bool = False
+    ca_file: str | None = None
+    tls: bool = True
+
+    @property
+    def is_imap(self) -> bool:
+        return "://" in self.account
+
+    @property
+    def has_stored_password(self) -> bool:
+        return bool(self.password_file or self.password_command)
+
+    @property
+    def chosen(self) -> Chosen:
+        return {role: getattr(self, role) for role in NAMED_ROLES}
+
+    @property
+    def filed_roles(self) -> list[Role]:
+        return [Role.JUNK] * self.file_spam + [Role.UNSURE] * self.file_unsure
+
+    def open_account(self) -> Account:
+        if not self.is_imap:
+            return Maildir(self.account, self.chosen)
+        # imapclient and ssl would double the time of a Maildir's `watch --once`.
+        from crmpy.accounts.imap import Imap
+        from crmpy.accounts.imap_session import Session, parse_login
+
+        login = parse_login(self.account, self.ca_file, self.tls)
+        return Imap(Session(login, self.password, self.oauth2), self.chosen)
+
+    def password(self) -> str:
+        """Asked for at each login, so that a command can hand out a fresh token."""
+        if self.password_file:
+            return read_password(self.password_file)
+        if self.password_command:
+            result = subprocess.run(self.password_command, shell=True, stdout=subprocess.PIPE)
+            if result.returncode:
+                raise UnavailableError(f"the password command exited with {result.returncode}")
+            return first_line(result.stdout, "the password command")
+        if self.typed_password:
+            return self.typed_password
+        if PASSWORD_VARIABLE in os.environ:
+            return first_line(os.environb[PASSWORD_VARIABLE.encode()], PASSWORD_VARIABLE)
+        raise SettingsError(
+            f"give the password with --password-file, --password-command or ${PASSWORD_VARIABLE}"
+        )

@@ -1,1 +1,0 @@
-from tests.gateways.server.conftest import db, hop, trained  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.server.conftest import db, hop, trained  # noqa: F401

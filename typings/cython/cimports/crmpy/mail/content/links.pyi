@@ -1,0 +1,1 @@
+from crmpy.mail.content.links import Links as Links

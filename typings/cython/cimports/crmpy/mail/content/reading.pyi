@@ -1,0 +1,1 @@
+from crmpy.mail.content.reading import Reading as Reading

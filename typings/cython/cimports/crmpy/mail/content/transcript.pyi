@@ -1,0 +1,1 @@
+from crmpy.mail.content.transcript import Transcript as Transcript

@@ -1,0 +1,1 @@
+from crmpy.mail.css.cascade import Style as Style

@@ -1,0 +1,1 @@
+from crmpy.mail.css.keys import Keys as Keys

@@ -1,0 +1,1 @@
+from crmpy.mail.css.sheets import Sheets as Sheets

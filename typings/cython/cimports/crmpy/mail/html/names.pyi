@@ -1,0 +1,1 @@
+from crmpy.mail.html.names import Names as Names

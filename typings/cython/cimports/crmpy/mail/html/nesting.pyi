@@ -1,0 +1,1 @@
+from crmpy.mail.html.nesting import Nesting as Nesting

@@ -1,0 +1,1 @@
+from crmpy.mail.html.tree import Tree as Tree

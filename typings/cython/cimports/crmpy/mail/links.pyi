@@ -1,1 +1,0 @@
-from crmpy.mail.links import Links as Links

@@ -1,0 +1,10 @@
+from crmpy.mail.mime.header import colon_of as colon_of
+from crmpy.mail.mime.header import ends_header as ends_header
+from crmpy.mail.mime.header import field_end as field_end
+from crmpy.mail.mime.header import first_field as first_field
+from crmpy.mail.mime.header import is_named as is_named
+from crmpy.mail.mime.header import line_end as line_end
+from crmpy.mail.mime.header import next_named as next_named
+from crmpy.mail.mime.header import past_envelope as past_envelope
+from crmpy.mail.mime.header import past_mark as past_mark
+from crmpy.mail.mime.header import trimmed as trimmed

@@ -1,0 +1,1 @@
+from crmpy.mail.mime.parts import Part as Part

@@ -1,1 +1,0 @@
-from crmpy.mail.parts import Part as Part

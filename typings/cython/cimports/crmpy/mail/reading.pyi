@@ -1,1 +1,0 @@
-from crmpy.mail.reading import Reading as Reading

@@ -1,1 +1,0 @@
-from crmpy.mail.rendering.cascade import Style as Style

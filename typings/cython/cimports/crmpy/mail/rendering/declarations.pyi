@@ -1,2 +1,0 @@
-from crmpy.mail.rendering.declarations import Declarations as Declarations
-from crmpy.mail.rendering.declarations import Setting as Setting

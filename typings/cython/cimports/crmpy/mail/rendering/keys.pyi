@@ -1,1 +1,0 @@
-from crmpy.mail.rendering.keys import Keys as Keys

@@ -1,1 +1,0 @@
-from crmpy.mail.rendering.names import Names as Names

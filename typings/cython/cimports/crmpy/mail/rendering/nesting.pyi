@@ -1,1 +1,0 @@
-from crmpy.mail.rendering.nesting import Nesting as Nesting

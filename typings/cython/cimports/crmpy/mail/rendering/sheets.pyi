@@ -1,1 +1,0 @@
-from crmpy.mail.rendering.sheets import Sheets as Sheets

@@ -1,6 +1,0 @@
-from crmpy.mail.rendering.syntax import components as components
-from crmpy.mail.rendering.syntax import find_stop as find_stop
-from crmpy.mail.rendering.syntax import past_blanks as past_blanks
-from crmpy.mail.rendering.syntax import past_comment as past_comment
-from crmpy.mail.rendering.syntax import read_name as read_name
-from crmpy.mail.rendering.syntax import split_at_commas as split_at_commas

@@ -1,1 +1,0 @@
-from crmpy.mail.rendering.transcript import Transcript as Transcript

@@ -1,1 +1,0 @@
-from crmpy.mail.rendering.tree import Tree as Tree
