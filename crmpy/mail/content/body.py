@@ -46,14 +46,14 @@ class Body:
     attachments = cython.declare(list, visibility="readonly")
     hidden = cython.declare(bytes, visibility="readonly")
     markup_size = cython.declare(index, visibility="readonly")
-    _runs: list[tuple[bytes, bool]] | None
+    _runs: list[tuple[bytes, str]] | None
     _work: Work
     _waiting: tuple[list[Part], ...]
     _room: index
     _hidden_size: index
     _leaves: index
 
-    def __init__(self, root: Part, work: Work, runs: list[tuple[bytes, bool]] | None) -> None:
+    def __init__(self, root: Part, work: Work, runs: list[tuple[bytes, str]] | None) -> None:
         self.texts = ([], [], [])
         self.links = Links()
         self.tags, self.traits, self.hiding, self.attachments = [], [], [], []
@@ -104,7 +104,7 @@ class Body:
         elif part.opens_as == MESSAGE:
             for child in part.children:
                 subject = field_text(child.fields.get(b"subject", b"")[:LONGEST_SUBJECT])
-                self._add(without_filler(subject), fate)
+                self._add(without_filler(subject), fate, False)
         elif part.opens_as.startswith(b"text/") or part.opens_as == SVG:
             end: index = min(part.end, part.start + self._room)
             self._room -= end - part.start
@@ -128,7 +128,7 @@ class Body:
             self._room -= len(margin)
             is_notice = len(margin) < _A_PAGE // 3 and margin.lower().find(b"mime") >= 0
             if margin and not is_notice:
-                self._add(without_filler(as_utf8(skimmed(margin))), UNSEEN)
+                self._add(without_filler(as_utf8(skimmed(margin))), UNSEEN, True)
                 self._note(PAST_THE_LIMIT if part.is_cut else b"text outside the parts")
 
     @cython.cfunc
@@ -147,7 +147,7 @@ class Body:
         text = without_filler(text)
         if fate != UNSEEN:
             text = self.links.add_text(without_banner(text))
-        self._add(text, fate)
+        self._add(text, fate, False)
 
     @cython.cfunc
     def _without_files(self, content: bytes, fate: index) -> bytes:
@@ -175,7 +175,7 @@ class Body:
         page = Page(source, self._work)
         transcript = page.transcript
         if self._runs is not None:
-            self._runs += [*transcript.runs(), (b"\n\n", False)]
+            self._runs += [*transcript.runs(), (b"\n\n", "shown")]
         self.texts[fate].append(without_banner(transcript.visible()))
         if unseen := transcript.unseen():
             self.texts[UNSEEN].append(unseen)
@@ -193,11 +193,13 @@ class Body:
             self._note(b"a script" if fate == SHOWN else b"a script in an attachment")
 
     @cython.cfunc
-    def _add(self, text: bytes, fate: index) -> None:
+    def _add(self, text: bytes, fate: index, is_margin: cython.bint) -> None:
         if text:
             self.texts[fate].append(text)
             if self._runs is not None:
-                self._runs.append((text + b"\n\n", fate == UNSEEN))
+                is_hidden = is_margin or self._work.left < 0
+                label = "shown" if fate != UNSEEN else "hidden" if is_hidden else "alternative"
+                self._runs.append((text + b"\n\n", label))
 
     @cython.cfunc
     def _note(self, trait: bytes) -> None:

@@ -10,6 +10,7 @@ cdef class Reading:
     cdef readonly list signatures, hiding
     cdef readonly list hops, texts, attached, unseen, links, link_hosts, tags, traits, attachments
     cdef readonly index markup_size
+    cdef bytes _message
 
     cdef _sort_fields(self, list[tuple[bytes, bytes]] fields)
     cdef _decode_fields(self)

@@ -7,6 +7,7 @@ from cython.cimports.crmpy.mail.work import Work
 from cython.cimports.crmpy.native import const_u8p, index
 
 from crmpy.mail.content.body import Body
+from crmpy.mail.mime.authentication import Authentication
 from crmpy.mail.mime.charsets import as_utf8, field_text
 from crmpy.mail.mime.fields import split_message, with_line_feeds
 from crmpy.mail.mime.hops import senders_hops
@@ -57,11 +58,11 @@ class Reading:
     the `markup_size`. `traits` are the shown parts' types and the faults of structure.
     `attachments` has the other parts' names and types, and `hiding` says how text went unseen.
 
-    If `runs` is given, it gets all the text in order, each run with whether it is unseen.
+    If `runs` is given, it gets all the text in order, as `labelled_runs` describes it.
     """
 
-    def __init__(self, message: bytes, runs: list[tuple[bytes, bool]] | None = None) -> None:
-        message = with_line_feeds(message)
+    def __init__(self, message: bytes, runs: list[tuple[bytes, str]] | None = None) -> None:
+        self._message = message = with_line_feeds(message)
         fields, start = split_message(message)
         self._sort_fields(fields)
         self._decode_fields()
@@ -80,6 +81,10 @@ class Reading:
         self.attachments = body.attachments
         self.hidden = body.hidden
         self.markup_size: index = body.markup_size
+
+    def authentication(self) -> Authentication:
+        """What the last receiver's checks found. Each call reads the header for it."""
+        return Authentication(self._message)
 
     def _sort_fields(self, fields: list[tuple[bytes, bytes]]) -> None:
         self.fields: dict[bytes, bytes] = {}
@@ -121,8 +126,16 @@ class Reading:
             fields[b"message-id"] = without_cache_id(fields[b"message-id"])
 
 
+def labelled_runs(message: bytes) -> list[tuple[str, str]]:
+    """The message's text in order, each run with "shown", "hidden" or "alternative".
+
+    The last is for a part that readers pass over, such as the plain text beside a page.
+    """
+    runs: list[tuple[bytes, str]] = []
+    Reading(message, runs)
+    return [(text.decode(errors="replace"), label) for text, label in runs]
+
+
 def text_runs(message: bytes) -> list[tuple[str, bool]]:
     """The message's text in order, each run with whether it is hidden from the reader."""
-    runs: list[tuple[bytes, bool]] = []
-    Reading(message, runs)
-    return [(text.decode(errors="replace"), is_hidden) for text, is_hidden in runs]
+    return [(text, label != "shown") for text, label in labelled_runs(message)]

@@ -53,12 +53,14 @@ class Transcript:
                 return self._unseen.since(start)[: self._amounts[reason]].strip()
         return b""
 
-    def runs(self) -> list[tuple[bytes, bool]]:
-        """All the text in order, each run with whether it is unseen."""
+    def runs(self) -> list[tuple[bytes, str]]:
+        """All the text in order, each run with "shown" or "hidden"."""
         seen, unseen = self.visible(), self.unseen()
         ends = [*self._turns[1:], (0, len(seen), len(unseen))]
         return [
-            (unseen[start[2] : end[2]], True) if start[0] else (seen[start[1] : end[1]], False)
+            (unseen[start[2] : end[2]], "hidden")
+            if start[0]
+            else (seen[start[1] : end[1]], "shown")
             for start, end in zip(self._turns, ends, strict=True)
             if start[1:] != end[1:]
         ]

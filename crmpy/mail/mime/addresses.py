@@ -4,10 +4,10 @@ Give a value as it was sent: once decoded, a display name can pass for an addres
 """
 
 import cython
+from cython.cimports.crmpy.mail.mime.header import past_quoted
 from cython.cimports.crmpy.native import const_u8p, index, u8
 
 QUOTE = cython.declare(u8, 34)
-BACKSLASH = cython.declare(u8, 92)
 # In characters, of a domain that is not ASCII. Punycode takes quadratic time.
 LONGEST_DOMAIN = 100
 LONGEST_ENCODED_WORD = cython.declare(index, 1000)
@@ -47,24 +47,6 @@ def normal_address(address: bytes) -> bytes:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _closed_at(text: const_u8p, size: index, at: index) -> index:
-    """Just past the quoted string or the comment that opens at `at`; 0 if it never closes."""
-    quoted: cython.bint = text[at] == QUOTE
-    depth: index = 1
-    at += 1
-    while at < size and depth:
-        if text[at] == BACKSLASH:
-            at += 1
-        elif quoted:
-            depth -= text[at] == QUOTE
-        else:
-            depth += (text[at] == ord("(")) - (text[at] == ord(")"))
-        at += 1
-    return 0 if depth else at
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
 def _encoded_word_end(text: const_u8p, size: index, at: index) -> index:
     """Just past the `=?charset?q?text?=` at `at`, or 0."""
     marks: index = 0
@@ -92,10 +74,10 @@ def masked(value: bytes) -> bytes:
     while at < size:
         end: index = 0
         if text[at] == QUOTE and quotes_close:
-            end = _closed_at(text, size, at)
+            end = past_quoted(text, size, at)
             quotes_close = end > 0
         elif text[at] == ord("(") and comments_close:
-            end = _closed_at(text, size, at)
+            end = past_quoted(text, size, at)
             comments_close = end > 0
         elif text[at] == ord("="):
             end = _encoded_word_end(text, size, at)

@@ -10,3 +10,4 @@ cdef index first_field(const_u8p text, index size) noexcept
 cdef bint is_named(const_u8p text, index size, index line, bytes name) noexcept
 cdef index next_named(const_u8p text, index size, index line, bytes name) noexcept
 cdef bytes trimmed(const_u8p text, index start, index end)
+cdef index past_quoted(const_u8p text, index size, index at) noexcept

@@ -106,6 +106,22 @@ def next_named(text: const_u8p, size: index, line: index, name: bytes) -> index:
     return -1
 
 
+def past_quoted(text: const_u8p, size: index, at: index) -> index:
+    """Just past the quoted string or the comment that opens at `at`; 0 if it never closes."""
+    is_string: cython.bint = text[at] == ord('"')
+    depth: index = 1
+    at += 1
+    while at < size and depth:
+        if text[at] == ord("\\"):
+            at += 1
+        elif is_string:
+            depth -= text[at] == ord('"')
+        else:
+            depth += (text[at] == ord("(")) - (text[at] == ord(")"))
+        at += 1
+    return 0 if depth else at
+
+
 def trimmed(text: const_u8p, start: index, end: index) -> bytes:
     # An escape opens ISO-2022 text.
     while start < end and text[start] <= SPACE and text[start] != ESCAPE:

@@ -7,4 +7,5 @@ from crmpy.mail.mime.header import line_end as line_end
 from crmpy.mail.mime.header import next_named as next_named
 from crmpy.mail.mime.header import past_envelope as past_envelope
 from crmpy.mail.mime.header import past_mark as past_mark
+from crmpy.mail.mime.header import past_quoted as past_quoted
 from crmpy.mail.mime.header import trimmed as trimmed
