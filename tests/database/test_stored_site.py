@@ -50,7 +50,8 @@ def test_the_history_and_the_quarantine_list_what_they_did(site):
     assert [{key: row[key] for key in before[0]} for row in rows] == before
     listed = crmpy("quarantine", "list", "--db", site / "office").stdout.decode()
     held = [row["detail"] for row in before if row["outcome"] == "quarantined"]
-    assert len(held) == 2 and all(name in listed for name in held)
+    assert len(held) == 2
+    assert all(name in listed for name in held)
 
 
 def test_watch_carries_on_where_it_was(site):

@@ -3,7 +3,7 @@
     cd "$(mktemp -d)" && cp ~/crmpy/tests/letters.py ~/crmpy/tests/stored/make_site.py .
     python make_site.py && tar cJf ~/crmpy/tests/stored/site-N.tar.xz -C site .
 
-It needs redis-server. As it stands it suits 0.2.0, and made site-2.
+It needs redis-server.
 """
 
 import json
@@ -21,7 +21,7 @@ from letters import SMALL, configure, lessons, letter, scores
 from valkey import Valkey
 
 from crmpy import Filter, fleet
-from crmpy.mail.correspondents import sent_digests
+from crmpy.mail.identity.correspondents import sent_digests
 
 SITE = Path("site").absolute()
 SENT = b"From: reader@example.org\nTo: friend@example.net\nMessage-ID: <1@example.org>\n\nHello\n"
