@@ -7,6 +7,7 @@ from crmpy.errors import describe
 from crmpy.history.backlog import Backlog
 from crmpy.server.judge import Findings
 from crmpy.server.log import log
+from crmpy.server.state import ActivityWriter
 from crmpy.verdict import Verdict
 
 LONGEST_VALUE = 200
@@ -46,12 +47,21 @@ class Handling:
 class Reporter:
     def __init__(self, directory: str, count: Count | None) -> None:
         self.backlog = Backlog(directory)
+        self.activity = ActivityWriter(directory)
         self._count = count
+
+    def flush(self) -> None:
+        self.backlog.flush()
+        self.activity.save()
 
     def report(self, handling: Handling) -> None:
         seconds, handling.reported = time.monotonic() - handling.began, True
         log(_line(handling, seconds))
         self._record(handling)
+        if handling.outcome == "deferred":
+            self.activity.note_deferred(handling.detail, handling.detail[:1] == "4")
+        elif handling.verdict:
+            self.activity.note_judged()
         if self._count:
             label = handling.verdict.label if handling.verdict else "none"
             try:

@@ -1,4 +1,4 @@
-"""The server's settings, and the combinations that it refuses to start with."""
+"""The server's options, and the combinations that it refuses to start with."""
 
 import ssl
 from dataclasses import dataclass
@@ -6,53 +6,63 @@ from ipaddress import IPv4Network, IPv6Network, ip_address
 
 from crmpy.errors import SettingsError
 from crmpy.transport.addresses import Address
+from crmpy.transport.tls import tls_for_clients
+from crmpy.transport.tls import tls_for_next_hop as tls_for_next_hop
 
-PROTOCOLS = ("smtp", "lmtp", "spamd", "milter")
+# The listeners that a mail server sends all its mail to.
+MAIL_PROTOCOLS = ("smtp", "lmtp", "spamd", "milter", "http_scan")
+PROTOCOLS = (*MAIL_PROTOCOLS, "http", "metrics")
 
 
 @dataclass(frozen=True)
 class Options:
-    """`crmpy serve --help` describes each and gives its default."""
+    """`crmpy serve --help` describes each."""
 
-    smtp: tuple[Address, ...]
-    lmtp: tuple[Address, ...]
-    spamd: tuple[Address, ...]
-    milter: tuple[Address, ...]
-    metrics: tuple[Address, ...]
-    http: tuple[Address, ...]
-    http_host: tuple[str, ...]
-    pipe: bool | None
-    relay: Address | None
-    xclient: bool
-    after_queue: bool
-    reject_below: float | None
-    quarantine: str | None
-    subject_tag: str | None
-    include_authenticated: bool
-    per_user: bool
-    allow_tell: bool
-    allow: tuple[IPv4Network | IPv6Network, ...]
-    socket_mode: int
-    tls_cert: str | None
-    tls_key: str | None
-    require_tls: bool
-    relay_tls: bool | None
-    relay_ca: str | None
-    workers: int
-    max_size: int
-    max_connections: int
-    idle_timeout: float
-    relay_timeout: float
-    stop_timeout: float
+    smtp: tuple[Address, ...] = ()
+    lmtp: tuple[Address, ...] = ()
+    spamd: tuple[Address, ...] = ()
+    milter: tuple[Address, ...] = ()
+    metrics: tuple[Address, ...] = ()
+    http: tuple[Address, ...] = ()
+    http_scan: tuple[Address, ...] = ()
+    http_host: tuple[str, ...] = ()
+    # A scheme and a host, perhaps with a port, and no slash after them.
+    public_url: str | None = None
+    # In lower case.
+    local_domains: tuple[str, ...] = ()
+    pipe: bool | None = None
+    relay: Address | None = None
+    xclient: bool = False
+    after_queue: bool = False
+    reject_below: float | None = None
+    quarantine: str | None = None
+    subject_tag: str | None = None
+    include_authenticated: bool = False
+    per_user: bool = True
+    allow_tell: bool = False
+    allow: tuple[IPv4Network | IPv6Network, ...] = ()
+    socket_mode: int = 0o600
+    tls_cert: str | None = None
+    tls_key: str | None = None
+    require_tls: bool = False
+    relay_tls: bool | None = None
+    relay_ca: str | None = None
+    workers: int = 1
+    max_size: int = 64 << 20
+    max_connections: int = 256
+    idle_timeout: float = 300
+    relay_timeout: float = 300
+    stop_timeout: float = 60
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if problem := self._address_problem() or self._handling_problem():
             raise SettingsError(problem)
+        self.server_tls()
+        self.client_tls()
 
     @property
     def listeners(self) -> list[tuple[str, Address]]:
-        names = (*PROTOCOLS, "http", "metrics")
-        return [(name, address) for name in names for address in getattr(self, name)]
+        return [(name, address) for name in PROTOCOLS for address in getattr(self, name)]
 
     @property
     def acts_on_spam(self) -> bool:
@@ -65,24 +75,14 @@ class Options:
         return any(address in network for network in self.allow)
 
     def server_tls(self) -> ssl.SSLContext | None:
-        if not self.tls_cert:
-            return None
-        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        try:
-            # With no password given, OpenSSL would ask the terminal for one.
-            context.load_cert_chain(self.tls_cert, self.tls_key, password="")
-        except ssl.SSLError:
-            raise SettingsError(
-                f"{self.tls_cert}: TLS needs a PEM certificate and its key, without a password"
-            ) from None
-        return context
+        return tls_for_clients(self.tls_cert, self.tls_key) if self.tls_cert else None
 
     def client_tls(self) -> ssl.SSLContext | None:
         return tls_for_next_hop(self.relay, self.relay_tls, self.relay_ca) if self.relay else None
 
     def _address_problem(self) -> str | None:
         proxy = self.smtp or self.lmtp
-        if not (proxy or self.spamd or self.milter or self.http or self.pipe):
+        if not (proxy or self.spamd or self.milter or self.http or self.http_scan or self.pipe):
             return "say where to listen: --milter, --smtp, --lmtp, --spamd, --http or --pipe"
         if proxy and not self.relay:
             return "--smtp and --lmtp need --relay, the server that takes the mail next"
@@ -90,11 +90,16 @@ class Options:
             return "--relay needs --smtp or --lmtp, or a --quarantine to release mail from"
         if self.xclient and not proxy:
             return "--xclient needs --smtp or --lmtp"
+        taken: dict[Address, str] = {}
         for name, address in self.listeners:
+            flag = "--" + name.replace("_", "-")
             if not address.is_local and not self.allow:
-                return f"--{name} {address} is open to other hosts: list the clients with --allow"
+                return f"{flag} {address} is open to other hosts: list the clients with --allow"
             if self.relay and address.receives(self.relay):
-                return f"--relay {self.relay} is this server's own --{name} address"
+                return f"--relay {self.relay} is this server's own {flag} address"
+            if address in taken and (address.port or address.path):
+                return f"{taken[address]} and {flag} cannot both listen on {address}"
+            taken[address] = flag
         if proxy and any(network.prefixlen == 0 for network in self.allow):
             return "--allow for every address would make an open relay: list your own networks"
         return None
@@ -105,20 +110,12 @@ class Options:
         if self.reject_below is not None and self.after_queue:
             return "--reject-below with --after-queue would send bounces to forged senders"
         can_stop_mail = self.smtp or self.lmtp or self.milter or self.http
-        if (self.reject_below is not None or self.quarantine) and not can_stop_mail:
-            return "--reject-below and --quarantine are for --smtp, --lmtp, --milter and --http"
+        if self.reject_below is not None and not (can_stop_mail or self.http_scan):
+            return "--reject-below is for --smtp, --lmtp, --milter, --http and --http-scan"
+        if self.quarantine and not can_stop_mail:
+            return "--quarantine is for --smtp, --lmtp, --milter and --http"
         if self.subject_tag and not (self.subject_tag.isascii() and self.subject_tag.isprintable()):
             return "--subject-tag must be printable ASCII"
         if (self.tls_key or self.require_tls) and not self.tls_cert:
             return "--tls-key and --require-tls need --tls-cert"
         return None
-
-
-def tls_for_next_hop(relay: Address, wanted: bool | None, ca: str | None) -> ssl.SSLContext | None:
-    """Mail leaves this host encrypted unless --no-relay-tls says otherwise."""
-    if wanted is False or (relay.is_local and not (wanted or ca)):
-        return None
-    try:
-        return ssl.create_default_context(cafile=ca)
-    except ssl.SSLError:
-        raise SettingsError(f"{ca}: it holds no PEM certificate") from None

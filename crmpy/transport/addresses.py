@@ -10,6 +10,7 @@ from crmpy.errors import SettingsError, UnavailableError
 
 LOOPBACK = "127.0.0.1"
 BACKLOG = 1024
+PROBE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,22 @@ class Address:
         hosts = {LOOPBACK if host == "localhost" else host for host in (self.host, other.host)}
         everywhere = self.host in ("0.0.0.0", "::") and other.is_local
         return self.port == other.port and (len(hosts) == 1 or everywhere)
+
+    def connection_problem(self) -> str:
+        """Why a connection to it fails, or nothing if one can be made."""
+        try:
+            if self.path:
+                with socket.socket(socket.AF_UNIX) as probe:
+                    probe.settimeout(PROBE_SECONDS)
+                    probe.connect(self.path)
+            else:
+                host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(self.host, self.host)
+                socket.create_connection((host, self.port), PROBE_SECONDS).close()
+        except PermissionError:
+            pass  # Closed to this account, which says nothing of its server.
+        except (OSError, UnicodeError) as error:
+            return str(getattr(error, "strerror", None) or error).lower()
+        return ""
 
 
 class Listener:

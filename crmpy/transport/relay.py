@@ -2,9 +2,9 @@
 
 import asyncio
 import socket
+import ssl
 
 from crmpy.errors import UnavailableError
-from crmpy.server.options import Options
 from crmpy.transport.addresses import Address
 from crmpy.transport.smtp_client import Link
 
@@ -30,12 +30,14 @@ async def speaks_lmtp(address: Address) -> bool:
 
 
 class Relay:
-    def __init__(self, address: Address, options: Options) -> None:
+    def __init__(
+        self, address: Address, tls: ssl.SSLContext | None, timeout: float, xclient: bool
+    ) -> None:
         self._address = address
         self._name = own_name().encode()
-        self._tls = options.client_tls()
-        self._timeout = options.relay_timeout
-        self._xclient = options.xclient
+        self._tls = tls
+        self._timeout = timeout
+        self._xclient = xclient
         self.lmtp = False
         self._idle: dict[Link, asyncio.TimerHandle] = {}
         self._extensions: dict[bytes, bytes] | None = None

@@ -22,7 +22,9 @@ def trained(tmp_path_factory):
 
 @pytest.fixture
 def db(trained, tmp_path):
-    return shutil.copytree(trained, tmp_path / "db", ignore=shutil.ignore_patterns("socket"))
+    return shutil.copytree(
+        trained, tmp_path / "db", ignore=shutil.ignore_patterns("socket", "servers")
+    )
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from crmpy import Filter
-from crmpy.cli.serve import command
+from crmpy.cli.serve import _typed, command
 from crmpy.database.files import write_lock
 from crmpy.errors import SettingsError
-from crmpy.server.options import Options
+from crmpy.server.settings import read_options
 from tests.fleet.hosts import Host
 from tests.server.mail import HAM, SPAM, made_up
 from tests.server.support import (
@@ -53,9 +53,8 @@ cli.main()
 
 def options_for(line):
     """What the command would start with. Nothing listens or connects."""
-    choices = command.make_context("serve", line.split()).params
-    del choices["db"]
-    return Options(**choices)
+    context = command.make_context("serve", line.split())
+    return read_options("/nowhere", _typed(context, context.params))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +69,8 @@ def options_for(line):
         ("--smtp 25 --relay localhost:25", "own --smtp address"),
         ("--milter 25 --reject-below 20", "spam's is negative"),
         ("--milter 25 --reject-below -9 --after-queue", "bounces"),
-        ("--spamd 783 --quarantine kept", "are for --smtp"),
+        ("--spamd 783 --quarantine kept", "is for --smtp"),
+        ("--spamd 783 --milter 783", "cannot both listen"),
         ("--milter 25 --subject-tag \x01", "printable ASCII"),
         ("--smtp 25 --relay 26 --require-tls", "need --tls-cert"),
     ],

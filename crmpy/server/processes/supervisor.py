@@ -3,11 +3,12 @@
 import os
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from tempfile import TemporaryDirectory
 
+from crmpy.database.files import remove
 from crmpy.database.location import has_ledger
 from crmpy.filter import Filter
 from crmpy.quarantine import site
@@ -22,6 +23,7 @@ from crmpy.server.processes.children import STOP_SIGNALS, Crew
 from crmpy.server.processes.dispatcher import Dispatcher
 from crmpy.server.processes.helpers import HelperPool
 from crmpy.server.processes.worker import Worker
+from crmpy.server.state import recorded
 from crmpy.transport.addresses import Listener
 
 AWAITED = (*STOP_SIGNALS, signal.SIGCHLD)
@@ -36,7 +38,11 @@ HttpJobMaker = Callable[[Filter, Options, Count | None], SocketJob]
 
 
 def serve(
-    shared: Filter, options: Options, run_command: CommandRunner, http_job: HttpJobMaker | None
+    shared: Filter,
+    options: Options,
+    typed: Mapping[str, object],
+    run_command: CommandRunner,
+    http_job: HttpJobMaker | None,
 ) -> None:
     """Serve until SIGTERM, then finish what is in flight."""
     os.umask(0o077)
@@ -69,6 +75,10 @@ def serve(
         worker = Worker(options, dispatcher, Reporter(shared.directory, count))
 
         listeners = _listen(shared.directory, options, before_workers)
+        named = [(it.protocol, it.address) for it in listeners if it.protocol != "pipe"]
+        record = after_workers.enter_context(
+            recorded(shared.directory, named, options.relay, typed)
+        )
         queues = [judging.workers_end, training.workers_end]
         crew = Crew([*(it.socket for it in listeners), *queues])
         after_workers.callback(crew.stop)
@@ -89,8 +99,11 @@ def serve(
 
         log("listening: " + " ".join(f"{it.protocol}={it.address}" for it in listeners))
         preparation.tell_systemd()
-        while signal.sigwait(AWAITED) == signal.SIGCHLD:
+        while (received := signal.sigwait(AWAITED)) == signal.SIGCHLD:
             crew.replace_the_dead()
+        # Ctrl-C ends a trial by hand, which `crmpy status` should not go on missing.
+        if received == signal.SIGINT and record.path:
+            remove(record.path)
         log("stopping")
 
 

@@ -37,7 +37,9 @@ class Worker:
             "pipe": partial(HandoverConnection, service, greeting),
         }
         if options.relay:
-            self._relay = Relay(options.relay, options)
+            self._relay = Relay(
+                options.relay, options.client_tls(), options.relay_timeout, options.xclient
+            )
             proxy = (service, self._relay, own_name(), options.server_tls())
             self._factories["smtp"] = partial(SmtpConnection, *proxy)
             self._factories["lmtp"] = partial(LmtpConnection, *proxy)
@@ -48,7 +50,7 @@ class Worker:
         try:
             uvloop.run(self._serve(listeners, lifeline))
         finally:
-            self._service.reporter.backlog.flush()
+            self._service.reporter.flush()
 
     async def _serve(self, listeners: list[Listener], lifeline: int) -> None:
         loop = asyncio.get_running_loop()

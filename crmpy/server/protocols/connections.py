@@ -46,6 +46,7 @@ class Service:
             now = time.monotonic()
             for connection in list(self.connections):
                 connection.check_time(now)
+            self.reporter.activity.save(only_if_due=True)
 
     async def drain(self) -> None:
         """Wait for what is in flight."""
