@@ -1,70 +1,77 @@
-"""The routes, and how a failure is shown."""
+"""The pages as an ASGI application: who may reach which, and how a failure is shown."""
 
-from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.responses import Response
+from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from crmpy.errors import CrmpyError, InputError, describe
-from crmpy.server.handling import Count
+from crmpy.filter import Filter
 from crmpy.server.log import fault, log
-from crmpy.web import rspamd
-from crmpy.web.context import Context
+from crmpy.server.options import Options
+from crmpy.user_links import PATH_PREFIX
+from crmpy.web.context import Context, Guarded, visitor_of
 from crmpy.web.guard import Guard
 from crmpy.web.pages import history, marking, message, overview, review, rules, sign_in, users
 from crmpy.web.rendering import render
 
-_PAGES = (overview, history, review, message, marking, users, rules, sign_in)
+_ADMIN_PAGES = (overview, history, review, message, marking, users, rules, sign_in)
 _TITLES = {
     400: "That cannot be used",
     403: "Refused",
     404: "Not found",
     413: "Too large",
-    503: "The filter is not working",
+    503: "This page is not available",
 }
 
 
-def make_app(context: Context, count: Count | None) -> Starlette:
-    routes: list[Route] = rspamd.Rspamd(context, count).routes
-    routes += [route for page in _PAGES for route in page.ROUTES]
-    app = Starlette(
-        routes=routes,
-        middleware=[Middleware(_ShowFailures), Middleware(Guard, context)],
-        exception_handlers={HTTPException: _failure},
-    )
-    app.router.redirect_slashes = False
-    app.state.context = context
-    return app
+def make_app(shared: Filter, options: Options, guarded: Guarded | None = None) -> ASGIApp:
+    """One process must serve it, since notices are kept in memory."""
+    return _Pages(Context(shared, options, guarded or (lambda job, *it: job(shared, *it))))
 
 
-class _ShowFailures:
-    """Outside the guard, so that its refusals are shown like any other."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+class _Pages:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._guard = Guard(context)
+        admin_routes = [route for page in _ADMIN_PAGES for route in page.ROUTES]
+        self._for_admin = Router(admin_routes, redirect_slashes=False)
+        self._for_users = Router([], redirect_slashes=False)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # With "app" in the scope, a router raises its 404 and 405 instead of answering them.
+        scope = {**scope, "app": self, "crmpy.context": self._context}
+        request = Request(scope, receive)
         try:
-            await self._app(scope, receive, send)
+            visitor = scope["crmpy.visitor"] = self._guard.identify(request)
+            if visitor.user:
+                scope["path"] = scope["path"].removeprefix(visitor.base) or "/"
+            elif not (visitor.is_admin or sign_in.is_open(request)):
+                raise HTTPException(401)
+            router = self._for_users if visitor.user else self._for_admin
+            await router(scope, self._guard.within_limit(request, visitor), send)
         except ClientDisconnect:
             pass
         except Exception as error:
-            await _failure(Request(scope), error)(scope, receive, send)
+            await _failure(request, error)(scope, receive, send)
 
 
 def _failure(request: Request, error: Exception) -> Response:
+    visitor = visitor_of(request)
     if isinstance(error, HTTPException):
         code, text = error.status_code, error.detail
+    elif isinstance(error, InputError):
+        code, text = 400, describe(error)
     elif isinstance(error, CrmpyError | OSError):
-        code, text = 400 if isinstance(error, InputError) else 503, describe(error)
+        code, text = 503, describe(error)
+        # The cause names the site's files and servers, which are the administrator's business.
+        if visitor.user or request.scope["path"].startswith(PATH_PREFIX):
+            log(f"a user's page failed: {text}")
+            text = "Try again later, or tell your administrator."
     else:
         code, text = 500, "Something went wrong in crmpy. The server's log says where."
         log(f"internal error: {fault(error)}")
-    if request.scope["path"] in rspamd.PATHS:
-        return JSONResponse({"error": text}, code)
     if code == 401:
         return sign_in.ask(request)
     if text == "Not Found":

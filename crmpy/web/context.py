@@ -1,6 +1,9 @@
 """What the pages share."""
 
 import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 from starlette.requests import Request
 
@@ -9,12 +12,31 @@ from crmpy.filter import Filter
 from crmpy.quarantine.held import Held, Quarantine
 from crmpy.quarantine.site import Site, find_site
 from crmpy.server.options import Options
+from crmpy.user_links import UserLinks
 from crmpy.web.access import Access
+
+# guarded(function, message, *arguments) gives function(shared, message, *arguments). It runs in a
+# helper process, so that a message that hangs or crashes it only raises UnavailableError.
+Guarded = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """Who sent a request: the administrator, a user with a link, or a stranger."""
+
+    is_admin: bool = False
+    # The administrator's cookie. A program that sends the token itself has none.
+    session: str = ""
+    user: str = ""
+    # What the addresses of this visitor's pages start with.
+    base: str = ""
 
 
 class Context:
-    def __init__(self, shared: Filter, options: Options) -> None:
+    def __init__(self, shared: Filter, options: Options, guarded: Guarded) -> None:
         self.shared = shared
+        self.guarded = guarded
+        self.links = UserLinks(shared.directory)
         self.options = options
         self.access = Access(shared.directory)
         self.site = _site(shared.directory, options)
@@ -25,8 +47,13 @@ class Context:
 
 
 def context_of(request: Request) -> Context:
-    context: Context = request.app.state.context
+    context: Context = request.scope["crmpy.context"]
     return context
+
+
+def visitor_of(request: Request) -> Visitor:
+    visitor: Visitor = request.scope.get("crmpy.visitor") or Visitor()
+    return visitor
 
 
 def _site(directory: str, options: Options) -> Site | None:

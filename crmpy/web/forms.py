@@ -9,14 +9,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from crmpy.web.context import context_of
+from crmpy.web.context import context_of, visitor_of
 
 
 def form_route(path: str, handle: Callable[[Request, FormData], Response]) -> Route:
     """For a form of one of our own pages. `handle` runs in a thread."""
 
     async def endpoint(request: Request) -> Response:
-        context, session = context_of(request), request.state.session
+        context, session = context_of(request), visitor_of(request).session
         async with request.form(max_files=1, max_part_size=context.options.max_size) as form:
             if session and not context.access.is_signature("form", session, text(form, "key")):
                 raise HTTPException(403, "That form is out of date. Load its page again.")

@@ -1,6 +1,5 @@
-"""What every request must pass: its client, its Host, its origin, the token and a size limit."""
+"""What every request for a page must pass: its Host, its origin, who sent it, and its size."""
 
-import asyncio
 import socket
 from contextlib import suppress
 from ipaddress import ip_address
@@ -8,91 +7,84 @@ from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Message, Receive
 
-from crmpy.web.context import Context
+from crmpy.user_links import LINK_DAYS, PATH_PREFIX
+from crmpy.web.context import Context, Visitor
 from crmpy.web.rendering import size_text
-from crmpy.web.rspamd import PATHS as RSPAMD_PATHS
 
-OPEN_PATHS = ("/ping", "/sign-in")
 # A form's framing, around a message of the largest size.
 FORM_BYTES = 16 << 10
-# All that is read from someone who has not shown the token.
+USERS_BYTES = 64 << 10
 STRANGERS_BYTES = 4 << 10
 
 
 class Guard:
-    """It raises HTTPException, for the application's handlers to show."""
+    """It refuses by raising HTTPException, before any of the request's body is read."""
 
-    def __init__(self, app: ASGIApp, context: Context) -> None:
-        self._app = app
-        self._access = context.access
-        self._options = options = context.options
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        options = context.options
         names = [socket.gethostname(), *options.http_host, *(it.host for it in options.http)]
+        names.append(urlsplit(getattr(options, "public_url", None) or "").netloc)
         self._names = {"localhost", *map(_host_name, names)} - {""}
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
-        # A Unix socket's clients have no address: its permissions have decided.
-        if request.client and not self._options.allows(request.client.host):
-            raise HTTPException(403, "This client is not allowed. --allow lists those that are.")
+    def identify(self, request: Request) -> Visitor:
         if not self._is_our_host(request):
             raise HTTPException(403, "That is not a name of this server. --http-host adds one.")
         if _is_cross_site(request):
             raise HTTPException(403, "This request came from another site.")
-        limit = self._options.max_size + (0 if scope["path"] in RSPAMD_PATHS else FORM_BYTES)
-        if not self._identify(request):
-            if scope["path"] not in OPEN_PATHS and not self._is_sign_in_link(request):
-                raise HTTPException(401, "The password is the token in the file http-token.")
-            limit = STRANGERS_BYTES
-        await self._app(scope, self._limited(request, receive, limit), send)
+        if request.scope["path"].startswith(PATH_PREFIX):
+            return self._user(request.scope["path"].removeprefix(PATH_PREFIX).partition("/")[0])
+        access, headers = self._context.access, request.headers
+        scheme, _, bearer = headers.get("authorization", "").partition(" ")
+        if access.is_token(headers.get("password") or bearer * (scheme.lower() == "bearer")):
+            return Visitor(is_admin=True)
+        cookie = request.cookies.get(access.cookie_name, "")
+        return Visitor(is_admin=True, session=cookie) if access.is_session(cookie) else Visitor()
+
+    def within_limit(self, request: Request, visitor: Visitor) -> Receive:
+        """The request's `receive`, for no more than this visitor may send."""
+        if visitor.is_admin:
+            stated = self._context.options.max_size
+            limit = stated + FORM_BYTES
+        else:
+            stated = limit = USERS_BYTES if visitor.user else STRANGERS_BYTES
+        too_large = HTTPException(413, f"That is over the limit of {size_text(stated)}.")
+        if int(request.headers.get("content-length", 0)) > limit:
+            raise too_large
+        received = 0
+
+        async def receive() -> Message:
+            nonlocal received
+            message = await request.receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise too_large
+            return message
+
+        return receive
+
+    def _user(self, token: str) -> Visitor:
+        user = self._context.links.user_of(token)
+        # A name that has since become an alias would open the mail of the user whom it stands for.
+        if not user or self._context.shared.for_user(user).user != user:
+            raise HTTPException(
+                403,
+                f"This link no longer works. A link lasts {LINK_DAYS} days, unless it is revoked. "
+                "Use the one in your latest digest, or ask your administrator for a new one.",
+            )
+        return Visitor(user=user, base=PATH_PREFIX + token)
 
     def _is_our_host(self, request: Request) -> bool:
-        """Another name could be a stranger's, pointed here so that their page may read ours."""
+        """Against DNS rebinding, where a stranger points their own name at this address."""
         if (given := request.headers.get("host")) is None:
-            return True  # No browser leaves it out, but rspamc does.
+            return True  # No browser leaves it out.
         name = _host_name(given)
         with suppress(ValueError):
             if ip_address(name).is_loopback or name == (request.scope["server"] or [""])[0]:
                 return True
         return name in self._names
-
-    def _identify(self, request: Request) -> bool:
-        """Sets `state.session`, which is empty for a program that sends the token itself."""
-        headers, request.state.session = request.headers, ""
-        scheme, _, bearer = headers.get("authorization", "").partition(" ")
-        given = headers.get("password") or (bearer if scheme.lower() == "bearer" else "")
-        if request.scope["path"] in RSPAMD_PATHS:
-            return self._access.is_token(given or request.query_params.get("password", ""))
-        cookie = request.cookies.get(self._access.cookie_name, "")
-        if self._access.is_token(given):
-            request.state.admitted = True
-        elif self._access.is_session(cookie):
-            request.state.admitted, request.state.session = True, cookie
-        return hasattr(request.state, "admitted")
-
-    def _is_sign_in_link(self, request: Request) -> bool:
-        token = request.query_params.get("token", "")
-        return request.scope["path"] == "/" and self._access.is_token(token)
-
-    def _limited(self, request: Request, receive: Receive, limit: int) -> Receive:
-        too_large = f"That is over the limit of {size_text(min(limit, self._options.max_size))}."
-        if int(request.headers.get("content-length", 0)) > limit:
-            raise HTTPException(413, too_large)
-        seen = 0
-
-        async def receive_within_limits() -> Message:
-            nonlocal seen
-            try:
-                async with asyncio.timeout(self._options.idle_timeout):
-                    message = await receive()
-            except TimeoutError:
-                raise HTTPException(408, "The rest of the request did not come.") from None
-            if (seen := seen + len(message.get("body", b""))) > limit:
-                raise HTTPException(413, too_large)
-            return message
-
-        return receive_within_limits
 
 
 def _host_name(host: str) -> str:

@@ -35,13 +35,14 @@ def go_back(request: Request, back: str, notice: Notice | None = None) -> Redire
     if notice:
         notice.undo = notice.undo if len(notice.undo) <= MOST_STEPS else []
         packed = urlsafe_b64encode(zlib.compress(json.dumps(asdict(notice)).encode())).decode()
-        signed = context_of(request).access.sign("notice", packed)
+        signed = f"{packed}.{context_of(request).access.signature('notice', packed)}"
         back += f"{'&' if '?' in back else '?'}notice={signed}"
     return RedirectResponse(back, 303)
 
 
 def read_notice(request: Request, signed: str) -> Notice | None:
-    if not (packed := context_of(request).access.verified("notice", signed)):
+    packed, _, signature = signed.rpartition(".")
+    if not context_of(request).access.is_signature("notice", packed, signature):
         return None
     return Notice(**json.loads(zlib.decompress(urlsafe_b64decode(packed))) | {"signed": signed})
 

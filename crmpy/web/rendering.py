@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from crmpy import __version__
-from crmpy.web.context import context_of
+from crmpy.web.context import context_of, visitor_of
 from crmpy.web.notices import notice_in
 
 # Control characters, those that reverse the direction of text, and halves of characters.
@@ -100,12 +100,12 @@ def render(request: Request, name: str, code: int = 200, /, **values: Any) -> HT
         kept = {key: value for key, value in (query | changes).items() if value}
         return f"{quote(path)}?{urlencode(kept)}" if kept else quote(path)
 
-    admitted = hasattr(request.state, "admitted")
+    admitted = visitor_of(request).is_admin
     page = _templates.get_template(f"{name}.html").render(
         admitted=admitted,
         path=path,
         here=here,
-        form_key=access.signature("form", request.state.session) if admitted else "",
+        form_key=access.signature("form", visitor_of(request).session) if admitted else "",
         notice=notice_in(request) if admitted else None,
         **values,
     )

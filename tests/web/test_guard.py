@@ -41,6 +41,14 @@ def test_all_but_ping_needs_the_token(site):
     assert site.token not in site.server.log
 
 
+def test_a_copied_cookie_is_refused_after_signing_out(site):
+    (cookie, key), (other, _) = session(site), session(site)
+    assert site.ask("/sign-out", f"key={key}", Cookie=cookie).status == 303
+    assert [site.ask("/rules", Cookie=it).status for it in (cookie, other)] == [401, 200]
+    restarted = Access(str(site.db))
+    assert [restarted.is_session(it.partition("=")[2]) for it in (cookie, other)] == [False, True]
+
+
 def test_other_hosts_and_sites_are_refused(site):
     for host in "other.example", f"localhost.other.example:{site.port}", "192.0.2.1", "[", "":
         assert site.ask("/", Password=True, Host=host).status == 403

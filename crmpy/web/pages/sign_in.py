@@ -1,14 +1,25 @@
 """Trading the token for a session."""
 
+from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from crmpy.web import forms
 from crmpy.web.access import SESSION_SECONDS
-from crmpy.web.context import context_of
+from crmpy.web.context import context_of, visitor_of
 from crmpy.web.notices import go_back
 from crmpy.web.rendering import render
+
+
+def has_token_in_address(request: Request) -> bool:
+    return context_of(request).access.is_token(request.query_params.get("token", ""))
+
+
+def is_open(request: Request) -> bool:
+    """Whether a stranger may make this request."""
+    path = request.scope["path"]
+    return bool(path == "/sign-in" or (path == "/" and has_token_in_address(request)))
 
 
 def ask(request: Request, back: str = "", wrong: bool = False) -> Response:
@@ -19,9 +30,16 @@ def ask(request: Request, back: str = "", wrong: bool = False) -> Response:
 
 def admit(request: Request, back: str) -> Response:
     access, response = context_of(request).access, go_back(request, back)
-    # Not Strict, with which a link from a mail or a dashboard would ask for the token each time.
+    headers = request.headers
+    scheme = headers.get("x-forwarded-proto") or headers.get("origin", "").partition(":")[0]
     response.set_cookie(
-        access.cookie_name, access.new_session(), SESSION_SECONDS, httponly=True, samesite="lax"
+        access.cookie_name,
+        access.new_session(),
+        SESSION_SECONDS,
+        secure=scheme == "https",
+        httponly=True,
+        # Not Strict, with which a link from a mail or a dashboard would ask for the token again.
+        samesite="lax",
     )
     return response
 
@@ -36,9 +54,11 @@ async def sign_in(request: Request) -> Response:
     return ask(request, back, wrong=True)
 
 
-def sign_out(request: Request, _: object) -> Response:
-    response = go_back(request, "/")
-    response.delete_cookie(context_of(request).access.cookie_name)
+def sign_out(request: Request, _: FormData) -> Response:
+    access, response = context_of(request).access, go_back(request, "/")
+    if session := visitor_of(request).session:
+        access.end_session(session)
+    response.delete_cookie(access.cookie_name)
     return response
 
 
