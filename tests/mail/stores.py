@@ -2,9 +2,11 @@
 
 import bz2
 import gzip
+import json
 import lzma
 import mailbox
 import plistlib
+import re
 import sys
 
 if sys.version_info >= (3, 14):
@@ -114,3 +116,40 @@ STORES = {
     **{f"{name} mbox": _one_file(_plain_entry, pack=pack) for name, pack in PACKERS.items()},
     **{f"{name} Maildir": _file_each("in", "cur/{}:2,S", pack) for name, pack in PACKERS.items()},
 }
+
+
+def summary(entries, changes=b""):
+    """Thunderbird's summary of an IMAP folder, from (Message-ID, flags), and then these changes."""
+    ids = (re.sub(rb"([$)\\])", rb"\\\1", message_id) for message_id, _ in entries)
+    values = b"".join(b"(%X\n    =%b)" % pair for pair in enumerate(ids, 0x100))
+    rows = (
+        b"\n  [%X(^88=%x)(^83^%X)]" % (n + 1, flags, n + 0x100)
+        for n, (_, flags) in enumerate(entries)
+    )
+    return (
+        MORK + b"(80=ns:msg:db:row:scope:msgs:all)(83=message-id)(86=date)(88=flags)\n"
+        b"(AF=imapFlags)(B8=keywords)>\n<%b>\n{1:^80 {(k^96:c)(s=9)} %b}\n"
+        b"{FFFFFFFE:^80 {(k^97:c)(s=9)1:m } 1 }\n%b" % (values, b"".join(rows), changes)
+    )
+
+
+def message_id(message):
+    return re.search(rb"Message-ID: <(.*)>", message)[1]
+
+
+def proton_export(folder, entries, labels=()):
+    """From (message, ids of labels, whether it is unread)."""
+    folder /= "mail_20260301_100000"
+    names = [{"ID": name.lower() * 3, "Name": name, "Path": name, "Type": 3} for name in labels]
+    write(folder / "labels.json", json.dumps({"Version": 1, "Payload": names}).encode())
+    for number, (message, ids, unread) in enumerate(entries):
+        fields = {"LabelIDs": [*ids, "5"], "Unread": int(unread)}
+        write(folder / f"{number}==.eml", message)
+        write(folder / f"{number}==.metadata.json", json.dumps({"Payload": fields}).encode())
+    return folder
+
+
+EXCHANGE_STUB = (
+    b"From: Microsoft Exchange Server\nTo: ann@example.org\n"
+    b"Subject: Retrieval using the IMAP4 protocol failed for the following message: 1\n\n"
+)

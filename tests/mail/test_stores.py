@@ -1,18 +1,22 @@
 import base64
 import gzip
+import lzma
 import os
 import random
 import shutil
 import subprocess
+import zlib
 
 import pytest
 
 from crmpy import Lesson
+from crmpy.errors import InputError
 from crmpy.mail.identity.digest import identity
 from crmpy.mail.stores.compression import unpacked
 from crmpy.mail.stores.mailboxes import list_files, read_file, read_stored
 from crmpy.mail.stores.skips import Failure
 from crmpy.mail.stores.unframing import without_framing
+from crmpy.mail.stores.uploads import read_upload
 from tests.letters import letter, mbox
 from tests.mail import stores
 from tests.mail.stores import PACKERS, STORES, emlx, takeout_entry, thunderbird_entry, write
@@ -283,3 +287,106 @@ def test_a_file_that_the_first_release_learned_whole_is_known_again(tmp_path, fr
     (stored,) = read_stored([write(tmp_path / "1", frame(A))], print)
     assert (stored.message, stored.former) == (A, frame(A))
     assert without_framing(frame(A)) == without_framing(A) == A
+
+
+@pytest.mark.timeout(60)
+def test_a_partial_emlx_with_no_emptied_part_is_read(tmp_path):
+    message = b"X-Apple-Content-Length: 12\n" + b"Received: from one host or another\n" * 15 + A
+    write(tmp_path / "Attachments/1/2/a.png", b"picture")
+    assert taken(write(tmp_path / "Messages/1.partial.emlx", emlx(message)))[0] == [0]
+
+
+@pytest.mark.timeout(60)
+def test_mh_sequences_may_be_long_and_overlap(tmp_path):
+    unseen = b"unseen: 3 2-1" + b" 2-500000" * 100_000
+    for name, data in {"1": A, "2": B, "500001": C, ".mh_sequences": unseen}.items():
+        write(tmp_path / name, data)
+    assert [marks.seen for marks in marks_in(tmp_path)] == [True, False, True]
+
+
+def test_a_file_that_needs_gigabytes_to_unpack_is_refused_by_name(tmp_path):
+    xz = bytearray(lzma.compress(A))
+    xz[16] = 40  # The block header's code for a dictionary of 4 GiB; its checksum follows.
+    xz[20:24] = zlib.crc32(xz[12:20]).to_bytes(4, "little")
+    zstd_with_window_of_2_gib = b"(\xb5/\xfd\0\xa8" + (len(A) << 3 | 1).to_bytes(3, "little") + A
+    for data in xz, zstd_with_window_of_2_gib:
+        found, (why,) = taken(write(tmp_path / "box", data))
+        assert (found, type(why), "needs too much memory" in why) == ([], Failure, True)
+
+
+@pytest.mark.parametrize("name", PACKERS)
+def test_packed_files_may_be_joined(tmp_path, name):
+    padding = bytes(20_000 * (name == "xz"))
+    data = padding.join(PACKERS[name](mbox([it])) for it in (A, C, D)) + padding
+    assert taken(write(tmp_path / "box", data)) == ([0, 2, 3], [])
+
+
+def test_a_proton_export_is_sorted_by_its_labels(tmp_path):
+    entries = zip(MESSAGES, [["0"], ["4"], ["3"], ["6"]], [False] * 4, strict=True)
+    folder = stores.proton_export(tmp_path, entries)
+    assert taken(folder) == ([0, 3], ["marked as Spam", "in Trash"])
+    assert taken(folder, spam=True)[0] == [1]
+    (folder / "labels.json").unlink()
+    (folder / "1==.metadata.json").write_text('{"Payload": []}')
+    found, said = taken(folder)
+    assert (found, type(said[0]), "1==.metadata.json" in said[0]) == ([0, 3], Failure, True)
+
+
+def test_other_json_beside_mail_does_not_make_it_protons(tmp_path):
+    write(tmp_path / "labels.json", b'{"1.eml": "ham"}')
+    assert taken(write(tmp_path / "1.eml", A).parent)[0] == [0]
+
+
+def test_what_stands_in_for_a_message_is_not_learned(tmp_path):
+    placeholder = (
+        b"From: a@example.org\nSubject: [placeholder] x\n\nIt is over the MaxSize limit.\n"
+    )
+    forged = [b"Received: by mx\n" + stores.EXCHANGE_STUB, placeholder.replace(b"It", b"Buy " * 99)]
+    box = write(tmp_path / "box", mbox([stores.EXCHANGE_STUB, placeholder, *forged]))
+    learned = read_file(str(box), lambda *_: None, False)
+    assert [one.message.partition(b"\n")[2] for one in learned] == forged
+
+
+def offline_folder(tmp_path, messages, summary):
+    write(tmp_path / "ImapMail/host/INBOX.msf", summary)
+    return write(tmp_path / "ImapMail/host/INBOX", b"".join(map(thunderbird_entry, messages)))
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_thunderbirds_summary_says_what_an_imap_folder_holds(tmp_path, saved):
+    """The changes are written as Thunderbird writes them."""
+    changes = (
+        b"@$${4{@\n[-1:^80(^88=84)(^83^100)]\n@$$}4}@\n"
+        b"@$${5{@\n<(D2=junk)>[2:^80(^B8^D2)]\n{1:^80 {(k^96:c)(s=9)} -\n  [-3]}\n@$$}5}@\n"
+        b"@$${6{@\n{1:^80 -4 }\n@$$}~~}@\n@$${7{@\n{-1:^80 }"
+    )
+    entries = [(stores.message_id(it), 0x81) for it in MESSAGES]
+    box = offline_folder(tmp_path, MESSAGES, SAVED[saved](stores.summary(entries, changes)))
+    assert taken(box) == ([0, 3], ["marked as Spam", "marked as deleted"])
+    assert [(it.seen, it.flagged) for it in marks_in(box)[::3]] == [(False, True), (True, False)]
+
+
+def test_a_summary_knows_mail_with_an_odd_id_or_none(tmp_path):
+    odd = b"Message-ID:\n <a$b)c@example.org> (x)\nSubject: odd\n\n"
+    dated, bare = b"Date: 2 Mar 2026 10:00 +0000\nSubject: dated\n\n", b"Subject: bare\n\n"
+    text = stores.summary([(b"a$b)c@example.org", 1), (b"md5:x", 0)], b"[2:^80(^86=69a55fa0)]")
+    box = offline_folder(tmp_path, [odd, dated, bare], text.replace(b"c@exa", b"c$40e\\\nxa"))
+    found = [(it.seen, it.may_have_left) for it in marks_in(box)]
+    assert found == [(True, False), (False, False), (None, True)]
+
+
+def test_without_its_summary_an_imap_folder_does_not_say_what_was_read_or_kept(tmp_path):
+    box = offline_folder(tmp_path, [A, C], b"")
+    assert [(it.seen, it.may_have_left) for it in marks_in(box)] == [(None, True)] * 2
+
+
+def test_an_upload_is_read_as_the_file_would_be():
+    box = gzip.compress(thunderbird_entry(A) + thunderbird_entry(B, 9) + thunderbird_entry(C))
+    assert [identity(it) for it in read_upload(box, "../\0\ud800")] == IDENTITIES[::2]
+    assert list(read_upload(emlx(A, 2), "1.partial.emlx")) == [A]
+    assert list(read_upload(b"only some text")) == [b"only some text"]
+    for name in "a.msg", "a.pdf":
+        with pytest.raises(InputError, match=name[2:].upper()):
+            list(read_upload((NOT_MAIL | UNREADABLE)[name], name))
+    with pytest.raises(InputError, match="unpacks to over 1 MiB"):
+        list(read_upload(gzip.compress(A + b"x" * 2**20), "", 2**20))

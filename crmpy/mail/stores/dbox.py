@@ -22,7 +22,8 @@ def refuse_mdbox(name: str) -> None:
         raise InputError("a Dovecot mdbox file; read this account over IMAP")
 
 
-def read_dbox(data: bytes) -> tuple[bytes, Marks]:
+def read_dbox(data: bytes, limit: int) -> tuple[bytes, Marks]:
+    """The message, which may unpack to `limit` bytes, and its time of arrival."""
     start = _START.match(data)
     end = start.end() + int(start[1], 16) if start else 0
     if not start or data[end : end + len(_END)] != _END:
@@ -30,4 +31,4 @@ def read_dbox(data: bytes) -> tuple[bytes, Marks]:
     marks = Marks()
     if received := _RECEIVED.search(data, end):
         marks.date = int(received[1], 16)
-    return unpacked(data[start.end() : end]), marks
+    return unpacked(data[start.end() : end], limit=limit), marks

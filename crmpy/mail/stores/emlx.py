@@ -13,7 +13,9 @@ _LENGTH = re.compile(rb"\s*(\d{1,10}) *\r?\n(?=[!-9;-~]{1,200}:|From )")
 _LIST_START = re.compile(rb"\s*<\?xml")
 _NUMBER = rb"<key>%b</key>\s*<(?:integer|real)>(\d{1,20})"
 # In a partial file, this field stands in the header of each part that was moved out.
-_STUB = re.compile(rb"(?im)^X-Apple-Content-Length:.*\n((?:.*\S.*\n){0,20})\r?\n\s*?(?=^--)")
+_EMPTIED_PART = re.compile(
+    rb"(?im)^X-Apple-Content-Length:.{0,80}+\n((?:[^\r\n].{0,998}+\n){0,20}+)\r?\n\s*+(?=^--)"
+)
 _JUNK, _NOT_JUNK = 1 << 24, 1 << 25
 
 
@@ -39,7 +41,9 @@ def read_emlx(data: bytes, path: str) -> tuple[bytes, Marks]:
         marks.spam = int(flags[1]) & (_JUNK | _NOT_JUNK) == _JUNK
     marks.date = int(date[1]) if date else None
     message = data[start:end]
-    return _with_attachments(message, path) if path.endswith(".partial.emlx") else message, marks
+    return _with_attachments(message, path) if path.lower().endswith(
+        ".partial.emlx"
+    ) else message, marks
 
 
 def _attachment_files(path: str) -> list[str]:
@@ -57,19 +61,20 @@ def _attachment_files(path: str) -> list[str]:
 
 def _with_attachments(message: bytes, path: str) -> bytes:
     """Whole again, as the server had it, if every attachment has been downloaded."""
-    stubs, files = list(_STUB.finditer(message)), _attachment_files(path)
-    if len(stubs) != len(files) or sum(map(os.path.getsize, files)) > LARGEST_MESSAGE // 2:
+    files = _attachment_files(path)
+    parts = list(_EMPTIED_PART.finditer(message)) if files else []
+    if len(parts) != len(files) or sum(map(os.path.getsize, files)) > LARGEST_MESSAGE // 2:
         return message
     pieces: list[bytes] = []
     end = 0
-    for stub, name in zip(stubs, files, strict=True):
-        header = message[message.rfind(b"\n--", 0, stub.start()) : stub.end()].lower()
+    for part, name in zip(parts, files, strict=True):
+        header = message[message.rfind(b"\n--", 0, part.start()) : part.end()].lower()
         with open(name, "rb") as file:
             content = file.read()
         if re.search(rb"encoding:\s*base64", header):
             content = encodebytes(content)
         elif re.search(rb"encoding:\s*quoted", header):
             content = b2a_qp(content)
-        pieces += message[end : stub.start()], stub[1], b"\n", content, b"\n"
-        end = stub.end()
+        pieces += message[end : part.start()], part[1], b"\n", content, b"\n"
+        end = part.end()
     return b"".join([*pieces, message[end:]])

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from stat import S_ISDIR, S_ISREG
 
-from crmpy.mail.stores.marks import MAILDIR_PARTS, folder_at
+from crmpy.mail.stores.directories import MAILDIR_PARTS, directory_at
 from crmpy.mail.stores.skips import OnSkip, failure
 
 STANDARD_INPUT = "-"
@@ -21,7 +21,7 @@ class Named(str):
 
 def list_files(paths: Iterable[str | os.PathLike[str]], on_skip: OnSkip) -> Iterator[str]:
     """With no paths, standard input. A missing path raises before anything is given."""
-    folder_at.cache_clear()
+    directory_at.cache_clear()
     named = [Named(os.fspath(path)) for path in paths] or [Named(STANDARD_INPUT)]
     for path, mode in [(path, _mode(path)) for path in named]:
         if S_ISDIR(mode):
@@ -61,6 +61,7 @@ def _folder_files(folder: str, on_skip: OnSkip) -> Iterator[str]:
     prefix = os.path.join(folder, "")
     parts = [part for part in (*MAILDIR_PARTS, _DBOX_PART) if os.path.isdir(prefix + part)]
     is_apples = prefix.endswith((".mbox/", ".imapmbox/"))
+    is_protons = bool(directory_at(folder.rstrip("/") or "/").proton)
     files, bundles = [], []
     for entry in _entries(folder, on_skip):
         name = entry.name
@@ -70,7 +71,8 @@ def _folder_files(folder: str, on_skip: OnSkip) -> Iterator[str]:
         elif name[0] == ".":
             on_skip(entry.path, "hidden")
         elif _is_file(entry):
-            files.append(entry.path)
+            if not (is_protons and name.endswith(".json")):
+                files.append(entry.path)
         elif is_apples and (
             name == "Messages" or (len(name), name.count("-")) == (_UUID_LENGTH, 4)
         ):

@@ -12,19 +12,20 @@ CHUNK = 1 << 18
 
 # Many writers leave "From " unquoted in a body, so a separator needs more than that word. Either
 # it ends in a date as C's asctime writes it, or it is odd in some way but a header plainly follows.
-_FIELD = rb"[!-9;-~]{1,100}:"
-_DATED = rb"[^\n]{0,300} [A-Z][a-z]{2} [A-Z][a-z]{2} +\d\d? +\d\d?:\d\d[^\n]{0,80}\n"
-_ODD = rb"(?:[^\n]{0,300}\d:\d\d[^\n]{0,80}|\S{0,300}[ \t]*\r?)\n"
+# Each piece is atomic or possessive, so that a line that has matched is never tried again.
+_FIELD = rb"[!-9;-~]{1,100}+:"
+_DATED = rb"(?>[^\n]{0,300} [A-Z][a-z]{2} [A-Z][a-z]{2} ++\d\d? ++\d\d?:\d\d[^\n]{0,80}+\n)"
+_ODD = rb"(?>[^\n]{0,300}\d:\d\d[^\n]{0,80}+\n|\S{0,300}+[ \t]*+\r?\n)"
 _HEADER = (
-    rb"(?i:(?:return-path|received|delivered-to|from|message-id|mime-version|x-[!-9;-~]{1,60}):"
-    rb"|%b[^\n]{0,200}\n(?:[ \t]|%b))" % (_FIELD, _FIELD)
+    rb"(?i:(?:return-path|received|delivered-to|from|message-id|mime-version|x-[!-9;-~]{1,60}+):"
+    rb"|%b[^\n]{0,200}+\n(?:[ \t]|%b))" % (_FIELD, _FIELD)
 )
 _SEPARATOR = rb"\nFrom (?:%b(?:%b|>From |\r?\n)|%b%b)" % (_DATED, _FIELD, _ODD, _HEADER)
 _FORMER_SEPARATOR = rb"\nFrom %b(?:%b|>From |\r?\n)" % (_ODD, _FIELD)
 # git starts a patch with a commit's name and this date, and people paste patches into mail.
 _PATCH = rb"From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001"
 _LONGEST_SEPARATOR = 1024
-_QUOTED_FROM = rb"\n>(>*From )"
+_QUOTED_FROM = rb"\n>(>*+From )"
 # When first needed: most runs meet no mbox.
 _compiled = cache(re.compile)
 

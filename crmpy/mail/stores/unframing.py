@@ -1,6 +1,7 @@
 """The messages in a file of any kind, as a stream."""
 
 import os
+import sys
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from io import BytesIO
@@ -9,11 +10,12 @@ from crmpy.errors import InputError
 from crmpy.mail.mime.header import header_start, starts_with_header
 from crmpy.mail.stores import dbox, emlx
 from crmpy.mail.stores.compression import Read, is_packed, unpacking
+from crmpy.mail.stores.directories import Directory
 from crmpy.mail.stores.folders import Named
 from crmpy.mail.stores.index_files import require_text
-from crmpy.mail.stores.marks import Folder, Stored
+from crmpy.mail.stores.marks import Stored
 from crmpy.mail.stores.mbox import CHUNK, former_piece, is_separator, split_mbox
-from crmpy.mail.stores.mbox_marks import MboxMarks, is_folder_data, thunderbird_marks
+from crmpy.mail.stores.mbox_marks import MboxMarks, is_folder_data
 from crmpy.mail.stores.plain import has_mail_header
 from crmpy.mail.stores.skips import LARGEST_MESSAGE, NotMail, too_large
 
@@ -23,16 +25,21 @@ _EMLX_LINE = b"0123456789 \r"
 _BLANK_LINES = b" \t\r\n"
 
 
-def messages_in(read: Read, path: str, folder: Folder) -> Iterator[Stored]:
-    """Raises NotMail for a file that holds none, and InputError for one that is damaged."""
+def messages_in(
+    read: Read, path: str, directory: Directory, limit: int = sys.maxsize
+) -> Iterator[Stored]:
+    """Raises NotMail for a file that holds none, and InputError for one that is damaged.
+
+    A compressed file may unpack to `limit` bytes.
+    """
     start = read(CHUNK)
     if not is_packed(start):
-        yield from _unframed(start, read, path, folder)
+        yield from _unframed(start, read, path, directory, limit)
         return
     # Version 1 unpacked only gzip, and could take other packed bytes for the message.
     former = None if start.startswith(b"\x1f") else (start := start + read(_LARGEST_FORMER))
-    read = unpacking(start, read)
-    for stored in _unframed(read(CHUNK), read, path, folder):
+    read = unpacking(start, read, limit)
+    for stored in _unframed(read(CHUNK), read, path, directory, limit):
         stored.former, former = former or stored.former, None
         yield stored
 
@@ -42,7 +49,7 @@ def without_framing(kept: bytes) -> bytes:
     if not (is_packed(kept) or emlx.is_emlx(kept, "") or dbox.is_dbox(kept)):
         return kept
     try:
-        return next(messages_in(BytesIO(kept).read, "", Folder("/"))).message
+        return next(messages_in(BytesIO(kept).read, "", Directory(os.devnull))).message
     except InputError:
         return kept
 
@@ -56,7 +63,9 @@ def _whole(start: bytes, read: Read) -> bytes:
     return b"".join(chunks)
 
 
-def _unframed(start: bytes, read: Read, path: str, folder: Folder) -> Iterator[Stored]:
+def _unframed(
+    start: bytes, read: Read, path: str, directory: Directory, limit: int
+) -> Iterator[Stored]:
     name = os.path.basename(path)
     start = start.removeprefix(BOM_UTF8)
     if b"\n" not in start and b"\r\r" in start and starts_with_header(start.lstrip(_EMLX_LINE)):
@@ -64,37 +73,38 @@ def _unframed(start: bytes, read: Read, path: str, folder: Folder) -> Iterator[S
     top = start[start.rfind(b"\n", 0, len(start) - len(start.lstrip(_BLANK_LINES))) + 1 :]
     if dbox.is_dbox(start):
         dbox.refuse_mdbox(name)
-        yield Stored(path, *dbox.read_dbox(data := _whole(start, read)), data)
+        data = _whole(start, read)
+        yield Stored(path, *dbox.read_dbox(data, min(limit, LARGEST_MESSAGE)), data)
     elif emlx.is_emlx(start, name):
         yield Stored(path, *emlx.read_emlx(data := _whole(start, read), path), data)
     elif top.startswith((_MMDF + b"\n", _MMDF + b"\r\n")):
         yield from _marked(_split_mmdf(top, read), path)
-    elif top.startswith(b"From ") and not folder.holds_one(name) and _opens_mbox(top, path):
+    elif top.startswith(b"From ") and not directory.holds_one(name) and _opens_mbox(top, path):
         yield from _marked(split_mbox(top, read), path)
     else:
         if not (starts_with_header(top[header_start(top) :]) and has_mail_header(top)):
             require_text(start, name)
             if not (
-                type(path) is Named or has_mail_header(top) or _is_delivered(top, path, folder)
+                type(path) is Named or has_mail_header(top) or _is_delivered(top, path, directory)
             ):
                 raise NotMail("text with no mail header; name the file to have it read")
         message = _whole(top if starts_with_header(top) else start, read)
         # Version 1 stopped at a line of spaces, and took the header below it for the body.
         spaced = start.lstrip(b"\r\n")[:1] in (b" ", b"\t") and starts_with_header(top)
         former = start[: len(start) - len(top)] + message if spaced else None
-        if folder.is_thunderbirds:
-            yield Stored(path, *thunderbird_marks(message), former)
+        if directory.thunderbird:
+            yield Stored(path, *directory.thunderbird.take(message), former)
         else:
-            yield Stored(path, message, folder.marks(name), former)
+            yield Stored(path, message, directory.marks(name), former)
 
 
 def _opens_mbox(start: bytes, path: str) -> bool:
     return type(path) is Named or is_separator(start) or has_mail_header(start)
 
 
-def _is_delivered(start: bytes, path: str, folder: Folder) -> bool:
+def _is_delivered(start: bytes, path: str, directory: Directory) -> bool:
     """Where only messages are kept, any field will do."""
-    return folder.holds_one(os.path.basename(path)) and starts_with_header(start)
+    return directory.holds_one(os.path.basename(path)) and starts_with_header(start)
 
 
 def _split_mmdf(start: bytes, read: Read) -> Iterator[bytes]:
