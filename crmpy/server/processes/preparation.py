@@ -24,7 +24,6 @@ FILES_FOR_A_WORKER = 256
 # No client should wait for these, nor get a newer release's after an upgrade.
 LOADED_ON_DEMAND = (
     "crmpy.mail.css.calculations",
-    "crmpy.mail.css.lexbor",
     "crmpy.training",
     "html.entities",
 )
