@@ -4,15 +4,9 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
-from crmpy.errors import UnavailableError, describe
+from crmpy.errors import describe
 
 _FIRST_PAUSE = 0.25
-# Providers lock an account that logs in many times a minute.
-_FIRST_PAUSE_IF_THROTTLED = 4.0
-
-
-class Throttled(UnavailableError):
-    """Trouble that may pass, but that a prompt retry would make worse."""
 
 
 def repeat(
@@ -30,8 +24,7 @@ def repeat(
             if describe(error) != complaint:
                 complaint = describe(error)
                 warn(f"{complaint}; trying again until it works")
-            least = _FIRST_PAUSE_IF_THROTTLED if isinstance(error, Throttled) else _FIRST_PAUSE
-            pause = min(max(2 * pause, least), longest_pause)
+            pause = min(max(2 * pause, _FIRST_PAUSE), longest_pause)
             time.sleep(pause)
         else:
             if complaint:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from crmpy.accounts.roles import Role
-from crmpy.errors import InputError
+from crmpy.errors import InputError, SettingsError
+from crmpy.mail.stores.marks import Marks
 
 
 class Folder(NamedTuple):
@@ -18,6 +19,8 @@ class Folder(NamedTuple):
     generation: int | None
     # Changes whenever the contents do. None if that cannot be promised.
     stamp: str | None
+    # Where keys rise with each arrival, no message that is here now has a higher one.
+    last_key: bytes | None = None
 
     @property
     def is_inbox(self) -> bool:
@@ -29,6 +32,24 @@ class MessageRef(NamedTuple):
     key: bytes
     # Where to read it now.
     locator: bytes
+
+
+class Transfer(NamedTuple):
+    """A message that is to be moved."""
+
+    locator: bytes
+    # Its copy in the target folder, if a move that was cut short may have left one.
+    copy: bytes | None = None
+    # If it is going back, the locator that it had in the target folder.
+    old_locator: bytes | None = None
+
+
+class AccountError(SettingsError):
+    """Trouble with a whole account, which lasts until the user takes the next step."""
+
+    def __init__(self, account: str, cause: str, next_step: str) -> None:
+        super().__init__(f"{account}: {cause}: {next_step}")
+        self.cause, self.next_step = cause, next_step
 
 
 class Refused(InputError):
@@ -52,13 +73,19 @@ class Account(Protocol):
     def listing(self, folder: Folder) -> Iterator[MessageRef]:
         """The messages that are not flagged as deleted, perhaps with repeats."""
 
+    def unread_since(self, folder: Folder, start: float) -> Iterator[MessageRef]:
+        """At least those that are unread and came after `start`. `marks` has the last word."""
+
+    def marks(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, Marks]]:
+        """(locator, its flags and its time of arrival)."""
+
     def heads(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
         """(locator, enough of the message for its fingerprint and its recipients)."""
 
     def messages(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
         """(locator, whole message). What will never be mail comes as an empty message."""
 
-    def move_unread(self, folder: Folder, locators: Sequence[bytes], target: Folder) -> list[bytes]:
+    def move_unread(self, folder: Folder, mail: Sequence[Transfer], target: Folder) -> list[bytes]:
         """Move those that nobody has read yet, and give their locators."""
 
     def create_folder(self, name: str) -> None: ...

@@ -58,5 +58,19 @@ IGNORED = _names("""
     drafts, draft, outbox, unsent messages, sendlater, scheduled, templates, starred,
     important, virtual, expunged, quarantine, entwürfe, postausgang, brouillons,
     borradores, bozze, rascunhos, concepten, utkast, kladder, luonnokset, kopie robocze,
-    koncepty, piszkozatok, taslaklar, черновики, 下書き, 草稿, 草稿箱, 임시보관함
+    koncepty, piszkozatok, taslaklar, черновики, 下書き, 草稿, 草稿箱, 임시보관함,
+    snoozed, recovered messages, 病毒文件夹, 广告邮件
+""")
+# What Exchange and iCloud list as folders, though they hold no mail.
+NOT_MAIL = _names("""
+    calendar, contacts, suggested contacts, tasks, notes, journal, conversation history,
+    sync issues, rss feeds, rss subscriptions, kalender, kontakte, aufgaben, notizen,
+    synchronisierungsprobleme, verlauf der unterhaltung, aufgezeichnete unterhaltungen,
+    calendrier, tâches, problèmes de synchronisation, historique des conversations, calendario,
+    contactos, tareas, notas, diario, problemas de sincronización, historial de conversaciones,
+    contatti, attività, note, problemi di sincronizzazione, calendário, contatos, tarefas,
+    problemas de sincronização, contactpersonen, taken, notities, logboek,
+    synchronisatieproblemen, kontakter, uppgifter, anteckningar, kalendarz, kontakty, zadania,
+    notatki, календарь, контакты, задачи, заметки, ошибки синхронизации, 予定表, 連絡先, タスク,
+    メモ, 同期の問題, 日历, 联系人, 任务, 便笺, 同步问题
 """)

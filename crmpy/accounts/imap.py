@@ -1,125 +1,39 @@
 """An IMAP account. Folders are opened read-only and mail is fetched with PEEK, except to file."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from imaplib import IMAP4
 from typing import Any
 
-from crmpy.accounts.account import Folder, MessageRef, Refused, from_modified_utf7
+from crmpy.accounts.account import Folder, Refused, Transfer
+from crmpy.accounts.fingerprint import FINGERPRINT_BODY_BYTES, FINGERPRINT_FIELDS
+from crmpy.accounts.imap_folders import ImapFolders
 from crmpy.accounts.imap_session import Session
-from crmpy.accounts.roles import Chosen, ListedFolder, Role, assign_roles
-from crmpy.errors import SettingsError, UnavailableError
+from crmpy.accounts.roles import Chosen, Role
 from crmpy.mail.splice import STATUS_HEADER
-from crmpy.watch.moves import FINGERPRINT_BODY_BYTES, FINGERPRINT_FIELDS
+from crmpy.mail.stores.marks import Marks
 
-# RFC 2177 lets a server drop a client that idles for 30 minutes.
-_LONGEST_IDLE = 25 * 60
-# imaplib refuses a line of over a megabyte, and a search answers in one line.
-_SEARCH_PAGE = 20_000
 # RFC 7162 asks for commands of under 8 KB.
 _UIDS_PER_COMMAND = 500
 _FETCH_BYTES = 2 << 20
 # Asking for a message that was refused may cost a new login, so not at every scan.
 _REFUSAL_SECONDS = 600
+# With the pauses between them, about five minutes.
+_TRIES_OF_THE_SERVER = 10
 _BODY_START = f"BODY.PEEK[TEXT]<0.{FINGERPRINT_BODY_BYTES}>"
 _FIELDS = f"BODY.PEEK[HEADER.FIELDS ({b' '.join((*FINGERPRINT_FIELDS, STATUS_HEADER)).decode()})]"
-_NO_MAILBOX = {rb"\noselect", rb"\nonexistent"}
 
 Fetched = Iterator[tuple[bytes, dict[bytes, Any]]]
 
 
-class Imap:
+class Imap(ImapFolders):
     def __init__(self, session: Session, chosen: Chosen) -> None:
-        self.name, self.recipient = session.name, session.user
-        self.skipped: dict[str, str] = {}
-        self._session = session
-        self._chosen = chosen
-        # Each folder's name as the server spells it.
-        self._spellings: dict[str, str] = {}
-        # The prefixes of the user's own folders, and of other people's.
-        self._namespaces: tuple[str, tuple[str, ...]] | None = None
+        super().__init__(session, chosen)
         self._refused_until: dict[tuple[str, int], float] = {}
-        self._inbox_as_scanned: tuple[int, int] | None = None
-
-    def close(self) -> None:
-        self._session.close()
-
-    def folders(self) -> list[Folder]:
-        found = self._session.ask(self._list)
-        folders = (
-            Folder(listed.name, *role, None, None)
-            for listed, role in zip(found, assign_roles(found, self._chosen), strict=True)
-            if not _NO_MAILBOX.intersection(listed.marks)
-        )
-        return [it if it.role == Role.IGNORE else self.status(it) for it in folders]
-
-    def _list(self, client: Any) -> list[ListedFolder]:
-        # STATUS may be stale for the open folder.
-        self._close_folder(client)
-        _, foreign = self._namespaces = self._namespaces or _namespaces(client)
-        found = []
-        for marks, separator, spelt in client.list_folders():
-            if not (spelling := _text(spelt)).startswith(foreign):
-                name = from_modified_utf7(spelling)
-                self._spellings[name] = spelling
-                path = tuple(name.split(_text(separator))) if separator else (name,)
-                found.append(ListedFolder(name, path, {mark.lower() for mark in marks}))
-        return found
-
-    def _close_folder(self, client: Any) -> None:
-        """Only ever one that is open read-only: closing any other would expunge it."""
-        if self._session.examined:
-            self._session.examined = None
-            client.close_folder()
-
-    def status(self, folder: Folder) -> Folder:
-        """The folder with its generation and stamp as they are now."""
-
-        def request(client: Any) -> Folder:
-            items = ["UIDVALIDITY", "UIDNEXT", "MESSAGES"]
-            if client.has_capability("CONDSTORE"):
-                items.append("HIGHESTMODSEQ")
-            status = client.folder_status(self._spellings[folder.name], items)
-            if folder.is_inbox:
-                self._inbox_as_scanned = status[b"UIDNEXT"], status[b"MESSAGES"]
-            # Without modification sequences, flagging a message as deleted changes no number.
-            stamp = str(sorted(status.items())) if status.get(b"HIGHESTMODSEQ") else None
-            return folder._replace(generation=status[b"UIDVALIDITY"], stamp=stamp)
-
-        try:
-            return self._session.ask_about_part(request)
-        except Refused as refusal:
-            self.skipped[folder.name] = str(refusal)
-            return folder._replace(generation=None, stamp=None)
-
-    def _select(self, client: Any, folder: Folder, readonly: bool) -> int:
-        self._session.examined = None
-        opened = client.select_folder(self._spellings[folder.name], readonly)
-        if opened[b"UIDVALIDITY"] != folder.generation:
-            self.close()
-            raise UnavailableError(f"{self.name}: {folder.name} was renumbered during the scan")
-        return int(opened[b"EXISTS"])
-
-    def _examine(self, folder: Folder, client: Any) -> int:
-        """Have the folder open read-only, and count its messages."""
-        examined = self._session.examined
-        if not examined or examined[0] != folder.name:
-            examined = self._session.examined = folder.name, self._select(client, folder, True)
-        return examined[1]
-
-    def listing(self, folder: Folder) -> Iterator[MessageRef]:
-        def search(last: int, client: Any) -> list[int]:
-            if not (last := min(last, self._examine(folder, client))):
-                return []
-            return sorted(client.search([f"{max(1, last - _SEARCH_PAGE + 1)}:{last}", "UNDELETED"]))
-
-        count = self._session.ask_about_part(partial(self._examine, folder))
-        # Downwards, since an expunge meanwhile then causes a repeat and not a gap.
-        for last in range(count, 0, -_SEARCH_PAGE):
-            for uid in reversed(self._session.ask_about_part(partial(search, last))):
-                # Padded, so that keys sort as the server stores the mail.
-                yield MessageRef(b"%010d" % uid, b"%d" % uid)
+        # The folder and UID of the last message whose text the server sent.
+        self._last_served: tuple[str, int] | None = None
 
     def fetch(self, folder: Folder, locators: Sequence[bytes], items: Sequence[str]) -> Fetched:
         now = time.monotonic()
@@ -127,29 +41,70 @@ class Imap:
             due = [uid for uid in uids if self._refused_until.get((folder.name, uid), 0) <= now]
             yield from self._fetch_around_refusals(folder, due, items) if due else ()
 
-    def _fetch_around_refusals(
-        self, folder: Folder, uids: list[int], items: Sequence[str]
-    ) -> Fetched:
-        """One bad message fails the whole command, so halve that until the message is alone."""
-
+    def _fetch(self, folder: Folder, uids: list[int], items: Sequence[str], tries: float) -> Any:
         def request(client: Any) -> Any:
             self._examine(folder, client)
             return client.fetch(uids, items)
 
+        answers = self._session.ask_about_part(request, tries)
+        if any(item.startswith("BODY") for item in items):
+            self._last_served = folder.name, uids[-1]
+        return answers
+
+    def _fetch_around_refusals(
+        self, folder: Folder, uids: list[int], items: Sequence[str]
+    ) -> Fetched:
+        """One bad message fails the whole command, so halve that until the message is alone."""
         # Outside the `try`, so that a folder that cannot be opened is not blamed on its mail.
         self._session.ask_about_part(partial(self._examine, folder))
         try:
-            answers = self._session.ask_about_part(request, tries=1 if len(uids) > 1 else 2)
-        except Refused as refusal:
+            answers = self._fetch(folder, uids, items, tries=1)
+        except Refused:
             if half := len(uids) // 2:
                 yield from self._fetch_around_refusals(folder, uids[half:], items)
                 yield from self._fetch_around_refusals(folder, uids[:half], items)
-            else:
-                self._refused_until[folder.name, uids[0]] = time.monotonic() + _REFUSAL_SECONDS
-                self.skipped[f"message {uids[0]} of {folder.name}"] = str(refusal)
-        else:
-            # A server may add news of other messages.
-            yield from ((b"%d" % uid, answers[uid]) for uid in uids if uid in answers)
+                return
+            answers = self._fetch_suspect(folder, uids[0], items)
+        # A server may add news of other messages.
+        yield from ((b"%d" % uid, answers[uid]) for uid in uids if uid in answers)
+
+    def _fetch_suspect(self, folder: Folder, uid: int, items: Sequence[str]) -> Any:
+        """Blame a message only if it fails again just after the server has sent another.
+
+        The reply cannot tell. Yahoo's is the same for throttling and for a damaged message, and
+        Dovecot answers for a file that it cannot read by hanging up.
+        """
+        is_server_well = self._wait_until_served(folder, uid, items)
+        try:
+            return self._fetch(folder, [uid], items, 2 if is_server_well else _TRIES_OF_THE_SERVER)
+        except Refused as refusal:
+            self._refused_until[folder.name, uid] = time.monotonic() + _REFUSAL_SECONDS
+            self.skipped[f"message {uid} of {folder.name}"] = str(refusal)
+            return {}
+
+    def _wait_until_served(self, folder: Folder, suspect: int, items: Sequence[str]) -> bool:
+        """Fetch some other message. False if there is none; Refused if none is served."""
+        served, self._last_served = self._last_served, None
+        if served and served[0] == folder.name and served[1] != suspect:
+            with suppress(Refused):
+                self._fetch(folder, [served[1]], items, math.inf)
+                return True
+
+        def first_and_last(client: Any) -> Any:
+            return client.search(["1,*"]) if self._examine(folder, client) else []
+
+        others = sorted(set(self._session.ask_about_part(first_and_last)) - {suspect})
+        for other in others[:-1]:
+            with suppress(Refused):
+                self._fetch(folder, [other], items, tries=1)
+                return True
+        if others:
+            self._fetch(folder, others[-1:], items, _TRIES_OF_THE_SERVER)
+        return bool(others)
+
+    def marks(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, Marks]]:
+        for locator, parts in self.fetch(folder, locators, ("FLAGS", "INTERNALDATE")):
+            yield locator, marks_of(parts)
 
     def heads(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
         fields = "BODY.PEEK[HEADER]" if folder.role == Role.SENT else _FIELDS
@@ -170,86 +125,64 @@ class Imap:
                 if parts.get(b"BODY[]") is not None:
                     yield locator, parts[b"BODY[]"]
 
-    def move_unread(self, folder: Folder, locators: Sequence[bytes], target: Folder) -> list[bytes]:
-        def request(uids: list[int], client: Any) -> list[int]:
+    def move_unread(self, folder: Folder, mail: Sequence[Transfer], target: Folder) -> list[bytes]:
+        def move(uids: list[int], client: Any) -> list[int]:
             self._select(client, folder, readonly=False)
             unread = client.search(["UID", ",".join(map(str, uids)), "UNSEEN", "UNDELETED"])
-            if unread:
-                self._move(client, unread, target)
-            self._examine(folder, client)
+            if unread and can_move:
+                client.move(unread, self._spellings[target.name])
+            elif uncopied := [uid for uid in unread if uid not in copied]:
+                client.copy(uncopied, self._spellings[target.name])
             return list(unread)
 
-        return [
-            b"%d" % uid
-            for uids in _commandfuls(locators)
-            for uid in self._session.ask_about_part(partial(request, uids), tries=1)
-        ]
+        can_move = self.has_capability("MOVE")
+        copied = set() if can_move else self._already_copied(folder, mail, target)
+        moved = []
+        for uids in _commandfuls([it.locator for it in mail]):
+            unread = self._session.ask_once(partial(move, uids))
+            if unread and not can_move:
+                self._delete(folder, unread, target)
+            moved += [b"%d" % uid for uid in unread]
+        self._session.ask_about_part(partial(self._examine, folder))
+        return moved
 
-    def _move(self, client: Any, uids: list[int], target: Folder) -> None:
-        if client.has_capability("MOVE"):
-            client.move(uids, self._spellings[target.name])
-            return
-        client.copy(uids, self._spellings[target.name])
-        try:
+    def _already_copied(self, folder: Folder, mail: Sequence[Transfer], target: Folder) -> set[int]:
+        """Those whose copy is the same to the last byte, since the original will be deleted."""
+
+        def text(place: Folder, locator: bytes) -> bytes | None:
+            return next((message for _, message in self.messages(place, [locator])), None)
+
+        return {
+            int(locator)
+            for locator, copy, _ in mail
+            if copy and (original := text(folder, locator)) and original == text(target, copy)
+        }
+
+    def _delete(self, folder: Folder, uids: list[int], target: Folder) -> None:
+        def request(client: Any) -> None:
+            self._select(client, folder, readonly=False)
             client.delete_messages(uids, silent=True)
             # A plain EXPUNGE would also destroy whatever the user has flagged.
             if client.has_capability("UIDPLUS"):
                 client.uid_expunge(uids)
-        except IMAP4.abort:
-            raise
-        except IMAP4.error as error:
-            # Not raised, since each new try would make another copy.
-            self.skipped[f"deleting what was copied to {target.name}"] = str(error)
-
-    def create_folder(self, name: str) -> None:
-        def request(client: Any) -> None:
-            own, _ = _namespaces(client)
-            client.create_folder(own + name)
-            # Many mail readers show only these.
-            client.subscribe_folder(own + name)
 
         try:
-            self._session.ask_about_part(request, tries=1)
+            self._session.ask_about_part(request)
         except Refused as refusal:
-            raise SettingsError(f"{self.name}: cannot make a folder {name}: {refusal}") from None
-
-    def wait(self, seconds: float) -> None:
-        self._session.note_success()
-        start = time.monotonic()
-        idled = self._session.ask(partial(self._idle, seconds))
-        # A floor under the rate of scans, however much the server has to say.
-        time.sleep(max(0, start + (min(seconds, 1) if idled else seconds) - time.monotonic()))
-
-    def _idle(self, seconds: float, client: Any) -> bool:
-        if not (self._inbox_as_scanned and client.has_capability("IDLE")):
-            return False
-        try:
-            self._session.examined = None
-            opened = client.select_folder("INBOX", readonly=True)
-            self._session.examined = "INBOX", opened[b"EXISTS"]
-            now = (opened.get(b"UIDNEXT"), opened[b"EXISTS"])
-            # IDLE does not report what happened between the scan and now.
-            if self._inbox_as_scanned == now or None in now:
-                client.idle()
-                client.idle_check(min(seconds, _LONGEST_IDLE))
-                client.idle_done()
-        except IMAP4.abort:
-            raise
-        except IMAP4.error:
-            return False
-        self._close_folder(client)
-        return True
+            # Not raised, since the mail is in the target folder, and trying again will not help.
+            self.skipped[f"deleting what was copied to {target.name}"] = str(refusal)
 
 
-def _text(name: bytes | str) -> str:
-    return name if isinstance(name, str) else name.decode(errors="replace")
-
-
-def _namespaces(client: Any) -> tuple[str, tuple[str, ...]]:
-    if not client.has_capability("NAMESPACE"):
-        return "", ()
-    own, others, shared = ([_text(name) for name, _ in kind or ()] for kind in client.namespace())
-    return own[0] if own else "", tuple(filter(None, others + shared))
+def marks_of(parts: dict[bytes, Any]) -> Marks:
+    """From a message's fetched FLAGS and INTERNALDATE."""
+    flags = [it.decode("latin-1") for it in parts.get(b"FLAGS") or () if isinstance(it, bytes)]
+    system_flags = {flag[1:].lower() for flag in flags if flag.startswith("\\")}
+    marks = Marks()
+    for name in ("seen", "answered", "flagged", "draft", "deleted"):
+        setattr(marks, name, name in system_flags)
+    marks.set_keywords([flag for flag in flags if not flag.startswith("\\")])
+    marks.date = int(arrived.timestamp()) if (arrived := parts.get(b"INTERNALDATE")) else None
+    return marks
 
 
 def _commandfuls(locators: Sequence[bytes]) -> Iterator[list[int]]:

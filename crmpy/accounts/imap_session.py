@@ -1,188 +1,141 @@
-"""A connection to an IMAP server: logging in, and telling passing trouble from lasting."""
+"""A connection to an IMAP server that waits out passing trouble, and then carries on."""
 
-import ipaddress
-import re
-import ssl
+import math
+import time
+from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from imaplib import IMAP4
-from typing import Any, NamedTuple, TypeVar
-from urllib.parse import unquote, urlsplit
+from typing import Any, TypeVar
 
-from imapclient import IMAPClient  # type: ignore[import-untyped]
-
-from crmpy.accounts.account import Refused
-from crmpy.errors import CrmpyError, SettingsError, UnavailableError, describe
-from crmpy.retry import Throttled
+from crmpy.accounts import imap_replies as replies
+from crmpy.accounts.account import AccountError, Refused
+from crmpy.accounts.imap_login import Login, disconnect
+from crmpy.errors import UnavailableError
 
 Answer = TypeVar("Answer")
 
-TIMEOUT_SECONDS = 60
-# RFC 5530's codes, and the words of Gmail, Outlook, Yahoo and Dovecot, which often send none.
-_LASTING = re.compile(r"\[(AUTH\w+FAILED|EXPIRED)\]|password|credentials", re.I)
-_PASSING = re.compile(
-    r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG|OVERQUOTA|THROTTLED)\]|too many|maximum number|"
-    r"try again|temporar|throttl|exceeded|not connected",
-    re.I,
-)
-# Outlook's answer to every command, both while it throttles and if IMAP is turned off.
-_NOT_CONNECTED = "authenticated but not connected"
-# With the pauses between them, about six minutes: longer than throttling usually lasts.
+MOST_LOGINS_IN_A_MINUTE = 10
+# With some to spare, since the server's clock counts and ours does not.
+_MINUTE = 62
+_FIRST_PAUSE_IF_THROTTLED, _LONGEST_PAUSE = 4, 120
+# With the pauses between them, about a minute.
+_TRIES = 8
+# About six minutes: longer than Outlook's throttling usually lasts.
 _MOST_TRIES_NOT_CONNECTED = 8
-# Enough to halve a command's worth of messages down to the one that makes the server hang up.
-_MOST_HANG_UPS_IN_A_ROW = 16
 # The last two come from answers that the client cannot parse.
 _FAILURES = (IMAP4.error, OSError, ValueError, LookupError)
 
 
-class Login(NamedTuple):
-    user: str
-    host: str
-    port: int
-    tls_from_start: bool
-    # None for no TLS at all.
-    tls: ssl.SSLContext | None
-
-
-def parse_login(url: str, ca_file: str | None, tls: bool) -> Login:
-    try:
-        parts = urlsplit(url)
-        secure = parts.scheme == "imaps"
-        port = parts.port or (993 if secure else 143)
-    except ValueError:
-        raise SettingsError("the IMAP address has a bad host or port") from None
-    if parts.password is not None:
-        raise SettingsError("a password in the address would show in `ps`: use --password-file")
-    user = unquote(parts.username or "")
-    extras = parts.path.strip("/") or parts.query or parts.fragment or not user.isprintable()
-    if parts.scheme not in ("imap", "imaps") or not (user and parts.hostname) or extras:
-        raise SettingsError("write the account as imaps://USER@HOST or imap://USER@HOST[:PORT]")
-    if not tls and (secure or not _is_loopback(parts.hostname)):
-        raise SettingsError("--no-tls is only for imap:// on this machine's loopback address")
-    try:
-        context = ssl.create_default_context(cafile=ca_file) if tls else None
-    except OSError as error:
-        raise SettingsError(f"{ca_file}: {describe(error)}") from None
-    return Login(user, parts.hostname, port, secure, context)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _as_astring(user: str) -> str:
-    """imaplib quotes the password, but not the name (RFC 3501, section 9)."""
-    if re.search(r'[(){ %*"\\]', user):
-        return '"' + re.sub(r'(["\\])', r"\\\1", user) + '"'
-    return user
-
-
-def _cause(error: Exception) -> str:
-    return str(error) if isinstance(error, IMAP4.error) else describe(error)
-
-
 class Session:
-    """It connects when first asked something, and again after any trouble."""
+    """It connects when first asked something, and again after any trouble.
 
-    def __init__(self, login: Login, password: Callable[[], str], oauth2: bool) -> None:
-        self.name = f"{login.user}@{login.host}:{login.port}"
-        self.user = login.user
+    A request may be made several times. After `patience` seconds of waiting for one, it raises
+    UnavailableError. `on_wait` is told why it waits.
+    """
+
+    def __init__(self, login: Login, patience: float, on_wait: Callable[[str], None]) -> None:
+        self.name, self.user = login.address.name, login.address.user
         # The folder that is open read-only, and how many messages it had then.
         self.examined: tuple[str, int] | None = None
         self._login = login
-        self._password = password
-        self._oauth2 = oauth2
+        self._patience = patience
+        self._on_wait = on_wait
         self._client: Any = None
-        self._login_is_unproven = self._has_worked = False
-        self._hang_ups = self._tries_not_connected = 0
+        self._logins: deque[float] = deque(maxlen=MOST_LOGINS_IN_A_MINUTE)
+        self._has_worked = False
+        self._tries_not_connected = 0
+        # Of the trouble since the last answer.
+        self._pause = self._waited = self._resume_at = 0.0
+        self._failures = 0
 
     def ask(self, request: Callable[[Any], Answer]) -> Answer:
         """For a request that the whole account depends on."""
         try:
-            return request(self._client or self._connect())
-        except _FAILURES as error:
-            raise self._give_up(error) from None
-
-    def ask_about_part(self, request: Callable[[Any], Answer], tries: int = 2) -> Answer:
-        """For one folder or some messages, so a failure raises Refused.
-
-        Dovecot answers for a file that it cannot read by hanging up, hence the second try.
-        """
-        client = self.ask(lambda client: client)
-        try:
-            answer = request(client)
-        except _FAILURES as error:
-            hung_up = isinstance(error, IMAP4.abort | OSError)
-            hung_up &= not isinstance(error, IMAP4.readonly)
-            self._hang_ups += hung_up
-            broken = isinstance(error, TimeoutError) or self._hang_ups > _MOST_HANG_UPS_IN_A_ROW
-            if broken or _NOT_CONNECTED in str(error):
-                raise self._give_up(error) from None
-            if hung_up:
-                self.close()
-                if tries > 1:
-                    return self.ask_about_part(request, tries - 1)
-            raise Refused(_cause(error)) from None
-        self._hang_ups = 0
-        return answer
-
-    def note_success(self) -> None:
-        """A whole scan has worked, so the next trouble deserves a prompt retry."""
-        self._login_is_unproven, self._has_worked = False, True
-
-    def _give_up(self, error: Exception) -> CrmpyError:
-        self.close()
-        if isinstance(error, ssl.SSLCertVerificationError):
-            return SettingsError(
-                f"{self.name}: the server's certificate was refused: {error.verify_message} "
-                "(--ca-file trusts a private one)"
-            )
-        text = f"{self.name}: {_cause(error)}"
-        self._tries_not_connected += _NOT_CONNECTED in text and not self._has_worked
-        if self._tries_not_connected >= _MOST_TRIES_NOT_CONNECTED:
-            return SettingsError(f"{text}; check the user's name, and that IMAP is turned on")
-        costs_a_login = self._login_is_unproven or _PASSING.search(text)
-        self._login_is_unproven, self._hang_ups = False, 0
-        return Throttled(text) if costs_a_login else UnavailableError(text)
-
-    def _connect(self) -> Any:
-        _, host, port, tls_from_start, tls = self._login
-        password = self._password()
-        client = self._client = IMAPClient(
-            host, port, ssl=tls_from_start, ssl_context=tls, timeout=TIMEOUT_SECONDS
-        )
-        # One name that it could not decode would spoil the whole list of folders.
-        client.folder_encode = False
-        if tls and not tls_from_start:
-            if not client.has_capability("STARTTLS"):
-                self.close()
-                raise SettingsError(f"{self.name}: the server offers no STARTTLS: use imaps://")
-            client.starttls(tls)
-        self._log_in(client, self.user, password)
-        return client
-
-    def _log_in(self, client: Any, user: str, password: str) -> None:
-        self._login_is_unproven = True
-        try:
-            if self._oauth2:
-                client.oauth2_login(user, password)
-            elif (user + password).isascii():
-                client.login(_as_astring(user), password)
-            else:
-                client.plain_login(user, password)
-        except IMAP4.error as error:
-            passing = _PASSING.search(str(error)) and not _LASTING.search(str(error))
-            if passing or "[UNAVAILABLE]" in str(error) or type(error.__context__) is IMAP4.abort:
-                raise
-            # Trying again would get the account locked.
+            return self.ask_about_part(request, math.inf)
+        except Refused as refusal:
             self.close()
-            raise SettingsError(f"{self.name}: the login was refused: {error}") from None
+            raise UnavailableError(f"{self.name}: {refusal}") from None
+
+    def ask_about_part(self, request: Callable[[Any], Answer], tries: float = _TRIES) -> Answer:
+        """For one folder or some messages. Raises Refused if the trouble may be with those.
+
+        A lost connection or a vague refusal uses up a try. Throttling does not.
+        """
+        while True:
+            client = self._connected()
+            try:
+                answer = request(client)
+            except _FAILURES as error:
+                reply, is_lost = replies.reply_in(error), replies.is_connection_lost(error)
+                if is_lost or replies.NOT_CONNECTED in reply:
+                    self.close()
+                if not replies.is_throttling(reply):
+                    tries -= 1
+                    if not tries or not (is_lost or replies.may_pass(reply)):
+                        self._pause = self._waited = self._failures = 0
+                        raise Refused(reply) from None
+                self._back_off(reply, replies.is_throttling(reply))
+            else:
+                self._has_worked = True
+                self._pause = self._waited = self._failures = 0
+                return answer
+
+    def ask_once(self, request: Callable[[Any], Answer]) -> Answer:
+        """For a request that must not be carried out twice, as it may be if the answer is lost."""
+
+        def unless_lost(client: Any) -> Answer:
+            try:
+                return request(client)
+            except _FAILURES as error:
+                if not replies.is_connection_lost(error):
+                    raise
+                self.close()
+                raise UnavailableError(f"{self.name}: {replies.reply_in(error)}") from None
+
+        return self.ask_about_part(unless_lost, tries=1)
+
+    def _connected(self) -> Any:
+        while True:
+            _sleep_until(self._resume_at)
+            if self._client:
+                return self._client
+            if len(self._logins) == MOST_LOGINS_IN_A_MINUTE:
+                _sleep_until(self._logins[0] + _MINUTE)
+            try:
+                self._client = self._login.connect()
+            except _FAILURES as error:
+                reply = replies.reply_in(error)
+                # A server that has never answered is more likely a wrong address.
+                if not (self._has_worked or isinstance(error, IMAP4.error)):
+                    raise UnavailableError(f"{self.name}: {reply}") from None
+                self._back_off(reply, not replies.is_connection_lost(error))
+            finally:
+                self._logins.append(time.monotonic())
+
+    def _back_off(self, reply: str, is_throttled: bool) -> None:
+        """Set when the next try may come: at once after one hitch, then later and later."""
+        self._tries_not_connected += replies.NOT_CONNECTED in reply and not self._has_worked
+        if self._tries_not_connected >= _MOST_TRIES_NOT_CONNECTED:
+            raise AccountError(
+                self.name, reply, "check the user's name, and that IMAP is turned on"
+            )
+        least = _FIRST_PAUSE_IF_THROTTLED if is_throttled else min(self._failures, 1)
+        self._failures += 1
+        self._pause = min(max(2 * self._pause, least), _LONGEST_PAUSE)
+        seconds = replies.seconds_to_wait(reply) or self._pause
+        self._resume_at = time.monotonic() + seconds
+        if self._waited >= self._patience:
+            self._waited = 0
+            raise UnavailableError(f"{self.name}: {reply}")
+        self._waited += seconds
+        if seconds:
+            self._on_wait(f"{self.name}: {reply}; trying again in {math.ceil(seconds)} s")
 
     def close(self) -> None:
-        if self._client is not None:
-            with suppress(OSError):
-                self._client.shutdown()
+        disconnect(self._client)
         self._client = self.examined = None
+
+
+def _sleep_until(deadline: float) -> None:
+    if (seconds := deadline - time.monotonic()) > 0:
+        time.sleep(seconds)

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 
-from crmpy.accounts.account import Folder, MessageRef, Refused, from_modified_utf7
+from crmpy.accounts.account import Folder, MessageRef, Refused, Transfer, from_modified_utf7
 from crmpy.accounts.maildir_files import (
     is_placeholder,
     is_synced_by_mbsync,
@@ -15,6 +15,8 @@ from crmpy.accounts.maildir_files import (
 from crmpy.accounts.roles import Chosen, ListedFolder, assign_roles
 from crmpy.errors import InputError, SettingsError
 from crmpy.mail.stores.compression import is_packed, unpacked
+from crmpy.mail.stores.marks import Folder as MarkReader
+from crmpy.mail.stores.marks import Marks
 from crmpy.mail.stores.plain import has_mail_header
 
 # Mail only ever goes from new to cur, so in this order a listing cannot miss it on the way.
@@ -49,7 +51,7 @@ def _listed(relative: str) -> ListedFolder:
 
 class Maildir:
     def __init__(self, root: str, chosen: Chosen) -> None:
-        self.name = self.recipient = os.path.realpath(os.path.expanduser(root))
+        self.name = self.recipient = root
         os.listdir(self.name)  # A wrong path is not worth waiting for.
         self.skipped: dict[str, str] = {}
         self._chosen = chosen
@@ -85,6 +87,21 @@ class Maildir:
         except OSError as error:
             raise Refused(error.strerror) from None
 
+    def unread_since(self, folder: Folder, start: float) -> Iterator[MessageRef]:
+        return (it for it in self.listing(folder) if b"S" not in split_name(it.locator)[1])
+
+    def marks(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, Marks]]:
+        path = self._paths[folder.name]
+        readers = {part: MarkReader(os.fsdecode(os.path.join(path, part))) for part in _PARTS}
+        for locator in locators:
+            part, name = os.path.split(locator)
+            marks = readers[part].marks(os.fsdecode(name))
+            try:
+                marks.date = int(os.stat(os.path.join(path, locator)).st_mtime)
+            except OSError:
+                continue
+            yield locator, marks
+
     def heads(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
         return self._read(folder, locators, _HEAD_BYTES)
 
@@ -108,17 +125,18 @@ class Maildir:
                 self.skipped[path] = str(error)
                 yield locator, b""
 
-    def move_unread(self, folder: Folder, locators: Sequence[bytes], target: Folder) -> list[bytes]:
+    def move_unread(self, folder: Folder, mail: Sequence[Transfer], target: Folder) -> list[bytes]:
         source, destination = self._paths[folder.name], self._paths[target.name]
         if is_synced_by_mbsync(source) and not is_synced_by_mbsync(destination):
             raise Refused("mbsync does not sync it, and would delete that mail from the server")
         moved = []
-        for locator in locators:
+        # A rename is all or nothing, so it never leaves a copy.
+        for locator, _, old_locator in mail:
             part, name = os.path.split(locator)
             if b"S" in split_name(name)[1]:
                 continue
             try:
-                name = name_after_move(name, source, destination)
+                name = name_after_move(name, source, destination, old_locator or b"")
                 os.rename(os.path.join(source, locator), os.path.join(destination, part, name))
             except FileNotFoundError:
                 continue

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import socket
+import string
 import time
 
 # Where file names cannot hold a colon, programs write ; or ! in its place. Dovecot allows
@@ -23,17 +24,23 @@ def split_name(name: bytes) -> tuple[bytes, bytes]:
     return (name[: found.start()], found[2]) if found else (name, b"")
 
 
-def name_after_move(name: bytes, source: bytes, target: bytes) -> bytes:
+def name_after_move(name: bytes, source: bytes, target: bytes, old_name: bytes) -> bytes:
     """A fresh name for a file that goes from one folder to another.
 
     mbsync and OfflineIMAP keep the server's UID in the name (`,U=2`). In another folder that
     number belongs to another message, and mbsync then deletes ours from the server.
+    A file that goes back regains the keywords of its `old_name` there.
     """
     seconds, microseconds = divmod(time.time_ns() // 1000, 10**6)
     host = re.sub("[^A-Za-z0-9.-]", "_", socket.gethostname())
     unique = f"{seconds}.M{microseconds}P{os.getpid()}R{secrets.token_hex(8)}.{host}".encode()
     info = _INFO.search(name)
-    flags = info[1] + _translate_keywords(info[2], source, target) if info else b""
+    old_keywords = split_name(old_name)[1].translate(None, string.ascii_uppercase.encode())
+    flags = b""
+    if info:
+        flags = info[1] + bytes(
+            sorted({*_translate_keywords(info[2], source, target), *old_keywords})
+        )
     return unique + b"".join(_SIZES.findall(split_name(name)[0])) + flags
 
 

@@ -35,7 +35,7 @@ class ListedFolder(NamedTuple):
     marks: Collection[bytes] = ()
 
 
-# RFC 6154 and RFC 8457. The last two show mail that really lies in other folders.
+# RFC 6154 and RFC 8457. The last three show mail that really lies in other folders.
 _MARKS = {
     rb"\junk": Role.JUNK,
     rb"\trash": Role.TRASH,
@@ -44,6 +44,7 @@ _MARKS = {
     rb"\drafts": Role.IGNORE,
     rb"\flagged": Role.IGNORE,
     rb"\important": Role.IGNORE,
+    rb"\snoozed": Role.IGNORE,
 }
 _USUAL_NAMES = {
     **dict.fromkeys(folder_names.JUNK, Role.JUNK),
@@ -129,6 +130,9 @@ def _role(
     for parent in parents:
         if len(parent) > top and (role := named.get(_typed(".".join(parent)))):
             return role
+    # Only at the very top: Work/Contacts and INBOX/Notes are the user's own.
+    if plain(path[0 if plain(path[0]) == "inbox" else top]) in folder_names.NOT_MAIL:
+        return Role.IGNORE
     usual = [usual_names.get(plain(level)) for level in path[top:]]
     role = next((marked[parent] for parent in parents if parent in marked), usual[0])
     if role == Role.JUNK and path not in marked and len(usual) > 1:

@@ -54,9 +54,7 @@ def _with_password(options: Options) -> Options:
     known = options.has_stored_password or PASSWORD_VARIABLE in os.environ
     if known or not (options.is_imap and has_terminal()):
         return options
-    # This connects to nothing, but refuses an address that holds a password, which we would show.
-    name = options.open_account().name
-    password = click.prompt(f"Password for {printable(name)}", hide_input=True, err=True)
+    password = click.prompt(f"Password for {printable(options.name)}", hide_input=True, err=True)
     return replace(options, typed_password=password)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from crmpy import history
-from crmpy.accounts.account import Account, Folder, Refused
+from crmpy.accounts.account import Account, Folder, Refused, Transfer
 from crmpy.accounts.roles import Role
 from crmpy.errors import DatabaseError, SettingsError
 from crmpy.filter import Filter
@@ -90,7 +90,9 @@ class Filer:
                     continue
                 try:
                     for locators in self._index.to_file(number, role):
-                        moved = self._account.move_unread(folder, locators, target)
+                        moved = self._account.move_unread(
+                            folder, [*map(Transfer, locators)], target
+                        )
                         filed.update(dict.fromkeys(moved, target.name))
                         self._done[f"filed in {target.name}"] += len(moved)
                 except Refused as refusal:

@@ -2,10 +2,11 @@
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from crmpy.accounts.account import Account
+from crmpy.accounts.imap_address import parse_address
 from crmpy.accounts.maildir import Maildir
 from crmpy.accounts.roles import Chosen, Role
 from crmpy.errors import SettingsError, UnavailableError
@@ -51,15 +52,27 @@ class Options:
     def filed_roles(self) -> list[Role]:
         return [Role.JUNK] * self.file_spam + [Role.UNSURE] * self.file_unsure
 
-    def open_account(self) -> Account:
+    @property
+    def name(self) -> str:
+        """The account's, which is the same however it is spelt. It never holds a password."""
+        if self.is_imap:
+            return parse_address(self.account, self.tls).name
+        return os.path.realpath(os.path.expanduser(self.account))
+
+    def open_account(
+        self, on_wait: Callable[[str], None] = lambda _: None, patience: float = 3600
+    ) -> Account:
+        """A server's trouble is waited out for `patience` seconds, and `on_wait` is told why."""
         if not self.is_imap:
-            return Maildir(self.account, self.chosen)
+            return Maildir(self.name, self.chosen)
         # imapclient and ssl would double the time of a Maildir's `watch --once`.
         from crmpy.accounts.imap import Imap
-        from crmpy.accounts.imap_session import Session, parse_login
+        from crmpy.accounts.imap_login import Login
+        from crmpy.accounts.imap_session import Session
 
-        login = parse_login(self.account, self.ca_file, self.tls)
-        return Imap(Session(login, self.password, self.oauth2), self.chosen)
+        address = parse_address(self.account, self.tls)
+        login = Login(address, self.password, self.oauth2, self.tls, self.ca_file)
+        return Imap(Session(login, patience, on_wait), self.chosen)
 
     def password(self) -> str:
         """Asked for at each login, so that a command can hand out a fresh token."""

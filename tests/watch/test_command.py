@@ -10,8 +10,8 @@ import sys
 import pytest
 
 from crmpy import Filter
-from crmpy.accounts import imap as imap_module
-from crmpy.accounts.imap_session import parse_login
+from crmpy.accounts import imap_folders
+from crmpy.accounts.imap_address import parse_address
 from crmpy.errors import SettingsError
 from crmpy.fleet.replica import ledger_head
 from tests.server.support import wait_until
@@ -93,7 +93,7 @@ def test_a_change_in_the_inbox_ends_the_wait(imap, background, tmp_path):
 
 def test_a_server_with_no_extensions(tmp_path, monkeypatch):
     monkeypatch.setenv("CRMPY_IMAP_PASSWORD", PASSWORD)
-    monkeypatch.setattr(imap_module, "_SEARCH_PAGE", 2)
+    monkeypatch.setattr(imap_folders, "_SEARCH_PAGE", 2)
     with running_dovecot("imap_capability = IMAP4rev1") as old, Filter.open(tmp_path) as learner:
         box = with_usual_folders(ImapReader(old))
         watch = Watch(box, learner)
@@ -154,7 +154,7 @@ def test_no_password_goes_to_a_server_without_tls(tmp_path, monkeypatch):
         assert "user=<ann>" not in plain.log.read_text()
     # Parsing alone, which connects to nothing.
     with pytest.raises(SettingsError, match="loopback"):
-        parse_login("imap://ann@mail.invalid", None, tls=False)
+        parse_address("imap://ann@mail.invalid", tls=False)
 
 
 def test_the_watch_table(maildir, tmp_path):

@@ -3,19 +3,16 @@
 import bz2
 import gzip
 import re
-import socketserver
 import sqlite3
 import tarfile
-import threading
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from crmpy import Filter, retry
+from crmpy import Filter
 from crmpy.database.maintenance.backup import back_up
-from crmpy.errors import DatabaseError, SettingsError
+from crmpy.errors import DatabaseError
 from tests.servers import PASSWORD
 from tests.watch.conftest import running_dovecot, with_usual_folders
 from tests.watch.mailboxes import FOLDERS, SPAMMY, ImapReader, MaildirReader, mail
@@ -148,71 +145,3 @@ def test_an_index_of_format_1_opens_whole(box, watch, tmp_path):
     box.move("plain", "INBOX", "Junk")
     box.move("junked", "Junk", "INBOX")
     assert watch() == [("half", "spam"), ("junked", "ham"), ("plain", "spam")]
-
-
-@contextmanager
-def mock_server(answer):
-    """A mock, since no server that can be installed gives these replies."""
-
-    class Handler(socketserver.StreamRequestHandler):
-        def handle(self):
-            self.wfile.write(b"* OK ready\r\n")
-            for line in self.rfile:
-                tag, command = line.decode().split()[:2]
-                server.logins += command == "LOGIN"
-                untagged = "* CAPABILITY IMAP4rev1\r\n" if command == "CAPABILITY" else ""
-                reply = "OK done" if untagged else answer(command, server.logins)
-                self.wfile.write(f"{untagged}{tag} {reply}\r\n".encode())
-
-    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
-        server.logins = 0
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-
-
-def follow_until_it_stops(answer, tmp_path, monkeypatch):
-    """The error that ended it, and the pauses before that."""
-    pauses = []
-
-    def pause(seconds):
-        pauses.append(seconds)
-        assert len(pauses) < 20
-
-    monkeypatch.setattr(retry, "time", SimpleNamespace(sleep=pause))
-    monkeypatch.setenv("CRMPY_IMAP_PASSWORD", PASSWORD)
-    with mock_server(answer) as server, Filter.open(tmp_path) as learner:
-        options = {"account": f"imap://ann@127.0.0.1:{server.server_address[1]}", "tls": False}
-        watch = Watch(SimpleNamespace(options=options), learner)
-        with watch.open() as watcher, pytest.raises(SettingsError) as ending:
-            watcher.follow()
-        assert server.logins == len(pauses) + 1
-    return str(ending.value), pauses
-
-
-@pytest.mark.parametrize(
-    "refusal",
-    [
-        "NO [ALERT] Too many simultaneous connections. (Failure)",
-        "NO [LIMIT] LOGIN Rate limit hit.",
-        "NO Server busy, try again later",
-    ],
-)
-def test_a_passing_refusal_is_retried_and_a_real_one_is_not(refusal, tmp_path, monkeypatch):
-    def answer(_, logins):
-        return refusal if logins < 4 else "NO [AUTHENTICATIONFAILED] Wrong; try again"
-
-    ending, pauses = follow_until_it_stops(answer, tmp_path, monkeypatch)
-    assert "login was refused" in ending
-    assert pauses == [4, 8, 16]
-
-
-def test_a_mailbox_that_never_connects_is_given_up_slowly(tmp_path, monkeypatch):
-    def answer(command, _):
-        return "OK done" if command == "LOGIN" else "BAD User is authenticated but not connected."
-
-    ending, pauses = follow_until_it_stops(answer, tmp_path, monkeypatch)
-    assert "IMAP is turned on" in ending
-    assert pauses == [4, 8, 16, 32, 64, 120, 120]
