@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Sequence
+from copy import copy
 
 from crmpy.accounts.account import Folder, MessageRef, Refused, Transfer, from_modified_utf7
 from crmpy.accounts.maildir_files import (
@@ -15,7 +16,7 @@ from crmpy.accounts.maildir_files import (
 from crmpy.accounts.roles import Chosen, ListedFolder, assign_roles
 from crmpy.errors import InputError, SettingsError
 from crmpy.mail.stores.compression import is_packed, unpacked
-from crmpy.mail.stores.marks import Folder as MarkReader
+from crmpy.mail.stores.directories import Directory
 from crmpy.mail.stores.marks import Marks
 from crmpy.mail.stores.plain import has_mail_header
 
@@ -92,10 +93,10 @@ class Maildir:
 
     def marks(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, Marks]]:
         path = self._paths[folder.name]
-        readers = {part: MarkReader(os.fsdecode(os.path.join(path, part))) for part in _PARTS}
+        directories = {part: Directory(os.fsdecode(os.path.join(path, part))) for part in _PARTS}
         for locator in locators:
             part, name = os.path.split(locator)
-            marks = readers[part].marks(os.fsdecode(name))
+            marks = copy(directories[part].marks(os.fsdecode(name)))
             try:
                 marks.date = int(os.stat(os.path.join(path, locator)).st_mtime)
             except OSError:

@@ -204,7 +204,7 @@ def open_watcher(
     spam_filter: Filter, options: Options, report: Report, warn: Report
 ) -> Iterator[Watcher]:
     with (
-        closing(options.open_account()) as account,
+        closing(options.open_account(warn, 360)) as account,
         closing(IndexFile(spam_filter.directory, account.name, spam_filter.user)) as index_file,
     ):
         yield Watcher(account, index_file, spam_filter, options, report, warn)
