@@ -6,22 +6,28 @@ where it is used.
 
 from __future__ import annotations
 
+from crmpy import engines
+from crmpy.arguments import as_bytes, as_flag
 from crmpy.database import configuration
 from crmpy.database.location import has_ledger, locate, user_directory, user_name, users
 from crmpy.database.read.reader import Readers
+from crmpy.database.user_rules import NO_RULES, RuleLists, read_user_rules
 from crmpy.errors import InputError
 from crmpy.settings import Recipe, Settings
+from crmpy.verdict import unscored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections import Counter
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Iterator
     from typing import Any, Self, TypeVar
 
     from _typeshed import StrPath
 
+    from crmpy.arguments import Mail
     from crmpy.database.lesson import Lesson
     from crmpy.database.read.snapshot import Snapshot
+    from crmpy.mail.rule_lists import RuleChange
     from crmpy.training import Training
     from crmpy.verdict import Evidence, Verdict
 
@@ -31,19 +37,22 @@ if TYPE_CHECKING:
 _JUDGED_AT_ONCE = 64
 
 
-def _as_bytes(message: bytes) -> bytes:
-    if isinstance(message, str):
-        raise TypeError("a message is bytes, as read from a file opened with 'rb', not str")
-    return message if type(message) is bytes else bytes(memoryview(message))
-
-
-def _lesson(message: bytes, spam: bool | None) -> Lesson:
+def _lesson(message: Mail, spam: bool | None) -> Lesson:
     from crmpy.database.lesson import Lesson
 
-    message = _as_bytes(message)
+    message = as_bytes(message)
     if not message or message.isspace():
         raise InputError("the message is empty")
     return Lesson(message, spam)
+
+
+def _checked(lessons: Iterable[Lesson]) -> Iterator[Lesson]:
+    from crmpy.database.lesson import Lesson
+
+    for lesson in lessons:
+        if not isinstance(lesson, Lesson):
+            raise TypeError(f"give each as Lesson(message, spam), not {type(lesson).__name__}")
+        yield lesson
 
 
 def _changed(outcomes: Counter[str]) -> bool:
@@ -59,85 +68,146 @@ class Filter:
     then, classifying raises DatabaseError. With a user, it reads and trains that user's layer.
     """
 
-    def __init__(self, db: StrPath | None = None, user: str | None = None) -> None:
+    def __init__(
+        self, db: StrPath | None = None, user: str | None = None, *, create: bool = True
+    ) -> None:
         self.directory = locate(db)
         self._name = None if user is None else user_name(user)
-        # These three are shared with what `for_user` gives.
+        self._follows_aliases = True
+        self._teacher: str | None = None
+        self._may_create = as_flag(create, "create")
+        # These three are shared with what `for_user` and `taught_by` give.
         self._aliases = configuration.CurrentAliases(self.directory)
         self._readers = Readers(self.directory)
         self._trainings: list[Training] = []
+        if not create:
+            self._require_database()
 
     @classmethod
-    def open(cls, db: StrPath | None = None, user: str | None = None) -> Self:
-        """The database in `db`, else in $CRMPY_DB, else in $XDG_DATA_HOME/crmpy."""
-        return cls(db, user)
+    def open(
+        cls, db: StrPath | None = None, user: str | None = None, *, create: bool = True
+    ) -> Self:
+        """The database in `db`, else in $CRMPY_DB, else in $XDG_DATA_HOME/crmpy.
+
+        With `create=False`, a missing database is an error, now and at every training.
+        """
+        return cls(db, user, create=create)
 
     @classmethod
     def create(cls, db: StrPath | None = None, recipe: Recipe | None = None) -> Self:
         """A new database. One that exists already is an error."""
         from crmpy.database.write.creation import create
 
+        if not isinstance(recipe, Recipe | None):
+            raise TypeError(f"recipe must be a Recipe, as in Recipe('osb'), not {recipe!r:.80}")
         create(locate(db), recipe or Recipe())
         return cls(db)
 
-    def for_user(self, user: str) -> Self:
-        """The same database under one user's own training. It shares what this one has open."""
-        theirs = object.__new__(type(self))
-        vars(theirs).update(vars(self), _name=user_name(user))
-        return theirs
+    def _require_database(self) -> None:
+        self._readers.consult(None, lambda snapshot: None, False)
+
+    def _copy(self, **changes: object) -> Self:
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **changes)
+        return copy
+
+    def for_user(self, user: str, *, exact: bool = False) -> Self:
+        """The same database under one user's own training. It shares what this one has open.
+
+        With `exact`, an alias stands for itself, as it did before it was made an alias.
+        """
+        return self._copy(_name=user_name(user), _follows_aliases=not exact, _teacher=None)
+
+    def taught_by(self, name: str | None, *, own_layer: bool) -> Self:
+        """Where this person's training goes. It never creates a database.
+
+        That is their layer, with `own_layer`, if they can have one. Otherwise it is the shared
+        model, with them named as the teacher.
+        """
+        shared = self._copy(_name=None, _teacher=None, _may_create=False)
+        try:
+            theirs = shared.for_user(name) if name else shared
+        except InputError:  # It cannot name a layer, but its mail is still mail.
+            return shared
+        if own_layer and engines.has_layers(self.settings.recipe):
+            return theirs
+        return shared._copy(_teacher=theirs.user)
 
     @property
     def user(self) -> str | None:
         """Whose layer this is. For an alias, that is the user whom it stands for."""
-        return self._name and self._aliases.resolve(self._name)
+        if self._name and self._follows_aliases:
+            return self._aliases.resolve(self._name)
+        return self._name
 
     # Judging
 
     def _consult(self, ask: Callable[[Snapshot], Answer], upgrade: bool = False) -> Answer:
         return self._readers.consult(self.user, ask, upgrade)
 
-    def classify(self, message: bytes) -> Verdict:
-        message = _as_bytes(message)
-        return self._consult(lambda snapshot: snapshot.classify(message), upgrade=True)
+    def _own_rules(self) -> RuleLists:
+        return read_user_rules(self.directory, user) if (user := self.user) else NO_RULES
 
-    def classify_many(self, messages: Iterable[bytes]) -> list[Verdict]:
+    def prepare(self) -> None:
+        """Open the model now, and upgrade it if need be, so that the next verdict is quick."""
+        self._consult(lambda snapshot: None, upgrade=True)
+
+    def classify(self, message: Mail) -> Verdict:
+        raw, own = as_bytes(message), self._own_rules()
+        return self._consult(lambda snapshot: snapshot.policy.classify(raw, own), upgrade=True)
+
+    def classify_many(self, messages: Iterable[Mail]) -> list[Verdict]:
         """The verdicts in order, somewhat faster than one by one."""
-        waiting = list(map(_as_bytes, messages))
+        if isinstance(messages, bytes | bytearray | str) or hasattr(messages, "as_bytes"):
+            raise TypeError("classify_many takes a list of messages; for one, use classify")
+        waiting, own = list(map(as_bytes, messages)), self._own_rules()
         verdicts: list[Verdict] = []
 
         def judge_next(snapshot: Snapshot) -> list[Verdict]:
             group = waiting[len(verdicts) : len(verdicts) + _JUDGED_AT_ONCE]
-            return list(map(snapshot.classify, group))
+            return [snapshot.policy.classify(message, own) for message in group]
 
         while len(verdicts) < len(waiting):
             verdicts += self._consult(judge_next, upgrade=True)
         return verdicts
 
-    def explain(self, message: bytes) -> list[Evidence]:
+    def classify_unscored(self, message: Mail, why: str = "") -> Verdict:
+        """For a message that broke the classifier: its rule's verdict, or else unsure."""
+        raw, own = as_bytes(message), self._own_rules()
+        return self._consult(lambda snapshot: snapshot.policy.classify(raw, own, unscored(why)))
+
+    def explain(self, message: Mail) -> list[Evidence]:
         """The words and properties behind the score, heaviest first."""
-        message = _as_bytes(message)
-        return self._consult(lambda snapshot: snapshot.explain(message), upgrade=True)
+        raw = as_bytes(message)
+        return self._consult(lambda snapshot: snapshot.policy.explain(raw), upgrade=True)
+
+    def trusts_sender(self, message: Mail) -> bool:
+        """Whether the sender is a correspondent, or has a record of good mail."""
+        raw = as_bytes(message)
+        return self._consult(lambda snapshot: snapshot.model.trusts_sender(raw), upgrade=True)
 
     # Training
 
     @property
     def _training(self) -> Training:
+        if not self._may_create:
+            self._require_database()
         if not self._trainings:
             from crmpy.training import Training
 
             self._trainings.append(Training(self.directory))
         return self._trainings[0]
 
-    def train(self, message: bytes, spam: bool, by: str | None = None) -> bool:
+    def train(self, message: Mail, spam: bool, by: str | None = None) -> bool:
         """Learn or relabel a message, durably. False if it had this label already."""
-        return _changed(self.submit([_lesson(message, bool(spam))], by=by))
+        return _changed(self.submit([_lesson(message, as_flag(spam, "spam"))], by=by))
 
-    def forget(self, message: bytes, everywhere: bool = False) -> bool:
+    def forget(self, message: Mail, everywhere: bool = False) -> bool:
         """Take away a message's effect and its stored content. False if it was never trained.
 
         `everywhere` does so in the shared database and in every user's layer.
         """
-        lessons = [_lesson(message, None)]
+        lessons, everywhere = [_lesson(message, None)], as_flag(everywhere, "everywhere")
         return _changed(self.forget_everywhere(lessons) if everywhere else self.submit(lessons))
 
     def submit(
@@ -155,6 +225,7 @@ class Filter:
         Without `erase_history`, forgetting leaves the message in the history of verdicts.
         With more `cores`, it forks helpers; the model comes out the same.
         """
+        lessons, by = _checked(lessons), by or self._teacher
         return self._training.submit(self.user, lessons, relabel, by, erase_history, cores)
 
     def forget_everywhere(self, lessons: Iterable[Lesson]) -> Counter[str]:
@@ -200,25 +271,36 @@ class Filter:
         return users(self.directory)
 
     def remove_user(self, name: str) -> bool:
-        """Erase a user's layer, reports and history. False if there was nothing to erase."""
-        # A layer may be older than the setting that made its name an alias.
-        if not has_ledger(user_directory(self.directory, name := user_name(name))):
-            name = self._aliases.resolve(name)
-        return self._training.remove_user(name)
+        """Erase the layer, rules, reports and history under this very name, never its alias's.
 
-    def add_rule(self, kind: str, rule: str) -> bool:
-        """Add to crmpy.toml's "allow" or "deny" list. False if it was there."""
-        return self._edit_rule(kind, rule, True)
+        The user's links stop working. False if there was nothing to erase.
+        """
+        from crmpy.user_links import UserLinks
+
+        had_links = UserLinks(self.directory).revoke(name := user_name(name))
+        return self._training.remove_user(name) or had_links
+
+    def rules(self) -> dict[str, list[str]]:
+        """The "allow" and "deny" lists: the site's, or with a user, that user's own."""
+        from crmpy.database import editing
+
+        return editing.read_rules(self.directory, self.user)
+
+    def add_rule(self, kind: str, rule: str) -> RuleChange:
+        """Put a rule, in its normal form, in one of those lists, and take it out of the other."""
+        from crmpy.database import editing
+
+        change = editing.add_rule(self.directory, self.user, kind, rule)
+        self._readers.close()  # So that it holds for the very next message.
+        return change
 
     def remove_rule(self, kind: str, rule: str) -> bool:
-        return self._edit_rule(kind, rule, False)
+        """False if it was not there."""
+        from crmpy.database import editing
 
-    def _edit_rule(self, kind: str, rule: str, present: bool) -> bool:
-        from crmpy.database.editing import edit_rule
-
-        edited = edit_rule(self.directory, kind, rule, present)
-        self._readers.close()  # So that it holds for the very next message.
-        return edited
+        removed = editing.remove_rule(self.directory, self.user, kind, rule)
+        self._readers.close()
+        return removed
 
     @property
     def settings(self) -> Settings:

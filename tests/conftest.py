@@ -10,6 +10,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from tests import faults
 from tests.support import NOBODY, ROOT, unavailable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -67,6 +68,14 @@ def open_folder():
     with tempfile.TemporaryDirectory() as name:
         os.chown(name, -1, NOBODY)
         yield Path(name)
+
+
+@pytest.fixture
+def faulty_classifier(tmp_path, monkeypatch):
+    """See tests/faults.py."""
+    faults.inject(monkeypatch.setattr)
+    for name, value in faults.environment(tmp_path / "injected").items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

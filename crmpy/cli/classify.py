@@ -1,5 +1,4 @@
 import sys
-from collections.abc import Iterator
 from json import dumps
 
 import click
@@ -10,17 +9,19 @@ from crmpy.cli.progress import track
 from crmpy.cli.reading import Skips
 from crmpy.errors import printable
 from crmpy.filter import Filter
-from crmpy.gateways.bulk import Judged, classify_all
+from crmpy.gateways.bulk import Judged, classify_files
 
 
 def _json_line(judged: Judged) -> str:
-    source, label, pr, reason = judged
+    source, label, pr, reason, _ = judged
     more = f', "reason": {dumps(reason)}' if reason else ""
     return f'{{"source": {dumps(source)}, "verdict": "{label}", "pr": {pr!r}{more}}}\n'
 
 
 def _plain_line(judged: Judged) -> str:
-    source, label, pr, _ = judged
+    source, label, pr, reason, failed = judged
+    if failed:
+        click.echo(printable(f"{source}: {reason}"), err=True)
     return f"{label:6} {pr:8.2f}  {printable(source)}\n"
 
 
@@ -58,7 +59,7 @@ def command(
     ):
         if too_young := spam_filter.totals()[2]:
             click.echo(f"Every verdict is unsure for now, from {too_young}.", err=True)
-        results: Iterator[Judged] = classify_all(spam_filter, paths, jobs, skips)
+        results = classify_files(spam_filter, paths, jobs, skips)
         for judged in results if out.isatty() else track(results, "Classifying"):
             out.write(line(judged))
             count += 1

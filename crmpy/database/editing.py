@@ -1,40 +1,85 @@
-"""Changing a database's crmpy.toml for its user."""
+"""Changing a database's crmpy.toml, with the other lines kept, and its users' own rules."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from crmpy.database import configuration
-from crmpy.database.files import replace_file, write_lock
-from crmpy.database.location import no_database
+import tomlkit
+
+from crmpy.database import configuration, user_rules
+from crmpy.database.files import remove, replace_file, write_lock
+from crmpy.database.location import no_database, user_directory
 from crmpy.database.write import creation
 from crmpy.errors import InputError
-from crmpy.mail.mime.addresses import normal_address, normal_domain
+from crmpy.mail.rule_lists import KINDS, Lists, RuleChange, add_to, remove_from
 from crmpy.settings import toml
-from crmpy.settings.rules import with_rule
-
-LONGEST_RULE = 998  # RFC 5322's longest line.
 
 
-def edit_rule(directory: str, kind: str, rule: str, present: bool) -> bool:
-    """Add or remove an allow or deny rule. False if that changes nothing."""
-    if present and not _is_usable(rule.strip()):
-        raise InputError(
-            f"{rule[:80]!r} is not a rule: give an address, a domain, or 'Header-Name: text'"
-        )
+def set_setting(directory: str, key: str, value: object) -> None:
+    """Set one of the keys above the tables, whether or not the file has it."""
+    with _edited_settings(directory) as document:
+        document[key] = value
+
+
+def read_rules(root: str, user: str | None) -> Lists:
+    """The site's rules, or one user's own, as they are stored now."""
+    if user:
+        return dict(zip(KINDS, map(list, user_rules.read_user_rules(root, user)), strict=True))
+    table = configuration.read_table(root)
+    return {kind: list(table.get(kind, ())) for kind in KINDS}
+
+
+def add_rule(root: str, user: str | None, kind: str, rule: str) -> RuleChange:
+    with _edited_rules(root, user) as lists:
+        change = add_to(lists, kind, rule, read_rules(root, None) if user else None)
+        if user and sum(map(len, lists.values())) > user_rules.MOST_RULES:
+            raise InputError(f"a user can have {user_rules.MOST_RULES} rules; remove one first")
+    return change
+
+
+def remove_rule(root: str, user: str | None, kind: str, rule: str) -> bool:
+    with _edited_rules(root, user) as lists:
+        return bool(remove_from(lists, kind, rule))
+
+
+@contextmanager
+def _edited_rules(root: str, user: str | None) -> Iterator[Lists]:
+    if user:
+        with _edited_user_rules(root, user) as lists:
+            yield lists
+        return
+    with _edited_settings(root) as document:
+        lists = {kind: document.get(kind, tomlkit.array()) for kind in KINDS}
+        yield lists
+        for kind in KINDS:
+            if lists[kind] and kind not in document:
+                document[kind] = lists[kind]
+
+
+@contextmanager
+def _edited_user_rules(root: str, user: str) -> Iterator[Lists]:
+    if not os.path.isdir(root):
+        raise no_database(root)
+    creation.make_directory(root, directory := user_directory(root, user))
+    with write_lock(directory):
+        yield (lists := read_rules(root, user))
+        path = os.path.join(directory, user_rules.FILE_NAME)
+        if any(lists.values()):
+            replace_file(path, user_rules.encode_user_rules(lists))
+        else:
+            remove(path)
+
+
+@contextmanager
+def _edited_settings(directory: str) -> Iterator[tomlkit.TOMLDocument]:
     if not os.path.isdir(directory):
         raise no_database(directory)
+    path = os.path.join(directory, toml.FILE_NAME)
     with write_lock(directory):
-        configuration.read_table(directory)  # A mistake in the file is named, not built upon.
-        before = configuration.read_or_empty(directory, toml.FILE_NAME).decode("utf-8-sig")
-        if (after := with_rule(before, kind, rule, present)) == before:
-            return False
-        replace_file(os.path.join(directory, toml.FILE_NAME), after.encode())
-        creation.cache_settings(directory)
-    return True
-
-
-def _is_usable(rule: str) -> bool:
-    name, colon, text = rule.partition(":")
-    if not rule.isprintable() or len(rule) > LONGEST_RULE or len(name.split()) != 1:
-        return False
-    sender = name.lstrip("*@.").encode()
-    return bool(text if colon else (normal_address if b"@" in sender else normal_domain)(sender))
+        before = configuration.read_or_empty(directory, toml.FILE_NAME)
+        toml.parse(before, path)  # A mistake in the file is named, not built upon.
+        yield (document := tomlkit.parse(text := before.decode("utf-8-sig")))
+        if (after := tomlkit.dumps(document)) != text:
+            toml.parse(after.encode(), path)
+            replace_file(path, after.encode())
+            creation.cache_settings(directory)

@@ -18,9 +18,11 @@ LONGEST_USER_NAME = 254  # RFC 5321's longest address, which also fits in a file
 
 def locate(db: StrPath | None) -> str:
     """`db`, else $CRMPY_DB, else crmpy under $XDG_DATA_HOME."""
+    if db == "":  # As from a shell variable that is not set. It must not mean the default.
+        raise InputError("the database's path is empty")
     data_home = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
     chosen = db or os.environ.get("CRMPY_DB") or os.path.join(data_home, "crmpy")
-    return os.path.abspath(os.path.expanduser(chosen))
+    return os.path.abspath(os.path.expanduser(os.fsdecode(chosen)))
 
 
 def no_database(directory: str) -> DatabaseError:
@@ -29,6 +31,8 @@ def no_database(directory: str) -> DatabaseError:
 
 def user_name(given: str) -> str:
     """The name in its plain form. One that could name a path is refused."""
+    if not isinstance(given, str):
+        raise TypeError(f"a user's name is a str, not {type(given).__name__}")
     name = plain_name(given)
     usable = name.isprintable() and "/" not in name and "\\" not in name and name[:1] not in "."
     if not usable or len(name.encode()) > LONGEST_USER_NAME:
@@ -44,8 +48,13 @@ def has_ledger(directory: str) -> bool:
     return os.path.exists(os.path.join(directory, LEDGER))
 
 
-def users(root: str) -> list[str]:
-    """Everyone who has a layer."""
+def user_folders(root: str) -> list[str]:
+    """The users who have a folder, for a layer or for their own rules."""
     folder = os.path.join(root, USERS)
     names = os.listdir(folder) if os.path.isdir(folder) else []
-    return sorted(it for it in names if it[0] != "." and has_ledger(os.path.join(folder, it)))
+    return sorted(it for it in names if it[0] != "." and os.path.isdir(os.path.join(folder, it)))
+
+
+def users(root: str) -> list[str]:
+    """Everyone who has a layer."""
+    return [it for it in user_folders(root) if has_ledger(os.path.join(root, USERS, it))]

@@ -1,102 +1,114 @@
-"""Classifying many messages on several cores, in order and in bounded memory."""
+"""Classifying many messages under the guard, on several cores, in order and in bounded memory."""
 
-import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from operator import itemgetter
 
 from crmpy import engines
 from crmpy.batches import batches
 from crmpy.filter import Filter
+from crmpy.gateways.guarded import by_rules
+from crmpy.isolation import BATCH_BYTES, BATCH_ITEMS, Failure, isolated
+from crmpy.mail.stores import skips
 from crmpy.mail.stores.folders import regular_size
 from crmpy.mail.stores.mailboxes import OnSkip, Stored, holds_one, list_files, read_file
+from crmpy.verdict import BY_FAILURE, Verdict
 
-Judged = tuple[str, str, float, str]  # Source, label, pR, reason.
-# A file is cheaper for a worker to read than to be sent. Only a large mbox is split up for them.
-Task = list[str | Stored]
-
-TASK_ITEMS = 256
-TASK_BYTES = 2 << 20
-TASKS_WORTH_A_POOL = 4
+# A message's source, label, pR and reason, and whether it broke the classifier.
+Judged = tuple[str, str, float, str, bool]
+# What came of one file: its verdicts, and what was skipped. None if it is too large to read whole.
+_Outcome = tuple[list[Judged], list[tuple[str, str]]] | None
 
 
-def classify_all(
+def classify_isolated(
+    spam_filter: Filter, messages: Iterable[bytes], jobs: int = 1
+) -> Iterator[Verdict]:
+    """The verdicts in order. One that breaks the classifier gets its rule's, or else is unsure."""
+    spam_filter.prepare()
+    for message, verdict in isolated(spam_filter.classify_many, messages, len, jobs):
+        if isinstance(verdict, Failure):
+            verdict = by_rules(spam_filter, message, verdict.reason)
+        yield verdict
+
+
+def classify_files(
     spam_filter: Filter, paths: Iterable[str], jobs: int, on_skip: OnSkip
 ) -> Iterator[Judged]:
-    files = list_files(paths, on_skip)
-    if jobs == 1:
-        return _judge(spam_filter, files, on_skip)
-    tasks = _tasks(files, _bytes_judged(spam_filter), on_skip)
-    first = list(islice(tasks, TASKS_WORTH_A_POOL))
-    if len(first) < TASKS_WORTH_A_POOL:
-        return _judge(spam_filter, chain.from_iterable(first), on_skip)
-    return _in_pool(spam_filter, chain(first, tasks), jobs, on_skip)
-
-
-def _bytes_judged(spam_filter: Filter) -> int:
-    """How much of a message, besides its header, can affect the verdict; 0 for all of it."""
+    """A file is cheaper for a child to read than to be sent. Only a large mbox is split up here."""
+    spam_filter.prepare()
     settings = spam_filter.settings
-    return 0 if settings.priority_list else engines.bytes_read(settings) or 0
+    # How much of a message, besides its header, can affect the verdict; 0 for all of it.
+    enough = 0 if settings.priority_list else engines.bytes_read(settings) or 0
 
+    def size_of(path: str) -> int:
+        """It costs a system call, which pays only when there is work to share out."""
+        return min(regular_size(path), enough or BATCH_BYTES) if jobs > 1 else 0
 
-def _judge(spam_filter: Filter, items: Iterable[str | Stored], on_skip: OnSkip) -> Iterator[Judged]:
-    """Reading, judging and printing take turns by the batch, so each keeps the caches warm."""
-    enough = _bytes_judged(spam_filter)
-    mail = chain.from_iterable(
-        read_file(item, on_skip, None, enough) if isinstance(item, str) else [item]
-        for item in items
-    )
-    for batch in batches(mail, lambda stored: len(stored.message), TASK_ITEMS, TASK_BYTES):
-        verdicts = spam_filter.classify_many([stored.message for stored in batch])
-        yield from [
-            (stored.source, verdict.label, verdict.pr, verdict.reason)
-            for stored, verdict in zip(batch, verdicts, strict=True)
-        ]
+    def work(files: list[str]) -> list[_Outcome]:
+        return _judge_files(spam_filter, files, enough)
 
-
-def _sized_items(
-    files: Iterable[str], enough: int, on_skip: OnSkip
-) -> Iterator[tuple[str | Stored, int]]:
-    for path in files:
-        if 0 < (size := regular_size(path)) <= TASK_BYTES or (size and holds_one(path)):
-            yield path, min(size, enough or size)
-        else:
-            yield from ((stored, len(stored.message)) for stored in read_file(path, on_skip))
-
-
-def _tasks(files: Iterable[str], enough: int, on_skip: OnSkip) -> Iterator[Task]:
-    items = _sized_items(files, enough, on_skip)
-    for batch in batches(items, itemgetter(1), TASK_ITEMS, TASK_BYTES):
-        yield [item for item, _ in batch]
-
-
-_worker_filter: list[Filter] = []
-
-
-def _start_worker(directory: str, user: str | None) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _worker_filter.append(Filter.open(directory, user))
-
-
-def _work(task: Task) -> tuple[list[Judged], list[tuple[str, str]]]:
-    skipped: list[tuple[str, str]] = []
-    judged = _judge(_worker_filter[0], task, lambda source, why: skipped.append((source, why)))
-    return list(judged), skipped
-
-
-def _in_pool(
-    spam_filter: Filter, tasks: Iterator[Task], jobs: int, on_skip: OnSkip
-) -> Iterator[Judged]:
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    where = (spam_filter.directory, spam_filter.user)
-    with ProcessPoolExecutor(jobs, get_context("fork"), _start_worker, where) as pool:
-        pending = deque(pool.submit(_work, task) for task in islice(tasks, 3 * jobs))
-        while pending:
-            judged, skipped = pending.popleft().result()
-            pending.extend(pool.submit(_work, task) for task in islice(tasks, 1))
-            for source, why in skipped:
+    for path, outcome in isolated(work, list_files(paths, on_skip), size_of, jobs):
+        if isinstance(outcome, tuple):
+            for source, why in outcome[1]:
                 on_skip(source, why)
-            yield from judged
+            yield from outcome[0]
+        elif outcome and (why := _why_unreadable(path)):
+            on_skip(path, skips.Failure(f"it cannot be read: {why}"))
+        else:
+            yield from _judge_each(spam_filter, read_file(path, on_skip), jobs)
+
+
+def _judged(source: str, verdict: Verdict) -> Judged:
+    return str(source), verdict.label, verdict.pr, verdict.reason, verdict.decided_by == BY_FAILURE
+
+
+def _judge_files(spam_filter: Filter, paths: list[str], enough: int) -> list[_Outcome]:
+    """Reading and judging take turns by the batch, so that each keeps the caches warm."""
+    outcomes: list[_Outcome] = []
+
+    def mail() -> Iterator[tuple[Stored, list[Judged]]]:
+        for path in paths:
+            judged: list[Judged] = []
+            found = read_file(path, on_skip, None, enough)
+            if type(found) is not tuple and not _is_small(path):
+                outcomes.append(None)
+                continue
+            outcomes.append((judged, []))
+            for stored in found:
+                yield stored, judged
+
+    def on_skip(source: str, why: str) -> None:
+        if outcome := outcomes[-1]:
+            outcome[1].append((source, why))
+
+    for batch in batches(mail(), lambda pair: len(pair[0].message), BATCH_ITEMS, BATCH_BYTES):
+        verdicts = spam_filter.classify_many([stored.message for stored, _ in batch])
+        for (stored, judged), verdict in zip(batch, verdicts, strict=True):
+            judged.append(_judged(stored.source, verdict))
+    return outcomes
+
+
+def _is_small(path: str) -> bool:
+    size = regular_size(path)
+    return 0 < size <= BATCH_BYTES or bool(size and holds_one(path))
+
+
+def _why_unreadable(path: str) -> str:
+    """For a file that failed: empty if the fault was the classifier's, not the reader's."""
+
+    def work(_: list[str]) -> list[int]:
+        return [sum(1 for _ in read_file(path, lambda source, why: None))]
+
+    ((_, result),) = isolated(work, [path], regular_size)
+    return result.reason if isinstance(result, Failure) else ""
+
+
+def _judge_each(spam_filter: Filter, mail: Iterable[Stored], jobs: int) -> Iterator[Judged]:
+    sources: deque[str] = deque()
+
+    def messages() -> Iterator[bytes]:
+        for stored in mail:
+            sources.append(stored.source)
+            yield stored.message
+
+    for verdict in classify_isolated(spam_filter, messages(), jobs):
+        yield _judged(sources.popleft(), verdict)

@@ -1,7 +1,8 @@
 """`crmpy filter`: one message from standard input to standard output, with its verdict.
 
-Whatever goes wrong, the message goes out as it came and the exit code is 75, which tells a
-delivery agent to keep the original or to try again later.
+A message that breaks the classifier passes as unsure, unless a rule decides. Whatever else goes
+wrong, the message goes out as it came and the exit code is 75, which tells a delivery agent to keep
+the original or to try again later.
 """
 
 from __future__ import annotations
@@ -54,12 +55,18 @@ def _judge_here(
 ) -> tuple[list[bytes], Callable[[], None] | None]:
     start_quickly()
     from crmpy.filter import Filter
+    from crmpy.gateways.guarded import classify_guarded
     from crmpy.mail.splice import header_end, with_verdict
+    from crmpy.verdict import BY_FAILURE
 
     if len(message) == JUDGED_BYTES == header_end(message):
         raise InputError(f"the header is over {JUDGED_BYTES >> 20} MiB long")
-    spam_filter = Filter.open(**options)
-    verdict, settings, user = spam_filter.classify(message), spam_filter.settings, spam_filter.user
+    spam_filter = Filter.open(options.get("db"), options.get("user"))
+    verdict = classify_guarded(spam_filter, message)
+    settings, user = spam_filter.settings, spam_filter.user
+
+    if verdict.decided_by == BY_FAILURE:
+        _say(verdict.reason)
 
     def record() -> None:
         from crmpy import history
@@ -70,11 +77,15 @@ def _judge_here(
     return [tagged], record if settings.history_days else None
 
 
-def _complain(error: BaseException) -> int:
+def _say(text: str) -> None:
     try:
-        os.write(2, f"crmpy: {describe(error)}\n".encode(errors="replace"))
+        os.write(2, f"crmpy: {text}\n".encode(errors="replace"))
     except OSError:
         pass
+
+
+def _complain(error: BaseException) -> int:
+    _say(describe(error))
     return os.EX_TEMPFAIL
 
 

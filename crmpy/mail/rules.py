@@ -1,9 +1,12 @@
 """Allow and deny rules, which decide before any classifier does."""
 
-from crmpy.mail.mime.addresses import addresses, domain_of, masked, normal_address, normal_domain
+from crmpy.errors import InputError
+from crmpy.mail.mime.addresses import addresses, domain_of, masked
+from crmpy.mail.mime.authentication import Authentication
 from crmpy.mail.mime.charsets import field_text
-from crmpy.mail.mime.header import field_value, field_values
-from crmpy.verdict import GOOD, RULE_PR, SPAM, Verdict
+from crmpy.mail.mime.header import field_values
+from crmpy.mail.rule_forms import HEADER, folded, parse_rule
+from crmpy.verdict import BY_RULE, BY_USER_RULE, GOOD, RULE_PR, SPAM, Verdict
 
 # Of the fields of one name. Postfix cuts a field at 100 KB.
 MOST_BYTES = 128 << 10
@@ -12,47 +15,86 @@ MOST_FIELDS = 1000
 MOST_SENDERS = 64
 _LONGEST_LINE = 998  # RFC 5322.
 _MOST_LABELS = 127  # In a domain: RFC 1035.
+_MOST_LISTS_KEPT = 64
 
-# An address beats text in a header, which beats a domain; the longer beats the shorter.
-_DOMAIN, _HEADER, _ADDRESS = range(3)
-# The kind, the length, whether it allows, and the rule as written: the greatest wins.
-_Rule = tuple[int, int, bool, str]
+# A rule's kind, its length, whether it allows, and its text. The greatest wins.
+_Ranked = tuple[int, int, bool, str]
 
 
-class _Rules:
+class Match:
+    """The rule that decides, if any, and why an allow rule that would have won was skipped."""
+
+    __slots__ = ("allows", "rule", "skipped")
+
+    def __init__(self, rule: str, allows: bool, skipped: str) -> None:
+        self.rule = rule
+        self.allows = allows
+        self.skipped = skipped
+
+    def verdict(self, decided_by: str = BY_RULE) -> Verdict | None:
+        if not self.rule:
+            return None
+        whose = "the user's own" if decided_by == BY_USER_RULE else "the"
+        if self.allows:
+            return Verdict(GOOD, RULE_PR, f"allowed by {whose} rule {self.rule}", decided_by)
+        return Verdict(SPAM, -RULE_PR, f"denied by {whose} rule {self.rule}", decided_by)
+
+
+class _RuleIndex:
     def __init__(self, allow: tuple[str, ...], deny: tuple[str, ...]) -> None:
-        self.given = allow, deny
         # By whether they allow, then by normal address or domain.
-        self.senders: dict[bool, dict[bytes, _Rule]] = {True: {}, False: {}}
-        self.headers: dict[bytes, list[tuple[str, _Rule]]] = {}
-        for good, rules in (True, allow), (False, deny):
-            for rule in rules:
-                self._add(rule, good)
+        self.senders: dict[bool, dict[bytes, _Ranked]] = {True: {}, False: {}}
+        self.headers: dict[bytes, list[tuple[str, _Ranked]]] = {}
+        for allows, rules in (True, allow), (False, deny):
+            for written in rules:
+                self._add(written, allows)
 
-    def _add(self, rule: str, good: bool) -> None:
-        name, colon, text = rule.partition(":")
-        if colon:
-            entry = _plain(text), (_HEADER, len(rule.strip()), good, rule)
-            self.headers.setdefault(name.strip().lower().encode(), []).append(entry)
-            return
-        sender = rule.strip().lstrip("*@.").encode()
-        kind = _ADDRESS if b"@" in sender else _DOMAIN
-        if key := normal_address(sender) if kind == _ADDRESS else normal_domain(sender):
-            self.senders[good][key] = kind, len(key), good, rule
+    def _add(self, written: str, allows: bool) -> None:
+        try:
+            rule = parse_rule(written)
+        except InputError:
+            return  # `crmpy check` reports it.
+        ranked = rule.kind, len(rule.name) + len(rule.words), allows, rule.text
+        if rule.kind == HEADER:
+            self.headers.setdefault(rule.name, []).append((rule.words, ranked))
+        else:
+            self.senders[allows][rule.name] = ranked
 
-    def closest(self, address: bytes, good: bool) -> list[_Rule]:
+    def closest(self, address: bytes, allows: bool) -> list[_Ranked]:
         """The closest rule for this address, if there is one."""
         labels = domain_of(address).rsplit(b".", _MOST_LABELS)
         keys = [address, *(b".".join(labels[at:]) for at in range(len(labels)))]
-        return [self.senders[good][key] for key in keys if key in self.senders[good]][:1]
+        return [self.senders[allows][key] for key in keys if key in self.senders[allows]][:1]
 
 
-# Those last used, since a server asks about the same ones for every message.
-_parsed = [_Rules((), ())]
+# A server asks about the same lists for every message.
+_indexes: dict[tuple[tuple[str, ...], tuple[str, ...]], _RuleIndex] = {}
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+def ruling(message: bytes, allow: tuple[str, ...], deny: tuple[str, ...]) -> Verdict | None:
+    return best_match(message, allow, deny).verdict()
+
+
+def best_match(message: bytes, allow: tuple[str, ...], deny: tuple[str, ...]) -> Match:
+    """The closest rule that matches. Between equals, allow wins."""
+    if not (index := _indexes.get((allow, deny))):
+        if len(_indexes) >= _MOST_LISTS_KEPT:
+            _indexes.clear()
+        index = _indexes[allow, deny] = _RuleIndex(allow, deny)
+    fields = _values(message, b"from")
+    senders = _senders(fields)
+    # A mail reader may show any of several senders: so any can deny, and it takes all to allow.
+    matching = [rule for sender in senders for rule in index.closest(sender, False)]
+    matching += _header_rules(index, message)
+    allowing = [rule for sender in senders for rule in index.closest(sender, True)]
+    skipped = ""
+    if allowing:
+        if not (doubt := _doubt(message, fields, len(senders), len(allowing))):
+            matching.append(min(allowing))
+        elif not matching or max(allowing) > max(matching):
+            skipped = f"the allow rule {max(allowing)[-1]} was skipped: {doubt}"
+    *_, allows, rule = max(matching, default=(0, 0, False, ""))
+    return Match(rule, allows, "" if allows else skipped)
 
 
 def _values(message: bytes, name: bytes) -> list[bytes]:
@@ -63,55 +105,32 @@ def _values(message: bytes, name: bytes) -> list[bytes]:
     return values
 
 
-def _header_rules(rules: _Rules, message: bytes) -> list[_Rule]:
+def _header_rules(index: _RuleIndex, message: bytes) -> list[_Ranked]:
     matching = []
-    for name, entries in rules.headers.items():
-        for value in _values(message, name):
-            plain = _plain(field_text(value).decode(errors="replace"))
-            matching += [rule for text, rule in entries if text in plain]
+    for name, entries in index.headers.items():
+        if values := _values(message, name):
+            text = "\n".join([folded(field_text(it).decode(errors="replace")) for it in values])
+            matching += [rule for words, rule in entries if words in text]
     return matching
 
 
-def _sender_rules(rules: _Rules, message: bytes) -> list[_Rule]:
-    """A mail reader may show any of several senders: so any can deny, and it takes all to allow."""
-    values = _values(message, b"from")
+def _senders(fields: list[bytes]) -> list[bytes]:
     senders: list[bytes] = []
-    for value in values:
+    for value in fields:
         room = MOST_SENDERS - len(senders)
         # Mail readers also show an address that is hidden in an encoded word.
         senders += addresses(value, room) or addresses(field_text(value[:_LONGEST_LINE]), room)
-    matching = [rule for sender in senders for rule in rules.closest(sender, False)]
-    allowing = [rules.closest(sender, True) for sender in senders]
-    all_known = len(values) == 1 and 0 < len(senders) < MOST_SENDERS
-    if all_known and all(allowing) and _may_be_genuine(message, values[0]):
-        matching += min(allowing)
-    return matching
+    return senders
 
 
-def _may_be_genuine(message: bytes, sender: bytes) -> bool:
-    # DMARC cannot check an address that is hidden.
-    return b"@" in masked(sender) and not fails_dmarc(message)
-
-
-def fails_dmarc(message: bytes) -> bool:
-    """By the topmost Authentication-Results (RFC 8601), which the last server to check wrote."""
-    results = masked(field_value(message, b"authentication-results")[:MOST_BYTES])
-    for result in results.lower().split(b";"):
-        method, _, outcome = result.partition(b"=")
-        if method.partition(b"/")[0].strip() == b"dmarc" and outcome.split()[:1] == [b"fail"]:
-            return True
-    return False
-
-
-def ruling(message: bytes, allow: tuple[str, ...], deny: tuple[str, ...]) -> Verdict | None:
-    """The verdict of the closest rule that matches. Between equals, allow wins."""
-    rules = _parsed[0]
-    if rules.given != (allow, deny):
-        rules = _parsed[0] = _Rules(allow, deny)
-    matching = _sender_rules(rules, message) + _header_rules(rules, message)
-    if not matching:
-        return None
-    *_, good, rule = max(matching)
-    if good:
-        return Verdict(GOOD, RULE_PR, f"allowed by the rule {rule}")
-    return Verdict(SPAM, -RULE_PR, f"denied by the rule {rule}")
+def _doubt(message: bytes, fields: list[bytes], senders: int, allowed: int) -> str:
+    """Why the From header cannot be believed; empty if it may be genuine."""
+    if len(fields) > 1:
+        return "the message has several From headers"
+    if allowed < senders or senders >= MOST_SENDERS:
+        return "From also names a sender who is not allowed"
+    if b"@" not in masked(fields[0]):
+        return "the From address is encoded or quoted, so DMARC cannot check it"
+    if Authentication(message).dmarc_failed:
+        return "the message failed DMARC, so its From address may be forged"
+    return ""

@@ -16,6 +16,7 @@ class Settings:
     ledger_megabytes = 256  # Some 40,000 messages of ordinary size.
     history_days = 0
     site_reports = 0
+    share_reports = False
     spam_headers = False
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()

@@ -32,6 +32,7 @@ TUNING_KEYS: dict[str, type] = {
     "ledger_megabytes": int,
     "history_days": int,
     "site_reports": int,
+    "share_reports": bool,
     "spam_headers": bool,
     "allow": list,
     "deny": list,

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from crmpy import Filter, Recipe
-from crmpy.gateways.bulk import classify_all
+from crmpy.gateways.bulk import classify_files
 from crmpy.mail.stores.mailboxes import read_stored
 from crmpy.mail.stores.skips import Failure
 from tests.letters import configure, letter, trained
@@ -103,7 +103,7 @@ def test_reading_less_of_a_large_file_changes_no_verdict(tmp_path, monkeypatch, 
             "classify_many",
             lambda it, mail: sizes.extend(map(len, mail)) or judge(it, mail),
         )
-        assert [row[2] for row in classify_all(spam_filter, paths, 1, print)] == [
+        assert [row[2] for row in classify_files(spam_filter, paths, 1, print)] == [
             v.pr for v in whole
         ]
     assert (sizes[0] < 20_000) == (not listed)

@@ -127,7 +127,7 @@ def test_open_files_are_bounded_however_many_users_and_threads(site, tmp_path, p
             finally:
                 inside.abort()
         counts.append(len(os.listdir("/dev/fd")) - before)
-        return snapshot.classify(MESSAGE).label
+        return snapshot.policy.classify(MESSAGE).label
 
     def consult(user):
         try:

@@ -7,17 +7,16 @@ import time
 
 from crmpy.database.files import Stamp, stamp
 from crmpy.database.model import in_todays_format, open_model
-from crmpy.database.read.judging import by_rule, by_score, why_too_young
+from crmpy.database.read.judging import VerdictPolicy, why_too_young
 from crmpy.database.site.report_file import SiteReports
 from crmpy.database.state import FORMAT, STATE
-from crmpy.verdict import SPAM, Evidence, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from crmpy.database.read.committed import CommittedFiles
-    from crmpy.engines.interface import Images
+    from crmpy.engines.interface import Images, Model
     from crmpy.settings import Settings
 
 # Our own commits are seen at once; edits and writes by other programs, within this time. Looking
@@ -27,6 +26,22 @@ RECHECK_SECONDS = 0.01
 
 def stamps_in(directory: str, names: Iterable[str]) -> dict[str, Stamp]:
     return {(path := os.path.join(directory, name)): stamp(path) for name in names}
+
+
+class _CurrentReports:
+    """The site's reports, which users' training replaces without a commit to the shared model."""
+
+    def __init__(self, root: str, model: Model) -> None:
+        self.may_be_old = False
+        self._root = root
+        self._model = model
+        self._file: SiteReports | None = None
+
+    def reporters(self, message: bytes, fewest: int) -> set[str]:
+        if not self._file or (self.may_be_old and self._file.replaced()):
+            self._file = SiteReports(self._root)
+        self.may_be_old = False
+        return self._file.reporters(self._model, message, fewest)
 
 
 class Snapshot:
@@ -52,14 +67,22 @@ class Snapshot:
         self.ham: int = (head.ham if head else 0) + (below.ham if below else 0)
         self.adopted: bool = below.adopted if below else not head or head.adopted
         self.too_young = "" if self.adopted else why_too_young(self.spam, self.ham)
-        self._reports: SiteReports | None = None
-        self._reports_may_be_old = False
+        self._reports: _CurrentReports = (
+            below._reports if below else _CurrentReports(files.directory, self.model)
+        )
+        self.policy = VerdictPolicy(
+            settings,
+            self.model,
+            self.too_young,
+            below.model if below else None,
+            self._reports.reporters,
+        )
         self._watched = watched | stamps_in(files.directory, (STATE, *images))
         self._recheck_at = time.monotonic() + RECHECK_SECONDS
 
     def is_latest(self) -> bool:
         """Asked before each use, which may be of many messages."""
-        self._reports_may_be_old = True
+        self._reports.may_be_old = True
         if not self.files.unchanged():
             return False
         if (now := time.monotonic()) >= self._recheck_at:
@@ -67,42 +90,3 @@ class Snapshot:
                 return False
             self._recheck_at = now + RECHECK_SECONDS
         return True
-
-    def classify(self, message: bytes) -> Verdict:
-        if verdict := by_rule(self.settings, message):
-            return verdict
-        verdict = by_score(self.model, message, self.too_young)
-        return self._by_reports(message, verdict) or verdict
-
-    def explain(self, message: bytes) -> list[Evidence]:
-        evidence = self.model.explain(message)
-        if self.settings.site_reports:
-            scored = by_score(self.model, message, self.too_young)
-            if reported := self._by_reports(message, scored):
-                evidence.append(Evidence("site", reported.reason, reported.pr - scored.pr))
-                evidence.sort(key=lambda piece: -abs(piece.weight))
-        return evidence
-
-    def _by_reports(self, message: bytes, scored: Verdict) -> Verdict | None:
-        """Spam, if enough users say so, and neither the site nor this user knows better."""
-        needed, shared = self.settings.site_reports, self.below or self
-        if not needed or scored.label == SPAM:
-            return None
-        names = shared._site_reports().reporters(shared.model, message, needed)
-        # A layer may be older than the setting that made its name an alias.
-        reporters = len({self.settings.aliases.resolve(name) for name in names})
-        if reporters < needed or shared.model.trusts_sender(message):
-            return None
-        own = self.model.own_label(message)
-        if (shared.model.own_label(message) if own is None else own) is False:
-            return None
-        # Just spam: the count says nothing of the odds, so it is no cause to refuse mail.
-        pr = min(scored.pr, self.model.spam_threshold)
-        users = "1 user" if reporters == 1 else f"{reporters} users"
-        return Verdict(SPAM, pr, f"{users} reported mail like this as spam")
-
-    def _site_reports(self) -> SiteReports:
-        if not self._reports or (self._reports_may_be_old and self._reports.replaced()):
-            self._reports = SiteReports(self.files.directory)
-        self._reports_may_be_old = False
-        return self._reports
