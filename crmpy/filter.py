@@ -6,13 +6,15 @@ where it is used.
 
 from __future__ import annotations
 
+import os
+
 from crmpy import engines
 from crmpy.arguments import as_bytes, as_flag
 from crmpy.database import configuration
 from crmpy.database.location import has_ledger, locate, user_directory, user_name, users
 from crmpy.database.read.reader import Readers
 from crmpy.database.user_rules import NO_RULES, RuleLists, read_user_rules
-from crmpy.errors import InputError
+from crmpy.errors import DatabaseError, InputError
 from crmpy.settings import Recipe, Settings
 from crmpy.verdict import unscored
 
@@ -69,29 +71,41 @@ class Filter:
     """
 
     def __init__(
-        self, db: StrPath | None = None, user: str | None = None, *, create: bool = True
+        self,
+        db: StrPath | None = None,
+        user: str | None = None,
+        *,
+        create: bool = True,
+        read_only: bool = False,
     ) -> None:
         self.directory = locate(db)
         self._name = None if user is None else user_name(user)
         self._follows_aliases = True
         self._teacher: str | None = None
         self._may_create = as_flag(create, "create")
+        self._read_only = as_flag(read_only, "read_only")
         # These three are shared with what `for_user` and `taught_by` give.
         self._aliases = configuration.CurrentAliases(self.directory)
-        self._readers = Readers(self.directory)
+        self._readers = Readers(self.directory, self._read_only)
         self._trainings: list[Training] = []
         if not create:
             self._require_database()
 
     @classmethod
     def open(
-        cls, db: StrPath | None = None, user: str | None = None, *, create: bool = True
+        cls,
+        db: StrPath | None = None,
+        user: str | None = None,
+        *,
+        create: bool = True,
+        read_only: bool = False,
     ) -> Self:
         """The database in `db`, else in $CRMPY_DB, else in $XDG_DATA_HOME/crmpy.
 
-        With `create=False`, a missing database is an error, now and at every training.
+        With `create=False`, a missing database is an error, now and at every training. With
+        `read_only`, nothing is written: an upgrade or a recovery is made in memory.
         """
-        return cls(db, user, create=create)
+        return cls(db, user, create=create, read_only=read_only)
 
     @classmethod
     def create(cls, db: StrPath | None = None, recipe: Recipe | None = None) -> Self:
@@ -105,6 +119,12 @@ class Filter:
 
     def _require_database(self) -> None:
         self._readers.consult(None, lambda snapshot: None, False)
+
+    def _require_writable(self) -> None:
+        if self._read_only:
+            raise DatabaseError(f"{self.directory}: it was opened read-only")
+        if not self._may_create:
+            self._require_database()
 
     def _copy(self, **changes: object) -> Self:
         copy = object.__new__(type(self))
@@ -148,6 +168,10 @@ class Filter:
     def _own_rules(self) -> RuleLists:
         return read_user_rules(self.directory, user) if (user := self.user) else NO_RULES
 
+    def has_own_verdicts(self) -> bool:
+        """Whether this user has a layer or rules, without which they get the shared verdicts."""
+        return bool(user := self.user) and os.path.isdir(user_directory(self.directory, user))
+
     def prepare(self) -> None:
         """Open the model now, and upgrade it if need be, so that the next verdict is quick."""
         self._consult(lambda snapshot: None, upgrade=True)
@@ -190,8 +214,7 @@ class Filter:
 
     @property
     def _training(self) -> Training:
-        if not self._may_create:
-            self._require_database()
+        self._require_writable()
         if not self._trainings:
             from crmpy.training import Training
 
@@ -262,7 +285,9 @@ class Filter:
 
     def holders(self, identities: Iterable[bytes]) -> dict[str | None, set[bytes]]:
         """Which of these each user has trained, and under None, the shared database."""
-        return self._training.holders(identities)
+        from crmpy.training import Training
+
+        return Training(self.directory).holders(identities)
 
     # Users and settings
 
@@ -277,6 +302,7 @@ class Filter:
         """
         from crmpy.user_links import UserLinks
 
+        self._require_writable()
         had_links = UserLinks(self.directory).revoke(name := user_name(name))
         return self._training.remove_user(name) or had_links
 
@@ -290,6 +316,7 @@ class Filter:
         """Put a rule, in its normal form, in one of those lists, and take it out of the other."""
         from crmpy.database import editing
 
+        self._require_writable()
         change = editing.add_rule(self.directory, self.user, kind, rule)
         self._readers.close()  # So that it holds for the very next message.
         return change
@@ -298,6 +325,7 @@ class Filter:
         """False if it was not there."""
         from crmpy.database import editing
 
+        self._require_writable()
         removed = editing.remove_rule(self.directory, self.user, kind, rule)
         self._readers.close()
         return removed

@@ -35,7 +35,7 @@ def _in_child(judge: Callable[[], Verdict], size: int) -> Verdict | str:
         start_timer(size)
         try:
             it = judge()
-            answer: object = "verdict", it.label, it.pr, it.reason, it.decided_by
+            answer: tuple[str | float, ...] = "verdict", it.label, it.pr, it.reason, it.decided_by
         except (CrmpyError, OSError) as error:
             answer = "error", describe(error)
         except Exception as error:

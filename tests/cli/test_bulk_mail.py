@@ -97,13 +97,15 @@ def test_reading_less_of_a_large_file_changes_no_verdict(tmp_path, monkeypatch, 
     paths = [str(write(tmp_path / name, message)) for name, message in LARGE.items()]
     with Filter.open(db) as spam_filter:
         whole = spam_filter.classify_many(LARGE.values())
-        sizes, judge = [], Filter.classify_many
-        monkeypatch.setattr(
-            Filter,
-            "classify_many",
-            lambda it, mail: sizes.extend(map(len, mail)) or judge(it, mail),
-        )
+        judge = Filter.classify_many
+
+        def measuring(it, mail):  # It runs in a child.
+            with open(tmp_path / "sizes", "a") as sizes:
+                print(*map(len, mail), file=sizes)
+            return judge(it, mail)
+
+        monkeypatch.setattr(Filter, "classify_many", measuring)
         assert [row[2] for row in classify_files(spam_filter, paths, 1, print)] == [
             v.pr for v in whole
         ]
-    assert (sizes[0] < 20_000) == (not listed)
+    assert (int((tmp_path / "sizes").read_text().split()[0]) < 20_000) == (not listed)

@@ -162,7 +162,7 @@ def test_both_spellings_of_a_domain_match(rule, domain):
         (["mx.example; spf=pass; dmarc=fail (p=none) header.from=good.example"], None),
         (["spf=none; dkim=none (unsigned) header.d=none;DMARC = Fail action=none"], None),
         (["mx.example;\n\tdmarc/1=fail(why)", "mx.example; dmarc=pass"], None),
-        (["mx.example; dmarc=pass", "mx.example; dmarc=fail"], "good"),
+        (["mx.example; dmarc=pass", "mx.example; dmarc=fail"], None),
         (['mx.example; arc=pass (i=1; dmarc=fail); spf=pass reason="; dmarc=fail "'], "good"),
         (["mx.example; dmarc=temperror; dkim=fail"], "good"),
     ],

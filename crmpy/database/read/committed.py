@@ -32,9 +32,13 @@ class CommittedFiles:
     """`images` are whole for as long as `unchanged()`. With no ledger, `head` is None.
 
     `earlier` is what this reader had before, whose mappings are kept for the same files.
+    With `read_only`, what a crash left is mended in memory only.
     """
 
-    def __init__(self, directory: str, earlier: CommittedFiles | None = None) -> None:
+    def __init__(
+        self, directory: str, earlier: CommittedFiles | None = None, read_only: bool = False
+    ) -> None:
+        self._read_only = read_only
         self.directory = directory
         self.head: Head | None = None
         self.images: Images = {}
@@ -110,7 +114,7 @@ class CommittedFiles:
             with Ledger(self.directory) as ledger:
                 if ledger.blank:
                     return
-                if os.access(os.path.join(self.directory, LEDGER), os.W_OK):
+                if not self._read_only and os.access(f"{self.directory}/{LEDGER}", os.W_OK):
                     recover(self.directory, ledger)
                     state = self._read_state()
                     if state and self._take(state, None):

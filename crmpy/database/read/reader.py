@@ -34,8 +34,8 @@ LAYERS_KEPT_OPEN = (32, 16, 8, 4, 2) + (1,) * 11
 class Readers:
     """Lets threads read side by side, within a bound on open files and memory."""
 
-    def __init__(self, root: str) -> None:
-        self._readers = [(allocate_lock(), Reader(root, most)) for most in LAYERS_KEPT_OPEN]
+    def __init__(self, root: str, read_only: bool) -> None:
+        self._readers = [(allocate_lock(), Reader(root, it, read_only)) for it in LAYERS_KEPT_OPEN]
 
     def consult(self, user: str | None, ask: Callable[[Snapshot], Answer], upgrade: bool) -> Answer:
         for in_use, reader in self._readers:  # noqa: B007
@@ -59,7 +59,8 @@ class Readers:
 class Reader:
     """For one thread at a time."""
 
-    def __init__(self, root: str, most_layers: int = 1) -> None:
+    def __init__(self, root: str, most_layers: int = 1, read_only: bool = False) -> None:
+        self._read_only = read_only
         self._root = root
         self._most_layers = most_layers
         self._shared: Snapshot | None = None
@@ -102,7 +103,8 @@ class Reader:
 
     def _upgrade(self, user: str | None) -> bool:
         """Whether it was tried, which may touch the files even if it fails."""
-        if time.monotonic() < self._upgrade_at or not os.access(self._root, os.W_OK):
+        may_write = not self._read_only and os.access(self._root, os.W_OK)
+        if time.monotonic() < self._upgrade_at or not may_write:
             return False
         from crmpy.database.write.trainer import try_to_upgrade  # It brings sqlite3.
 
@@ -115,7 +117,9 @@ class Reader:
         if shared and shared.is_latest():
             used.append(shared.files)
         else:
-            used.append(CommittedFiles(self._root, shared.files if shared else None))
+            used.append(
+                CommittedFiles(self._root, shared.files if shared else None, self._read_only)
+            )
             shared = self._shared = self._open_shared(used[0])
             # Or each layer would keep open the shared files that it was last used with.
             self._layers.clear()
@@ -128,7 +132,7 @@ class Reader:
             directory = user_directory(self._root, user)
             if not has_ledger(directory):
                 return shared
-            files = CommittedFiles(directory, layer.files if layer else None)
+            files = CommittedFiles(directory, layer.files if layer else None, self._read_only)
             # While a rebuild is under way, a layer made for the old model is left out.
             if not files.head or files.head.recipe != layer_recipe(shared.settings.recipe):
                 return shared
