@@ -5,4 +5,15 @@ from crmpy.native cimport index
 
 @cython.final
 cdef class Work:
-    cdef public index left
+    cdef readonly index left
+
+    # Whether the steps were within the limit.
+    cdef inline bint spend(self, index steps) noexcept:
+        self.left -= steps
+        return self.left >= 0
+
+    cdef inline void spend_all(self) noexcept:
+        self.left = -1
+
+    cdef inline bint is_spent(self) noexcept:
+        return self.left < 0

@@ -1,13 +1,17 @@
-"""The limit on what one message may cost, counted in steps so that every host reads it alike."""
+"""The limit on what one message may cost, counted in steps so that every host reads it alike.
 
+prices.pxd says how many steps each piece of work takes.
+"""
+
+from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.native import index
-
-# A step is priced at about a nanosecond. Passes that are linear in the message's size are free.
-MOST_STEPS = 14_000_000
 
 
 class Work:
-    """Whatever is met once `left` is below zero is read plainly, and counts as unseen."""
+    """Whatever is met once it is spent is read plainly, and counts as unseen.
+
+    Its methods are in work.pxd, so that they are compiled into their callers' loops.
+    """
 
     def __init__(self) -> None:
-        self.left: index = MOST_STEPS
+        self.left: index = prices.LIMIT

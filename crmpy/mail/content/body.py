@@ -1,6 +1,7 @@
 """What becomes of each part of a message: it is shown at once, waits to be opened, or is unseen."""
 
 import cython
+from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.mail.content.links import Links
 from cython.cimports.crmpy.mail.mime.parts import Part
 from cython.cimports.crmpy.mail.text import without_filler
@@ -22,7 +23,6 @@ MOST_PAGES_TAGGED = cython.declare(index, 3)
 MOST_UUENCODED = cython.declare(index, 5)
 LONGEST_SUBJECT = cython.declare(index, 1000)
 LONGEST_HIDDEN = cython.declare(index, 400)
-TEXT_STEPS = cython.declare(index, 8000)
 MOST_PROPERTIES = cython.declare(index, 300)
 PAST_THE_LIMIT = b"past the limit of work"
 _ENRICHED = (b"text/enriched", b"text/richtext")
@@ -113,12 +113,12 @@ class Body:
                 content, is_broken = decoded(content, part.encoding)
                 if is_broken:
                     self.traits.append(b"broken base64")
-            self._work.left -= TEXT_STEPS
+            self._work.spend(prices.TEXT_PART)
             if part.opens_as == CALENDAR:
-                self._work.left -= TEXT_STEPS // 4 * min(content.count(b"\n"), MOST_PROPERTIES)
-            if self._work.left < 0:
+                self._work.spend(prices.CALENDAR_LINE * min(content.count(b"\n"), MOST_PROPERTIES))
+            if self._work.is_spent():
                 self._note(PAST_THE_LIMIT)
-            self._read_text(part, content, UNSEEN if self._work.left < 0 else fate)
+            self._read_text(part, content, UNSEEN if self._work.is_spent() else fate)
 
     @cython.cfunc
     def _read_margins(self, part: Part) -> None:
@@ -135,7 +135,7 @@ class Body:
     def _read_text(self, part: Part, content: bytes, fate: index) -> None:
         if part.opens_as == PLAIN and not part.name:
             content = self._without_files(content, fate)
-        is_skipped: cython.bint = part.opens_as == CALENDAR and self._work.left < 0
+        is_skipped: cython.bint = part.opens_as == CALENDAR and self._work.is_spent()
         text: bytes = as_utf8(content) if is_skipped else text_of(part, content)
         if part.opens_as in _PAGES and fate != UNSEEN:
             self._read_page(text, fate)
@@ -197,7 +197,7 @@ class Body:
         if text:
             self.texts[fate].append(text)
             if self._runs is not None:
-                is_hidden = is_margin or self._work.left < 0
+                is_hidden = is_margin or self._work.is_spent()
                 label = "shown" if fate != UNSEEN else "hidden" if is_hidden else "alternative"
                 self._runs.append((text + b"\n\n", label))
 

@@ -1,13 +1,16 @@
 """HTML as the text that a reader sees, the text that is hidden, its links and its tags."""
 
 import cython
+from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.mail import scanning as scan
 from cython.cimports.crmpy.mail.content.transcript import Transcript
+from cython.cimports.crmpy.mail.css import structs as css
 from cython.cimports.crmpy.mail.css.boxes import lay_out, open_window
 from cython.cimports.crmpy.mail.css.cascade import Style
-from cython.cimports.crmpy.mail.html import structs as css
+from cython.cimports.crmpy.mail.css.structs import Box, BoxRecord
+from cython.cimports.crmpy.mail.html import structs as dom
 from cython.cimports.crmpy.mail.html.dom import Document, attribute, tag_name, value_of
-from cython.cimports.crmpy.mail.html.structs import Attribute, Box, BoxRecord, Node
+from cython.cimports.crmpy.mail.html.structs import Attribute, Node
 from cython.cimports.crmpy.mail.html.tokens import plain_text
 from cython.cimports.crmpy.mail.html.tree import Tree
 from cython.cimports.crmpy.mail.scanning import named
@@ -22,7 +25,6 @@ MOST_HEAD_TAGS = cython.declare(index, 12)
 MOST_PICTURES = cython.declare(index, 40)
 MOST_LINKS = cython.declare(index, 400)
 LONGEST_LABEL = cython.declare(index, 200)
-PAGE_STEPS = cython.declare(index, 15_000)
 # Twice what the parser allows, as moving elements about can add to it.
 DEEPEST = cython.declare(index, 1024)
 
@@ -52,7 +54,7 @@ class Page:
     _depth: index
 
     def __init__(self, source: bytes, work: Work) -> None:
-        work.left -= PAGE_STEPS
+        work.spend(prices.PAGE)
         document: Document = Document(source, work)
         self._work = work
         self._tree = Tree(document)
@@ -82,7 +84,7 @@ class Page:
             node = node.outer
         node = self._tree.nesting.latest
         while node:
-            names += [] if node.flags & css.OPEN else [tag_name(node)]
+            names += [] if node.flags & dom.OPEN else [tag_name(node)]
             node = node.earlier
         return names
 
@@ -93,15 +95,17 @@ class Page:
         style: Style = self._style
         style.present = 0
         is_spacer: cython.bint = (
-            node.flags & (css.CELL | css.GENERATES) == css.CELL and not node.first
+            node.flags & (dom.CELL | dom.GENERATES) == dom.CELL and not node.first
         )
-        if not parent.gone and not is_spacer and self._work.left >= 0:
+        if not parent.gone and not is_spacer and not self._work.is_spent():
             style.compute(node, css.ITSELF, variables)
             variables = style.variables
-        if self._work.left < 0 or self._depth == DEEPEST:
+        # Unseen text cannot speak for a message, so a sender gains nothing by puzzling us.
+        is_doubtful: cython.bint = node.flags & dom.DOUBTFUL != 0 and not parent.gone
+        if is_doubtful or self._work.is_spent() or self._depth == DEEPEST:
             return self.transcript.add_unrendered(node)
         lay_out(box, parent, node, style)
-        if node.flags & css.FOREIGN:
+        if node.flags & dom.FOREIGN:
             is_text: cython.bint = node.name in (named(b"text"), named(b"foreignobject"))
             box.wordless = not is_text and (parent.wordless or node.name == named(b"svg"))
         self._note_tag(node, box)
@@ -112,14 +116,14 @@ class Page:
         start: index = self.transcript.seen.size
         sights: index = self._sights
         place: index = len(self.links)
-        if node.attributes or node.flags & css.PICTURE:
+        if node.attributes or node.flags & dom.PICTURE:
             self._note_sources(node, box)
-        if node.flags & css.GENERATES:
+        if node.flags & dom.GENERATES:
             self._generate(node, box, css.BEFORE, variables)
         self._depth += 1
         self._draw_children(node, box, variables)
         self._depth -= 1
-        if node.flags & css.GENERATES:
+        if node.flags & dom.GENERATES:
             self._generate(node, box, css.AFTER, variables)
         if node.name == named(b"a") and (
             self.transcript.seen.size > start or self._sights > sights
@@ -144,24 +148,23 @@ class Page:
         is_shut: cython.bint = node.name == named(b"details") and not attribute(
             node, named(b"open")
         )
-        if is_shut or node.name == named(b"select") or node.flags & css.CHILDLESS:
+        if is_shut or node.name == named(b"select") or node.flags & dom.CHILDLESS:
             only = _shown_child(node, named(b"summary") if is_shut else named(b"option"))
             shut = box[0]
             others = cython.address(shut)
             others.gone = others.box_hidden = others.text_hidden = box.gone or css.NOT_DISPLAYED
         child: Node = node.first
         while child:
-            if not child.flags & css.TEXT:
+            if not child.flags & dom.TEXT:
                 self._draw(child, box if child == only else others, variables)
-            elif not child.flags & css.CONDITIONAL:
-                if self._work.left < 0:
+            elif not child.flags & dom.CONDITIONAL:
+                if self._work.is_spent():
                     self.transcript.add_unrendered(child)
                 else:
                     self.transcript.add(child.text, child.size, others)
             else:
                 comment: bytes = child.text[: child.size]
-                self._work.left -= PAGE_STEPS // 10
-                if self._work.left >= 0 and comment.find(b"<xml") < 0:
+                if self._work.spend(prices.CONDITIONAL_COMMENT) and comment.find(b"<xml") < 0:
                     self.transcript.add_unseen(
                         plain_text(comment.partition(b">")[2]), css.NOT_CONTENT
                     )
@@ -173,11 +176,11 @@ class Page:
         """The text that a style sheet puts before or after an element."""
         record = cython.declare(BoxRecord)
         self._style.compute(node, target, variables)
-        if self._style.present >> css.CONTENT & 1 and not parent.gone and not node.flags & css.VOID:
+        if self._style.present >> css.CONTENT & 1 and not parent.gone and not node.flags & dom.VOID:
             text: bytes = self._style.content
-            self._work.left -= 20 * len(text)
+            self._work.spend(prices.GENERATED_BYTE * len(text))
             lay_out(cython.address(record), parent, cython.NULL, self._style)
-            if self._work.left >= 0:
+            if not self._work.is_spent():
                 self.transcript.add(text, len(text), cython.address(record))
         return 0
 
@@ -212,8 +215,8 @@ class Page:
             self._add_link(len(self.links), value_of(node, named(b"action")), b"")
         elif node.name == named(b"area"):
             self._add_link(len(self.links), value_of(node, named(b"href")), b"")
-        elif node.flags & css.PICTURE or (
-            node.flags & css.FOREIGN and box.wordless and not node.first
+        elif node.flags & dom.PICTURE or (
+            node.flags & dom.FOREIGN and box.wordless and not node.first
         ):
             self._sights += not (
                 _is_speck(node, named(b"width")) or _is_speck(node, named(b"height"))
@@ -248,7 +251,7 @@ def _gap(node: Node, box: Box) -> u8:
     """What parts the element's words from those around it."""
     if box.display >= css.AS_TABLE or node.name == named(b"br"):
         return scan.LINE_GAP
-    if box.display == css.AS_CELL or node.flags & css.PICTURE:
+    if box.display == css.AS_CELL or node.flags & dom.PICTURE:
         return scan.WORD_GAP
     # Spans may spell out one word between them, but columns and buttons do not.
     is_apart: cython.bint = box.display == css.AS_INLINE_BLOCK and node.name != named(b"span")
@@ -260,7 +263,7 @@ def _gap(node: Node, box: Box) -> u8:
 def _shown_child(node: Node, name: u64) -> Node:
     """The summary of closed details, or the chosen option of a menu."""
     shown: Node = cython.NULL
-    child: Node = cython.NULL if node.flags & css.CHILDLESS else node.first
+    child: Node = cython.NULL if node.flags & dom.CHILDLESS else node.first
     while child:
         if child.name == name and (not shown or attribute(child, named(b"selected"))):
             shown = child

@@ -1,8 +1,9 @@
 cimport cython
 
-from crmpy.mail.html.structs cimport Box, Node, u32p
+from crmpy.mail.css.structs cimport Box
+from crmpy.mail.html.structs cimport Node
 from crmpy.mail.text cimport Writer
-from crmpy.native cimport const_u8p, i32, index, u8
+from crmpy.native cimport const_u8p, i32, index, u8, u32p
 
 
 @cython.final

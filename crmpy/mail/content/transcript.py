@@ -2,11 +2,13 @@
 
 import cython
 from cython.cimports.crmpy.mail import scanning as scan
-from cython.cimports.crmpy.mail.html import structs as css
-from cython.cimports.crmpy.mail.html.structs import Box, Node, u32p
+from cython.cimports.crmpy.mail.css import structs as css
+from cython.cimports.crmpy.mail.css.structs import Box
+from cython.cimports.crmpy.mail.html import structs as dom
+from cython.cimports.crmpy.mail.html.structs import Node
 from cython.cimports.crmpy.mail.scanning import named
 from cython.cimports.crmpy.mail.text import Writer
-from cython.cimports.crmpy.native import const_u8p, f32, i32, index, u8, u8p
+from cython.cimports.crmpy.native import const_u8p, f32, i32, index, u8, u8p, u32p
 
 # As a share of the font's size. It is that of a narrow font, so that no visible word is cut off.
 LETTER_WIDTH = cython.declare(f32, 0.35)
@@ -134,16 +136,16 @@ class Transcript:
         """All the text in an element, with no regard to style."""
         node: Node = top
         while True:
-            if node.flags & (css.BLOCK | css.TABLE_PART | css.PICTURE):
+            if node.flags & (dom.BLOCK | dom.TABLE_PART | dom.PICTURE):
                 self._unseen.part(scan.LINE_GAP)
-            if node.flags & (css.TEXT | css.CONDITIONAL) == css.TEXT:
+            if node.flags & (dom.TEXT | dom.CONDITIONAL) == dom.TEXT:
                 self._write(node.text, node.size, css.NOT_RENDERED, False)
             if node.first and node.name not in (named(b"script"), named(b"style")):
                 node = node.first
                 continue
             while node != top and not node.next:
                 node = node.parent
-                self._unseen.part(scan.LINE_GAP if node.flags & css.BLOCK else scan.NO_GAP)
+                self._unseen.part(scan.LINE_GAP if node.flags & dom.BLOCK else scan.NO_GAP)
             if node == top:
                 return 0
             node = node.next

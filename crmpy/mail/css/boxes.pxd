@@ -1,5 +1,6 @@
 from crmpy.mail.css.cascade cimport Style
-from crmpy.mail.html.structs cimport Box, Node
+from crmpy.mail.css.structs cimport Box
+from crmpy.mail.html.structs cimport Node
 
 
 cdef void open_window(Box box) noexcept

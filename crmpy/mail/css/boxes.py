@@ -4,9 +4,11 @@ There is no layout: a box knows how far it was moved and what clips it, but not 
 """
 
 import cython
+from cython.cimports.crmpy.mail.css import structs as css
 from cython.cimports.crmpy.mail.css.cascade import Style
-from cython.cimports.crmpy.mail.html import structs as css
-from cython.cimports.crmpy.mail.html.structs import Box, BoxRecord, Node
+from cython.cimports.crmpy.mail.css.structs import Box, BoxRecord
+from cython.cimports.crmpy.mail.html import structs as dom
+from cython.cimports.crmpy.mail.html.structs import Node
 from cython.cimports.crmpy.mail.scanning import named
 from cython.cimports.crmpy.native import f32, index, u8, u32, u64
 from cython.cimports.libc.math import fabs
@@ -81,10 +83,10 @@ def lay_out(box: Box, parent: Box, node: Node, style: Style) -> cython.void:
     memcpy(box, parent, cython.sizeof(BoxRecord))
     flags: u32 = node.flags if node else 0
     name: u64 = node.name if node else 0
-    box.display = css.AS_BLOCK if flags & css.BLOCK or name == named(b"text") else css.AS_INLINE
-    if flags & (css.FRAME | css.CELL | css.UNDISPLAYED):
-        box.display = css.AS_TABLE if flags & css.FRAME else css.AS_CELL
-        box.display = css.AS_NONE if flags & css.UNDISPLAYED else box.display
+    box.display = css.AS_BLOCK if flags & dom.BLOCK or name == named(b"text") else css.AS_INLINE
+    if flags & (dom.FRAME | dom.CELL | dom.UNDISPLAYED):
+        box.display = css.AS_TABLE if flags & dom.FRAME else css.AS_CELL
+        box.display = css.AS_NONE if flags & dom.UNDISPLAYED else box.display
     box.display = cython.cast(u8, _number(style, css.DISPLAY, box.display))
     position: u8 = cython.cast(u8, _number(style, css.POSITION, css.STATIC))
     if (
@@ -96,11 +98,11 @@ def lay_out(box: Box, parent: Box, node: Node, style: Style) -> cython.void:
     ):
         box.display = css.AS_BLOCK
     if box.display == css.AS_NONE:
-        is_content: cython.bint = not flags & css.UNDISPLAYED or name == named(b"template")
+        is_content: cython.bint = not flags & dom.UNDISPLAYED or name == named(b"template")
         box.gone = box.gone or (css.NOT_DISPLAYED if is_content else css.NOT_CONTENT)
     if style.present and not box.gone:
         # In quirks mode, where a table has settings of its own, it takes the body's colour.
-        if flags & css.TABLE and style.quirks and not style.ranked >> css.COLOUR & 1:
+        if flags & dom.TABLE and style.quirks and not style.ranked >> css.COLOUR & 1:
             box.colour = box.table_colour
         _set_text(box, style)
         if name in (named(b"html"), named(b"body")):

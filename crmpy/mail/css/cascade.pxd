@@ -3,8 +3,10 @@ cimport cython
 from crmpy.mail.css.declarations cimport Declarations, Setting
 from crmpy.mail.html.dom cimport Document
 from crmpy.mail.css.sheets cimport Sheets
-from crmpy.mail.html.structs cimport Node, f64p, u64p
-from crmpy.native cimport i32, index, u8p, u32, u64
+from crmpy.mail.css.structs cimport f64p
+from crmpy.mail.html.structs cimport Node
+from crmpy.mail.work cimport Work
+from crmpy.native cimport i32, index, u8p, u32, u64, u64p
 
 
 @cython.final
@@ -19,6 +21,7 @@ cdef class Style:
     cdef dict variables
     cdef list _deferred
     cdef Document _document
+    cdef Work _work
     cdef Declarations _declarations
 
     cdef i32 compute(self, Node node, u32 target, dict[bytes, bytes] variables) except -1

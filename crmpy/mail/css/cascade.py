@@ -1,23 +1,22 @@
 """The cascade: which of the settings that reach an element wins in each slot."""
 
 import cython
+from cython.cimports.crmpy.mail import prices
+from cython.cimports.crmpy.mail.css import structs as css
 from cython.cimports.crmpy.mail.css.declarations import Declarations, Setting
 from cython.cimports.crmpy.mail.css.sheets import Sheets
+from cython.cimports.crmpy.mail.css.structs import f64p
 from cython.cimports.crmpy.mail.css.syntax import find_stop
-from cython.cimports.crmpy.mail.html import structs as css
+from cython.cimports.crmpy.mail.html import structs as dom
 from cython.cimports.crmpy.mail.html.dom import Document, attribute, value_of
 from cython.cimports.crmpy.mail.html.names import Names
-from cython.cimports.crmpy.mail.html.structs import Attribute, Match, Node, f64p, u64p
+from cython.cimports.crmpy.mail.html.structs import Attribute, Match, Node
 from cython.cimports.crmpy.mail.scanning import named
-from cython.cimports.crmpy.native import i32, index, u8p, u32, u64
+from cython.cimports.crmpy.native import i32, index, u8p, u32, u64, u64p
 
 from crmpy.mail.css.declarations import ANIMATIONS
 from crmpy.mail.html import names
 
-SETTING_STEPS = cython.declare(index, 8)
-LOOKUP_STEPS = cython.declare(index, 80)
-VARIABLE_STEPS = cython.declare(index, 250)
-SUBSTITUTION_STEPS = cython.declare(index, 1200)
 DEEPEST_VARIABLE = cython.declare(index, 20)
 LONGEST_HINT = cython.declare(index, 200)
 # Above the reader's own styles, and below every rule.
@@ -44,6 +43,7 @@ class Style:
 
     def __init__(self, document: Document) -> None:
         self._document = document
+        self._work = document.work
         self.numbers = cython.cast(f64p, document.allocate(8 * css.VARIABLE))
         self.units: u8p = document.allocate(css.VARIABLE)
         self._ranks = cython.cast(u64p, document.allocate(8 * css.VARIABLE))
@@ -57,17 +57,17 @@ class Style:
         self.ranked: u64 = 0
         self.variables = variables
         if target == css.ITSELF:
-            if node.flags & css.STYLED:
+            if node.flags & dom.STYLED:
                 self._add_defaults(node)
-            if node.flags & css.HINTED:
+            if node.flags & dom.HINTED:
                 self._add_hints(node)
             inline: Attribute = attribute(node, named(b"style"))
             if inline:
-                self._document.work.left -= LOOKUP_STEPS
+                self._work.spend(prices.STYLE_ATTRIBUTE)
                 block = self._declarations.block(inline.value[: inline.size])
                 self._add(block, ONE << css.INLINE_SHIFT)
         match: Match = node.matches
-        while match and self._document.work.left >= 0:
+        while match and not self._work.is_spent():
             if match.target == target:
                 self._add(self.sheets.blocks[match.block], match.rank)
             match = match.next
@@ -75,7 +75,7 @@ class Style:
 
     def _add_defaults(self, node: Node) -> i32:
         """The reader's own style sheet."""
-        if node.flags & css.TABLE and not self.quirks:
+        if node.flags & dom.TABLE and not self.quirks:
             return 0
         if node.name == named(b"a") and not attribute(node, named(b"href")):
             return 0
@@ -92,7 +92,7 @@ class Style:
 
     def _add_hints(self, node: Node) -> i32:
         """The attributes that stand for a style, which any rule overrides."""
-        if node.flags & css.FOREIGN:
+        if node.flags & dom.FOREIGN:
             for name in _SVG_HINTS:
                 self._add_hint(node, named(name), name + b":")
             self._add_hint(node, named(b"fill"), b"-html-fill:")
@@ -108,14 +108,14 @@ class Style:
             self._add_hint(node, named(b"size"), b"-html-size:")
         elif node.name == named(b"body"):
             self._add_hint(node, named(b"text"), b"-html-color:")
-        if node.flags & (css.FRAME | css.CELL) or node.name in (named(b"body"), named(b"marquee")):
+        if node.flags & (dom.FRAME | dom.CELL) or node.name in (named(b"body"), named(b"marquee")):
             self._add_hint(node, named(b"bgcolor"), b"-html-background:")
         return 0
 
     def _add_hint(self, node: Node, name: u64, opening: bytes) -> i32:
         given: Attribute = attribute(node, name)
         if given:
-            self._document.work.left -= 2 * LOOKUP_STEPS
+            self._work.spend(prices.HINT_ATTRIBUTE)
             value: bytes = given.value[: min(given.size, LONGEST_HINT)]
             # An attribute is never !important.
             value = value.replace(b"!", b"0") if ord("!") in value else value
@@ -123,7 +123,7 @@ class Style:
         return 0
 
     def _add(self, settings: list[Setting], rank: u64) -> i32:
-        self._document.work.left -= SETTING_STEPS * len(settings)
+        self._work.spend(prices.SETTING * len(settings))
         # Among important settings, the earlier layer wins.
         important: u64 = rank ^ cython.cast(u64, css.UNLAYERED) << css.LAYER_SHIFT
         important |= ONE << css.IMPORTANT_SHIFT
@@ -133,8 +133,8 @@ class Style:
             own: u64 = place + (important if setting.is_important else rank)
             if setting.slot < css.VARIABLE:
                 self._set(setting, own)
-            elif self._document.work.left >= 0:
-                self._document.work.left -= VARIABLE_STEPS
+            elif not self._work.is_spent():
+                self._work.spend(prices.VARIABLE)
                 self._deferred.append((own, setting))
         return 0
 
@@ -157,12 +157,12 @@ class Style:
         for rank, setting in deferred:
             if setting.slot == css.VARIABLE and ranks.get(setting.name, 0) <= rank:
                 if not ranks:
-                    self._document.work.left -= SETTING_STEPS * len(self.variables)
+                    self._work.spend(prices.SETTING * len(self.variables))
                     self.variables = self.variables.copy()
                 ranks[setting.name] = rank
                 self.variables[setting.name] = setting.text
         for rank, setting in deferred:
-            if setting.slot != css.SUBSTITUTED or self._document.work.left < 0:
+            if setting.slot != css.SUBSTITUTED or self._work.is_spent():
                 continue
             if setting.name in ANIMATIONS:
                 self._finish_animation(setting.text)
@@ -180,12 +180,12 @@ class Style:
 
     def _finish_animation(self, value: bytes) -> i32:
         """Its last frame outranks all that is not important."""
-        self._document.work.left -= SUBSTITUTION_STEPS + 20 * len(value)
+        self._work.spend(prices.SUBSTITUTION + prices.ANIMATION_BYTE * len(value))
         setting: Setting
         for word in value.split():
             settings = self._declarations.block(self.sheets.last_frames.get(word, b""))
-            self._document.work.left -= SETTING_STEPS * len(settings)
-            for setting in settings if self._document.work.left >= 0 else []:
+            self._work.spend(prices.SETTING * len(settings))
+            for setting in settings if not self._work.is_spent() else []:
                 if setting.slot < css.VARIABLE:
                     self._set(setting, (ONE << css.IMPORTANT_SHIFT) - 1)
         return 0
@@ -194,11 +194,13 @@ class Style:
         """With each var() replaced. What cannot be is left as _UNDEFINED."""
         pieces: list[bytes] = []
         lowered = text.lower()
-        self._document.work.left -= SUBSTITUTION_STEPS + 10 * depth * len(text) + 5 * len(text)
+        self._work.spend(
+            prices.SUBSTITUTION + prices.SUBSTITUTED_BYTE * (2 * depth + 1) * len(text)
+        )
         at: index = 0
         start: index = lowered.find(b"var(")
         while start >= 0:
-            if depth == DEEPEST_VARIABLE or self._document.work.left < 0:
+            if depth == DEEPEST_VARIABLE or self._work.is_spent():
                 return _UNDEFINED
             end: index = find_stop(text, start + 4, len(text), css.CLOSE_BRACKET)
             name, comma, fallback = text[start + 4 : end].partition(b",")

@@ -2,13 +2,14 @@
 """Blocks of CSS declarations as lists of settings. Each declaration is parsed once."""
 
 import cython
+from cython.cimports.crmpy.mail import prices
+from cython.cimports.crmpy.mail.css import structs as css
 from cython.cimports.crmpy.mail.css.syntax import (
     components,
     find_stop,
     past_blanks,
     read_name,
 )
-from cython.cimports.crmpy.mail.html import structs as css
 from cython.cimports.crmpy.mail.html.names import Names
 from cython.cimports.crmpy.mail.scanning import named, starts_with
 from cython.cimports.crmpy.mail.work import Work
@@ -18,10 +19,6 @@ from crmpy.mail.css.conditions import is_supported, media_holds
 from crmpy.mail.css.properties import PROPERTIES, longhands
 from crmpy.mail.css.values import Values
 
-BLOCK_STEPS = cython.declare(index, 200)
-DECLARATION_STEPS = cython.declare(index, 80)
-PARSE_STEPS = cython.declare(index, 4000)
-WORD_STEPS = cython.declare(index, 2500)
 _MOST_KEPT = 10_000
 _LONGEST_KEPT = 200
 
@@ -64,14 +61,14 @@ class Declarations:
         self._blocks[text] = settings = []
         data: const_u8p = text
         size: index = len(text)
-        self._work.left -= BLOCK_STEPS + 3 * size
+        self._work.spend(prices.BLOCK + prices.CSS_BYTE * size)
         at: index = past_blanks(data, 0, size)
-        while at < size and self._work.left >= 0:
+        while at < size and not self._work.is_spent():
             name: u64 = named(b"")
             colon: index = read_name(data, at, size, True, cython.address(name))
             end: index = find_stop(data, colon, size, css.SEMICOLON)
             if RELEVANT.find(name) or starts_with(data + at, b"--"):
-                self._work.left -= DECLARATION_STEPS
+                self._work.spend(prices.DECLARATION)
                 settings += self.declaration(data[at:end])
             at = past_blanks(data, end + 1, size)
         return settings
@@ -82,11 +79,11 @@ class Declarations:
             return settings
         known = self._parsed.get(text)
         if known is not None:
-            self._work.left -= known[1]
+            self._work.spend(known[1])
         else:
             before: index = self._work.left
             known = self._parse(text), before - self._work.left
-            if len(text) <= _LONGEST_KEPT and self._work.left >= 0:
+            if len(text) <= _LONGEST_KEPT and not self._work.is_spent():
                 if len(self._parsed) >= _MOST_KEPT:
                     self._parsed.clear()
                 self._parsed[text] = known
@@ -95,7 +92,7 @@ class Declarations:
 
     def holds(self, rule: bytes, condition: bytes) -> cython.bint:
         """Whether the condition of an @media or @supports rule is true."""
-        self._work.left -= DECLARATION_STEPS
+        self._work.spend(prices.DECLARATION)
         return bool(self.declaration(b"@%b:%b" % (rule, condition)))
 
     def _parse(self, text: bytes) -> list[Setting]:
@@ -105,8 +102,9 @@ class Declarations:
         if b"gradient(" in value:
             words = words // 16 + 8 * value.count(b"(")
         is_variable: cython.bint = name.startswith(b"--")
-        self._work.left -= PARSE_STEPS + 10 * len(text) + (0 if is_variable else WORD_STEPS * words)
-        if not colon or self._work.left < 0:
+        self._work.spend(0 if is_variable else prices.VALUE_WORD * words)
+        self._work.spend(prices.NEW_DECLARATION + prices.NEW_DECLARATION_BYTE * len(text))
+        if not colon or self._work.is_spent():
             return []
         try:
             name, value = [

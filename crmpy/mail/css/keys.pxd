@@ -2,7 +2,7 @@ cimport cython
 
 from crmpy.mail.html.dom cimport Document
 from crmpy.mail.html.structs cimport Key, Node
-from crmpy.native cimport const_u8p, i32, index, u8, u32, u64
+from crmpy.native cimport const_u8p, i32, index, u8, u64
 
 
 @cython.final
@@ -10,7 +10,6 @@ cdef class Keys:
     cdef Document _document
     cdef Key *_table
     cdef index _mask
-    cdef u32 count
 
     cdef i32 _add_element(self, Node node) except -1
     cdef void _add(self, Node node, u64 name) noexcept

@@ -1,12 +1,11 @@
 """An index of a page's elements by `name`, `#id` and `.class`. All of them are under `*`."""
 
 import cython
+from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.mail.html.dom import Document, attribute, following
 from cython.cimports.crmpy.mail.html.structs import TEXT, Attribute, Key, Keyp, KeyRecord, Node
 from cython.cimports.crmpy.mail.scanning import extended, is_blank, lower, named
-from cython.cimports.crmpy.native import const_u8p, i32, index, u8, u32, u64
-
-CLASS_STEPS = cython.declare(index, 60)
+from cython.cimports.crmpy.native import const_u8p, i32, index, u8, u64
 
 
 @cython.cfunc
@@ -21,27 +20,24 @@ def _most_keys(node: Node) -> index:
 
 
 class Keys:
-    """Also numbers the elements, from 0 to `count` - 1."""
-
     def __init__(self, document: Document) -> None:
         self._document = document
-        self.count: u32 = 0
+        elements: index = 0
         total: index = 0
         node: Node = document.root
         while node:
             if not node.flags & TEXT:
-                node.number = self.count
                 node.key_count = _most_keys(node)
-                self.count += 1
+                elements += 1
                 total += node.key_count - 1
             node = following(node)
-        document.work.left -= CLASS_STEPS * (total - self.count)
+        document.work.spend(prices.CLASS * (total - elements))
         self._mask: index = 7
-        while self._mask < 2 * total and document.work.left >= 0:
+        while self._mask < 2 * total and not document.work.is_spent():
             self._mask += self._mask + 1
         self._table = cython.cast(Keyp, document.allocate(cython.sizeof(Key) * (self._mask + 1)))
         node = document.root
-        while node and document.work.left >= 0:
+        while node and not document.work.is_spent():
             if not node.flags & TEXT:
                 self._add_element(node)
             node = following(node)
@@ -60,7 +56,7 @@ class Keys:
         at: index
         for at in range(given.size + 1 if given else 0):
             if at == given.size or is_blank(given.value[at]):
-                if start < at and self._document.work.left >= 0:
+                if start < at and not self._document.work.is_spent():
                     self._add(node, self._hashed(ord("."), given.value + start, at - start))
                 start = at + 1
         return 0
@@ -82,7 +78,7 @@ class Keys:
     def _slot(self, name: u64) -> index:
         slot: index = (name ^ name >> 24) & self._mask
         while self._table[slot] and self._table[slot].name != name:
-            self._document.work.left -= 5
+            self._document.work.spend(prices.VISIT)
             slot = (slot + 1) & self._mask
         return slot
 

@@ -3,7 +3,7 @@
 Names that start with "-html-" stand for HTML's own attributes.
 """
 
-from cython.cimports.crmpy.mail.html import structs as css
+from cython.cimports.crmpy.mail.css import structs as css
 
 from crmpy.mail.css import readers as read
 from crmpy.mail.css.syntax import components

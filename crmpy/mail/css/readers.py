@@ -4,7 +4,7 @@
 Each reader raises ValueError for a value that a browser would ignore.
 """
 
-from cython.cimports.crmpy.mail.html import structs as css
+from cython.cimports.crmpy.mail.css import structs as css
 
 from crmpy.mail.css import effects
 from crmpy.mail.css.syntax import components

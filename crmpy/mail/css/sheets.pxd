@@ -2,8 +2,10 @@ cimport cython
 
 from crmpy.mail.css.declarations cimport Declarations
 from crmpy.mail.html.dom cimport Document
+from crmpy.mail.css.matching cimport Matcher
 from crmpy.mail.css.selectors cimport Selector
 from crmpy.mail.html.structs cimport Node
+from crmpy.mail.work cimport Work
 from crmpy.native cimport const_u8p, i32, index, u64
 
 
@@ -12,8 +14,11 @@ cdef class Sheets:
     cdef list blocks, rules
     cdef dict last_frames
     cdef Document _document
+    cdef Work _work
     cdef Declarations _declarations
     cdef Selector _selector
+    cdef Matcher _matcher
+    cdef bint _in_doubt
     cdef dict _layers
     cdef u64 _layer, _order
     cdef index _depth

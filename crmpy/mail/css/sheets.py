@@ -1,29 +1,30 @@
 """A page's style sheets: each rule that applies is noted on the elements that it matches."""
 
 import cython
+from cython.cimports.crmpy.mail import prices
+from cython.cimports.crmpy.mail.css import structs as css
 from cython.cimports.crmpy.mail.css.declarations import Declarations, Setting
-from cython.cimports.crmpy.mail.css.selectors import Selector, specificity
+from cython.cimports.crmpy.mail.css.matching import Matcher
+from cython.cimports.crmpy.mail.css.selectors import Selector
 from cython.cimports.crmpy.mail.css.syntax import (
     find_stop,
     past_blanks,
     read_name,
     split_at_commas,
 )
-from cython.cimports.crmpy.mail.html import structs as css
+from cython.cimports.crmpy.mail.html import structs as dom
 from cython.cimports.crmpy.mail.html.dom import Document
 from cython.cimports.crmpy.mail.html.structs import Key, Match, MatchRecord, Node
 from cython.cimports.crmpy.mail.scanning import find_byte, named, starts_with
 from cython.cimports.crmpy.native import const_u8p, i32, index, u8, u64
 
 DEEPEST = cython.declare(index, 16)
-RULE_STEPS = cython.declare(index, 80)
-MATCH_STEPS = cython.declare(index, 50)
-LAYER_STEPS = cython.declare(index, 200)
 
 
 class Sheets:
     """A match has the number of its block in `blocks`. `rules` has the matched rules' text.
 
+    An element that a rule may or may not reach is marked DOUBTFUL instead.
     `last_frames` has the declarations that each animation ends on.
     """
 
@@ -34,8 +35,11 @@ class Sheets:
         if not document.sheets:
             return
         self._document = document
+        self._work = document.work
         self._declarations = declarations
         self._selector = Selector(document)
+        self._matcher = Matcher(document)
+        self._in_doubt = False
         self._layers: dict[bytes, int] = {}
         self._layer: u64 = css.UNLAYERED
         self._order: u64 = 1
@@ -49,11 +53,11 @@ class Sheets:
     def _read(self, data: const_u8p, at: index, end: index, outer: bytes) -> i32:
         """A list of rules. Inside a rule whose selectors are `outer`, it has declarations too."""
         self._depth += 1
-        self._document.work.left -= 3 * (end - at)
+        self._work.spend(prices.CSS_BYTE * (end - at))
         if self._depth > DEEPEST:
-            self._document.work.left = -1
+            self._work.spend_all()
         declared: index = at
-        while self._document.work.left >= 0:
+        while not self._work.is_spent():
             at = _past_wrapping(data, at, end)
             if at >= end:
                 break
@@ -61,20 +65,19 @@ class Sheets:
             brace: index = find_stop(data, at, end, stops | css.OPEN_BRACE)
             if brace == end or data[brace] == ord(";"):
                 if starts_with(data + at, b"@layer "):
-                    self._document.work.left -= LAYER_STEPS * (brace - at)
+                    self._work.spend(prices.LAYER_BYTE * (brace - at))
                     for name in data[at + 7 : brace].split(b",", css.UNLAYERED):
                         self._layer_number(name)
                 at = brace + 1
                 continue
-            self._document.work.left -= RULE_STEPS
+            self._work.spend(prices.RULE)
             close: index = find_stop(data, brace + 1, end, css.CLOSE_BRACE)
             if outer:
                 self._apply(outer, data, declared, at)
             if data[at] == ord("@"):
                 self._read_at_rule(data, at + 1, brace, close, outer)
             elif outer:
-                self._document.work.left -= (LAYER_STEPS + len(outer)) * (brace - at)
-                if self._document.work.left >= 0:
+                if self._work.spend((prices.NESTED_SELECTOR_BYTE + len(outer)) * (brace - at)):
                     self._read_rule(_nested(outer, data[at:brace]), data, brace + 1, close)
             else:
                 self._read_rule(data[at:brace], data, brace + 1, close)
@@ -91,10 +94,14 @@ class Sheets:
         at = read_name(data, at, brace, True, cython.address(name))
         prelude: bytes = data[at:brace]
         layer: u64 = self._layer
+        in_doubt: cython.bint = self._in_doubt
         if name in (named(b"keyframes"), named(b"-webkit-keyframes")):
             return self._read_frames(prelude.strip(), data, brace + 1, end)
         if name == named(b"layer"):
             self._layer = self._layer_number(prelude.strip() or b"%d" % self._order)
+        elif name == named(b"container"):
+            # Its condition needs a layout.
+            self._in_doubt = True
         elif name == named(b"scope"):
             outer = prelude.partition(b"(")[2].partition(b")")[0].strip()
         elif name not in (named(b"media"), named(b"supports")) or not self._declarations.holds(
@@ -102,14 +109,14 @@ class Sheets:
         ):
             return 0
         self._read(data, brace + 1, end, outer)
-        self._layer = layer
+        self._layer, self._in_doubt = layer, in_doubt
         return 0
 
     def _read_frames(self, name: bytes, data: const_u8p, at: index, end: index) -> i32:
-        while at < end and self._document.work.left >= 0:
+        while at < end and not self._work.is_spent():
             brace: index = find_stop(data, at, end, css.OPEN_BRACE)
             close: index = find_stop(data, brace + 1, end, css.CLOSE_BRACE)
-            self._document.work.left -= LAYER_STEPS + 5 * (close - at)
+            self._work.spend(prices.KEYFRAME + prices.KEYFRAME_BYTE * (close - at))
             times: bytes = data[at:brace].lower()
             if brace < close and (b"to" in times or b"100%" in times):
                 self.last_frames[name] = data[brace + 1 : close]
@@ -130,10 +137,12 @@ class Sheets:
         starts: list[int] = []
         start: index = 0
         comma: index
+        in_doubt: cython.bint = self._in_doubt
         while start <= len(selectors):
             comma = find_stop(selectors, start, len(selectors), css.COMMA)
-            if self._document.work.left < 0 or not selector.parse(selectors, start, comma):
+            if self._work.is_spent() or not selector.parse(selectors, start, comma):
                 return 0
+            in_doubt |= selector.may_be_invalid
             if selector.may_match:
                 starts.append(start)
             start = comma + 1
@@ -148,12 +157,15 @@ class Sheets:
         for start in starts:
             comma = find_stop(selectors, start, len(selectors), css.COMMA)
             selector.parse(selectors, start, comma)
-            rank: u64 = specificity(selectors, start, comma, 0) << css.SPECIFICITY_SHIFT
-            key: Key = selector.candidates()
-            while key and self._document.work.left >= 0:
-                if selector.matches(key.node):
+            rank: u64 = selector.specificity << css.SPECIFICITY_SHIFT
+            key: Key = selector.candidates
+            while key and not self._work.is_spent():
+                answer: i32 = self._matcher.matches(selector.subject, key.node)
+                if answer == css.YES and not in_doubt:
                     self._note(key.node, self._layer << css.LAYER_SHIFT | rank | self._order)
-                    is_used = True
+                elif answer != css.NO:
+                    key.node.flags |= dom.DOUBTFUL
+                is_used |= answer != css.NO
                 key = key.alike
         self._order += len(settings)
         if is_used:
@@ -161,13 +173,13 @@ class Sheets:
         return 0
 
     def _note(self, node: Node, rank: u64) -> i32:
-        self._document.work.left -= MATCH_STEPS
+        self._work.spend(prices.MATCH)
         match = cython.cast(Match, self._document.allocate(cython.sizeof(MatchRecord)))
         match.rank = rank
         match.block = len(self.blocks) - 1
         match.target = self._selector.target
         match.next, node.matches = node.matches, match
-        node.flags |= css.GENERATES if match.target else 0
+        node.flags |= dom.GENERATES if match.target else 0
         return 0
 
 

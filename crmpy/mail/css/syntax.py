@@ -1,9 +1,8 @@
-"""Finding the joints of CSS, so that only the few pieces that matter need to be parsed."""
+"""Split CSS into rules and declarations, so that only the few that matter need to be parsed."""
 
 import cython
-from cython.cimports.crmpy.mail.html import structs as css
+from cython.cimports.crmpy.mail.css import structs as css
 from cython.cimports.crmpy.mail.html.entities import put_character
-from cython.cimports.crmpy.mail.html.structs import u64p
 from cython.cimports.crmpy.mail.scanning import (
     extended,
     find_byte,
@@ -14,7 +13,7 @@ from cython.cimports.crmpy.mail.scanning import (
     lower,
     starts_with,
 )
-from cython.cimports.crmpy.native import const_u8p, index, u8, u8p, u8s, u32, u64
+from cython.cimports.crmpy.native import const_u8p, index, u8, u8p, u8s, u32, u64, u64p
 
 # Characters that open or close something, and so always need a look.
 NESTS = cython.declare(u8, 128)
@@ -107,37 +106,82 @@ def past_blanks(data: const_u8p, at: index, end: index) -> index:
     return at
 
 
+def past_comments(data: const_u8p, at: index, end: index) -> index:
+    while at < end and data[at] == ord("/") and data[at + 1] == ord("*"):
+        at = past_comment(data, at, end)
+    return at
+
+
+def starts_name(data: const_u8p, at: index, end: index) -> cython.bint:
+    """Whether an identifier starts here."""
+    at += at < end and data[at] == ord("-")
+    if at < end and data[at] == ord("\\"):
+        return bool(at + 1 < end and data[at + 1] not in b"\r\n\f")
+    return bool(at < end and (is_letter(data[at]) or data[at] > 127 or data[at] in b"-_"))
+
+
 def read_name(data: const_u8p, at: index, end: index, folds: cython.bint, name: u64p) -> index:
     """Extend `name` by the identifier at `at`, in lower case if it `folds`; return its end."""
     hashed: u64 = name[0]
-    byte: u8
+    character: u32 = 0
+    out = cython.cast(u8p, cython.address(character))
+    place: index
     while at < end:
-        byte = data[at]
-        if is_letter(byte) or is_digit(byte) or byte > 127 or byte in (ord("-"), ord("_")):
+        byte: u8 = data[at]
+        if is_letter(byte) or is_digit(byte) or byte > 127 or byte in b"-_":
+            hashed = extended(hashed, lower(byte) if folds else byte)
             at += 1
-        elif byte != ord("\\") or at + 1 == end:
-            break
-        elif hex_value(data[at + 1]) < 0:
-            byte = data[at + 1]
-            at += 2
+        elif byte == ord("\\") and starts_name(data, at, end):
+            for place in range(_unescape(data, at, end, out)):
+                hashed = extended(hashed, lower(out[place]) if folds else out[place])
+            at = _past_escape(data, at, end)
         else:
-            code: u32 = 0
-            last: index = min(at + 7, end)
-            at += 1
-            while at < last and hex_value(data[at]) >= 0:
-                code = code << 4 | hex_value(data[at])
-                at += 1
-            at += at < end and is_blank(data[at])
-            encoded: u32 = 0
-            out = cython.cast(u8p, cython.address(encoded))
-            last = put_character(code, out) - 1
-            place: index
-            for place in range(last):
-                hashed = extended(hashed, out[place])
-            byte = out[last]
-        hashed = extended(hashed, lower(byte) if folds else byte)
+            break
     name[0] = hashed
     return at
+
+
+def unescape_all(data: const_u8p, at: index, end: index, out: u8p) -> index:
+    """Write a string or an identifier without its escapes, and return its length.
+
+    `out` needs twice as many bytes as the text has.
+    """
+    used: index = 0
+    while at < end:
+        if data[at] != ord("\\") or at + 1 == end:
+            out[used] = data[at]
+            used, at = used + 1, at + 1
+        else:
+            used += 0 if data[at + 1] in b"\r\n\f" else _unescape(data, at, end, out + used)
+            at = _past_escape(data, at, end)
+    return used
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _unescape(data: const_u8p, at: index, end: index, out: u8p) -> index:
+    """Write what the backslash at `at` stands for, and return its length."""
+    if hex_value(data[at + 1]) < 0:
+        out[0] = data[at + 1]
+        return 1
+    code: u32 = 0
+    place: index
+    for place in range(at + 1, min(at + 7, end)):
+        if hex_value(data[place]) < 0:
+            break
+        code = code << 4 | hex_value(data[place])
+    return put_character(code, out)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _past_escape(data: const_u8p, at: index, end: index) -> index:
+    last: index = at + 1
+    while last < min(at + 7, end) and hex_value(data[last]) >= 0:
+        last += 1
+    if last == end or (last > at + 1 and not is_blank(data[last])):
+        return last
+    return min(last + 1 + (data[last] == ord("\r") and data[last + 1] == ord("\n")), end)
 
 
 def components(text: bytes) -> list[bytes]:

@@ -6,7 +6,8 @@ Each reader raises ValueError for a value that a browser would ignore.
 
 from math import cos, pi
 
-from cython.cimports.crmpy.mail.html import structs as css
+from cython.cimports.crmpy.mail import prices
+from cython.cimports.crmpy.mail.css import structs as css
 from cython.cimports.crmpy.mail.work import Work
 
 TYPE_CHECKING = False
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 Quantity = tuple[int, float]
 
 WINDOW = css.WINDOW_WIDTH, css.WINDOW_HEIGHT
-_LIBRARY_STEPS_PER_BYTE = 1200
 _MOST_BRACKETS = 50
 _LARGEST = 1e7
 _PIXELS = {
@@ -84,10 +84,10 @@ class Values:
 
     def tokens(self, text: bytes) -> "list[Node]":
         work: Work = self._work
-        work.left -= _LIBRARY_STEPS_PER_BYTE * len(text)
+        work.spend(prices.TINYCSS2_BYTE * len(text))
         if text.count(b"(") + text.count(b"[") + text.count(b"{") > _MOST_BRACKETS:
-            work.left = -1
-        if work.left < 0:
+            work.spend_all()
+        if work.is_spent():
             raise ValueError(text)
         from tinycss2 import parse_component_value_list  # type: ignore[import-untyped]
 

@@ -1,18 +1,11 @@
 """A page's tree of nodes, in memory that lasts as long as its Document."""
 
 import cython
-from cython.cimports.crmpy.mail.html.structs import (
-    ACTIVE,
-    OPEN,
-    Attribute,
-    Node,
-    NodeRecord,
-)
+from cython.cimports.crmpy.mail import prices
+from cython.cimports.crmpy.mail.html.structs import ACTIVE, OPEN, Attribute, Node, NodeRecord
 from cython.cimports.crmpy.mail.work import Work
 from cython.cimports.crmpy.native import const_u8p, index, u8p, u32, u64
 
-# What a node costs from parsing to drawing, without its styles.
-NODE_STEPS = cython.declare(index, 200)
 # Below the size at which the allocator asks the system for fresh pages each time.
 LARGEST_CHUNK = cython.declare(index, 1 << 16)
 
@@ -49,7 +42,7 @@ class Document:
         return self._free - size
 
     def new_node(self, name: u64, flags: u32, text: const_u8p, size: index) -> Node:
-        self.work.left -= NODE_STEPS
+        self.work.spend(prices.NODE)
         node = cython.cast(Node, self.allocate(cython.sizeof(NodeRecord)))
         node.name = name
         node.flags = flags
@@ -61,8 +54,7 @@ class Document:
         """A new element for the same start tag, whose attributes will all be read again."""
         twin: Node = self.new_node(node.name, node.flags & ~(OPEN | ACTIVE), node.text, node.size)
         twin.attributes = node.attributes
-        twin.attribute_count = node.attribute_count
-        self.work.left -= 4 * node.size
+        self.work.spend(prices.REREAD_TAG_BYTE * node.size)
         return twin
 
 

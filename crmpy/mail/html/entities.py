@@ -2,9 +2,8 @@
 
 import cython
 from cython.cimports.crmpy.mail.html.names import Names
-from cython.cimports.crmpy.mail.html.structs import u32p
 from cython.cimports.crmpy.mail.scanning import extended, hex_value, is_digit, is_letter, named
-from cython.cimports.crmpy.native import const_u8p, index, u8p, u32, u64
+from cython.cimports.crmpy.native import const_u8p, index, u8p, u32, u32p, u64
 
 # No name that may go without its semicolon is longer.
 LONGEST_BARE_NAME = cython.declare(index, 6)

@@ -4,6 +4,7 @@ They decide which styles reach a text when tags are left open or closed out of o
 """
 
 import cython
+from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.mail.html.dom import Document, attach
 from cython.cimports.crmpy.mail.html.structs import (
     ACTIVE,
@@ -16,15 +17,13 @@ from cython.cimports.crmpy.mail.html.structs import (
     TABLE_PART,
     TEXT,
     Node,
-    u32p,
 )
 from cython.cimports.crmpy.mail.scanning import named
-from cython.cimports.crmpy.native import i32, index, u32, u64
+from cython.cimports.crmpy.native import i32, index, u32, u32p, u64
 from cython.cimports.libc.string import memcmp
 
 # Chromium puts deeper elements beside their parent.
 DEEPEST = cython.declare(index, 512)
-VISIT_STEPS = cython.declare(index, 5)
 
 
 class Nesting:
@@ -93,7 +92,7 @@ class Nesting:
         """The innermost open element of that name, unless one with a barrier's flag comes first."""
         node: Node = self.current if self._counts[name & 255] else cython.NULL
         while node and node.name != name:
-            self._work.left -= VISIT_STEPS
+            self._work.spend(prices.VISIT)
             node = cython.NULL if node.flags & barriers else node.outer
         return node
 
@@ -101,7 +100,7 @@ class Nesting:
         """The same, within the current scope and with two more names as barriers."""
         node: Node = self.current if self._counts[name & 255] else cython.NULL
         while node and node.name != name:
-            self._work.left -= VISIT_STEPS
+            self._work.spend(prices.VISIT)
             is_barrier: cython.bint = node.name in (barrier, other_barrier)
             node = cython.NULL if is_barrier or node.flags & SCOPE else node.outer
         return node
@@ -110,7 +109,7 @@ class Nesting:
         """An item of a list ends the one before it."""
         node: Node = self.current
         while node.name not in (name, other):
-            self._work.left -= VISIT_STEPS
+            self._work.spend(prices.VISIT)
             is_passed: cython.bint = node.name in (named(b"address"), named(b"div"), named(b"p"))
             if node.flags & SPECIAL and not is_passed:
                 return
@@ -120,7 +119,7 @@ class Nesting:
     def nearest(self, flags: u32) -> Node:
         node: Node = self.current
         while node and not node.flags & flags:
-            self._work.left -= VISIT_STEPS
+            self._work.spend(prices.VISIT)
             node = node.outer
         return node
 
@@ -129,9 +128,9 @@ class Nesting:
         twins: index = 0
         other: Node = self.latest
         while other and not other.flags & MARKER:
-            self._work.left -= VISIT_STEPS
+            self._work.spend(prices.VISIT)
             if other.size == node.size:
-                self._work.left -= VISIT_STEPS + node.size // 16
+                self._work.spend(prices.VISIT + node.size // 16)
                 twins += not memcmp(other.text, node.text, node.size)
             if twins == 3:
                 self.deactivate(other)
@@ -164,7 +163,7 @@ class Nesting:
     def find_active(self, name: u64) -> Node:
         node: Node = self.latest
         while node and node.name != name:
-            self._work.left -= VISIT_STEPS
+            self._work.spend(prices.VISIT)
             node = cython.NULL if node.flags & MARKER else node.earlier
         return node
 
@@ -175,7 +174,7 @@ class Nesting:
             return 0
         while node.earlier and not node.earlier.flags & OPEN:
             node = node.earlier
-        while node and self._work.left >= 0:
+        while node and not self._work.is_spent():
             twin: Node = self._document.copy(node)
             self.enter(twin)
             self._list_after(twin, node)
@@ -191,7 +190,7 @@ class Nesting:
             block: Node = cython.NULL
             node: Node = self.current
             while node != element:
-                self._work.left -= VISIT_STEPS
+                self._work.spend(prices.VISIT)
                 if node.flags & SCOPE:
                     return 0
                 if node.flags & SPECIAL:
@@ -232,7 +231,7 @@ class Nesting:
             attach(moved, element.outer, cython.NULL)
         twin = self._document.copy(element)
         while block.first:
-            self._work.left -= VISIT_STEPS
+            self._work.spend(prices.VISIT)
             attach(block.first, twin, cython.NULL)
         attach(twin, block, cython.NULL)
         self._list_after(twin, bookmark)

@@ -1,7 +1,8 @@
 """HTML's tokens, cut as the standard cuts them, in time linear in the source."""
 
 import cython
-from cython.cimports.crmpy.mail.html.dom import Document
+from cython.cimports.crmpy.mail import prices
+from cython.cimports.crmpy.mail.html.dom import Document, attribute
 from cython.cimports.crmpy.mail.html.entities import unescape
 from cython.cimports.crmpy.mail.html.names import Names
 from cython.cimports.crmpy.mail.html.structs import (
@@ -19,6 +20,7 @@ from cython.cimports.crmpy.mail.html.structs import (
     TABLE_PART,
     Attribute,
     AttributeRecord,
+    Node,
 )
 from cython.cimports.crmpy.mail.scanning import (
     LINE_GAP,
@@ -38,7 +40,6 @@ from crmpy.mail.html import names
 
 ELEMENTS = cython.declare(Names, names.ELEMENTS)
 ATTRIBUTES = cython.declare(Names, names.ATTRIBUTES)
-ATTRIBUTE_STEPS = cython.declare(index, 30)
 
 
 @cython.cfunc
@@ -63,6 +64,7 @@ class Tokens:
         self.at: index = 0
         self.keeps_attributes = document is not None
         self.in_foreign = document is None
+        self._wanted: u64 = 0
 
     def advance(self) -> i32:
         """Read a token, and return its kind."""
@@ -126,7 +128,6 @@ class Tokens:
         self.name: u64 = name
         self.flags: u32 = ELEMENTS.find(name)
         self.attributes: Attribute = cython.NULL
-        self.attribute_count: u32 = 0
         self.is_closed = False
         while at < size and data[at] != ord(">"):
             self.is_closed = data[at] == ord("/")
@@ -160,15 +161,14 @@ class Tokens:
         return kind if at < size else FINISHED
 
     def _keep(self, name: u64, start: index, end: index) -> i32:
-        self.attribute_count += 1
         self._document.attribute_names[name >> 56] = True
-        kind: u32 = ATTRIBUTES.find(name)
+        kind: u32 = name == self._wanted if self._wanted else ATTRIBUTES.find(name)
         kept: Attribute = self.attributes
         while kind and kept and kept.name != name:
             kept = kept.next
         if not kind or kept:
             return 0
-        self._document.work.left -= ATTRIBUTE_STEPS
+        self._document.work.spend(prices.ATTRIBUTE)
         self.flags |= kind & HINTED
         kept = cython.cast(Attribute, self._document.allocate(cython.sizeof(AttributeRecord)))
         kept.name = name
@@ -181,6 +181,22 @@ class Tokens:
         kept.next = self.attributes
         self.attributes = kept
         return 0
+
+    def find_attribute(self, node: Node, name: u64) -> Attribute:
+        """Any attribute, or null. The few that nodes keep aside, it is read from the tag again."""
+        if ATTRIBUTES.find(name):
+            return attribute(node, name)
+        self._wanted = name
+        self.attributes = cython.NULL
+        while node and not self.attributes:
+            if not self._document.work.spend(prices.VISIT + prices.REREAD_TAG_BYTE * node.size):
+                break
+            if node.size:
+                self._read_tag(node.text - self.data + 1, START_TAG)
+            node = node.repeated
+        self._wanted = 0
+        found: Attribute = self.attributes
+        return found
 
     def read_raw_text(self) -> cython.void:
         """After the start tag of an element that holds no markup, read its text as the token."""

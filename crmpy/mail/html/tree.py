@@ -1,6 +1,7 @@
 """Building a page's tree by the HTML standard's rules, within the limit of work."""
 
 import cython
+from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.mail import scanning as scan
 from cython.cimports.crmpy.mail.html import structs as dom
 from cython.cimports.crmpy.mail.html.dom import Document, attach, attribute, value_of
@@ -17,7 +18,6 @@ from crmpy.mail.html import names
 from crmpy.mail.html.doctypes import is_quirky
 
 ELEMENTS = cython.declare(Names, names.ELEMENTS)
-SHEET_STEPS = cython.declare(index, 500)
 
 
 class Tree:
@@ -64,7 +64,7 @@ class Tree:
         tokens: Tokens = self._tokens
         while kind != dom.FINISHED:
             tokens.keeps_attributes = False
-            if kind != dom.START_TAG or self.document.work.left < 0:
+            if kind != dom.START_TAG or self.document.work.is_spent():
                 tokens.write_plainly(kind, rest)
             elif tokens.name in (named(b"style"), named(b"body"), named(b"html")):
                 tokens.at = tokens.start
@@ -87,7 +87,6 @@ class Tree:
             tokens.name, tokens.flags, tokens.data + tokens.start, tokens.end - tokens.start
         )
         node.attributes = tokens.attributes
-        node.attribute_count = tokens.attribute_count
         return node
 
     def _text(self, has_references: cython.bint) -> Node:
@@ -178,7 +177,11 @@ class Tree:
         self._in_body |= node == self.document.body
         if node.flags & dom.IMPLIED:
             node.text, node.size = tokens.data + tokens.start, tokens.end - tokens.start
-            node.attribute_count = tokens.attribute_count
+        else:
+            last: Node = node
+            while last.repeated and self.document.work.spend(prices.VISIT):
+                last = last.repeated
+            last.repeated = self._element()
         node.flags = (node.flags | tokens.flags) & ~dom.IMPLIED
         while tokens.attributes:
             added: Attribute = tokens.attributes
@@ -247,7 +250,7 @@ class Tree:
         text: Node = self._text(node.name in (named(b"title"), named(b"textarea")))
         attach(text, node, cython.NULL)
         if node.name == named(b"style") and not self.nesting.find(named(b"template"), 0):
-            self.document.work.left -= SHEET_STEPS
+            self.document.work.spend(prices.SHEET)
             if value_of(node, named(b"type")).lower() in (b"", b"text/css"):
                 self.document.sheets.append(
                     (value_of(node, named(b"media")), text.text[: text.size])
@@ -260,7 +263,7 @@ class Tree:
         flags: u32 = self._tokens.flags
         node: Node = stack.current
         while node.flags & dom.FOREIGN and node.name != name:
-            self.document.work.left -= 5
+            self.document.work.spend(prices.VISIT)
             node = node.outer
         if node.flags & dom.FOREIGN:
             stack.close(node)

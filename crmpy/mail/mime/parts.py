@@ -1,6 +1,7 @@
 """A message as a tree of MIME parts, none decoded until asked. Broken structure is never raised."""
 
 import cython
+from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.mail.scanning import find_byte, is_blank
 from cython.cimports.crmpy.mail.work import Work
 from cython.cimports.crmpy.native import const_u8p, index
@@ -16,10 +17,6 @@ SVG, CALENDAR = b"image/svg+xml", b"text/calendar"
 
 MOST_PARTS = cython.declare(index, 500)
 DEEPEST = cython.declare(index, 60)
-PART_STEPS = cython.declare(index, 6000)
-FIELD_STEPS = cython.declare(index, 150)
-ENCODED_WORD_STEPS = cython.declare(index, 3500)
-LINE_STEPS = cython.declare(index, 12)
 LONGEST_NAME = cython.declare(index, 2000)
 # Ordinary mail goes no deeper, so its attachments cost nothing however large they are.
 FREE_DEPTH = cython.declare(index, 4)
@@ -130,13 +127,13 @@ class Structure:
             return
         start: index = part.start
         end: index = part.end
-        self._work.left -= (end - start) // 16 if depth > FREE_DEPTH else 0
+        self._work.spend((end - start) // 16 if depth > FREE_DEPTH else 0)
         if depth == DEEPEST or self._is_spent():
             part.epilogue, part.is_cut = (start, end), True
             return
         part.boundary = part.parameter(b"boundary").rstrip() if is_multipart else b""
         if part.encoding and self._is_encoded(part):
-            self._work.left -= 4 * (end - start) if depth > 1 else 0
+            self._work.spend(prices.DECODED_CONTAINER_BYTE * (end - start) if depth > 1 else 0)
             part.inner = part.content()
             start, end = 0, len(part.inner)
         if is_multipart:
@@ -146,7 +143,7 @@ class Structure:
 
     @cython.cfunc
     def _is_spent(self) -> cython.bint:
-        return self._count >= MOST_PARTS or self._work.left < 0
+        return self._count >= MOST_PARTS or self._work.is_spent()
 
     @cython.cfunc
     def _is_encoded(self, part: Part) -> cython.bint:
@@ -164,7 +161,7 @@ class Structure:
         line: index = (
             self._delimiter(part.inner, part.boundary, start, end) if part.boundary else end
         )
-        if line == end and self._work.left >= 0:
+        if line == end and not self._work.is_spent():
             # A mail reader may yet find text in it, so take the first line like a boundary.
             self.faults.append(b"broken MIME")
             line = self._delimiter(part.inner, b"", start, end)
@@ -199,7 +196,7 @@ class Structure:
         start: index = at
         at = find_byte(data, ord("-"), at, end)
         while at + 2 + size <= end:
-            self._work.left -= LINE_STEPS
+            self._work.spend(prices.HYPHEN_LINE)
             if data[at + 1] == ord("-") and (at == start or data[at - 1] == ord("\n")):
                 after: const_u8p = data + at + 2 + size
                 is_whole: cython.bint = after[0] <= 32 or (after[0] == after[1] == ord("-"))
@@ -211,7 +208,7 @@ class Structure:
                     and not memcmp(data + at + 2, cython.cast(const_u8p, boundary), size)
                 ):
                     return at
-            if self._work.left < 0:
+            if self._work.is_spent():
                 break
             at = find_byte(data, ord("-"), find_byte(data, ord("\n"), at, end), end)
         return end
@@ -225,13 +222,13 @@ class Structure:
         line = min(find_byte(data, ord("\n"), line, end) + 1, end)
         fields: list[tuple[bytes, bytes]] = []
         length: index = line - head
-        self._work.left -= PART_STEPS + 15 * length
+        self._work.spend(prices.PART + prices.PART_HEADER_BYTE * length)
         self._count += 1
         if length > 2 or not is_blank(data[head]):
             header: bytes = data[head:line]
-            self._work.left -= ENCODED_WORD_STEPS * header.count(b"=?")
-            fields, length = split_message(header) if self._work.left >= 0 else ([], 0)
-            self._work.left -= FIELD_STEPS * len(fields)
+            self._work.spend(prices.ENCODED_WORD * header.count(b"=?"))
+            fields, length = split_message(header) if not self._work.is_spent() else ([], 0)
+            self._work.spend(prices.PART_FIELD * len(fields))
             if not length and head < end:
                 self.faults.append(b"broken MIME")
         part: Part = Part(parent.inner, head, head + length, end, _firsts(fields))

@@ -20,15 +20,21 @@ FLAGS = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-gpu", "--no-proxy-s
 
 
 @contextmanager
-def chromium():
-    """Gives a function from pages to their (visible, hidden) text."""
+def chromium_page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=FLAGS)
         page = browser.new_page(offline=True, service_workers="block")
         page.route("**/*", lambda route: route.abort())
         page.set_content(HOST_PAGE)
-        yield lambda sources: page.evaluate(SCRIPT, sources)
+        yield page
         browser.close()
+
+
+@contextmanager
+def chromium():
+    """Gives a function from pages to their (visible, hidden) text."""
+    with chromium_page() as page:
+        yield lambda sources: page.evaluate(SCRIPT, sources)
 
 
 def words(text):

@@ -1,0 +1,1 @@
+from crmpy.mail.css.matching import Matcher as Matcher

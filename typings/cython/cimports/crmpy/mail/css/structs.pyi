@@ -1,0 +1,183 @@
+from typing import Any, TypeAlias
+
+VISIBILITY: int
+FONT_SIZE: int
+LINE_HEIGHT: int
+LETTER_SPACING: int
+WHITE_SPACE: int
+INDENT: int
+COLOUR: int
+FILL: int
+SHADOW: int
+STROKE: int
+BACKGROUND: int
+GRADIENT: int
+BACKGROUND_CLIP: int
+DISPLAY: int
+CONTENT_VISIBILITY: int
+OPACITY: int
+FILTER: int
+MASK: int
+CONTENT: int
+POSITION: int
+FLOAT: int
+Z_INDEX: int
+LEFT: int
+TOP: int
+RIGHT: int
+BOTTOM: int
+MARGIN_LEFT: int
+MARGIN_TOP: int
+WIDTH: int
+HEIGHT: int
+MAX_WIDTH: int
+MAX_HEIGHT: int
+MIN_WIDTH: int
+MIN_HEIGHT: int
+OVERFLOW_X: int
+OVERFLOW_Y: int
+CONTAIN: int
+CLIP: int
+CLIP_PATH: int
+TRANSFORM_SCALE: int
+TRANSFORM_X: int
+TRANSFORM_Y: int
+SCALE: int
+ROTATE: int
+TRANSLATE_X: int
+TRANSLATE_Y: int
+ZOOM: int
+VARIABLE: int
+SUBSTITUTED: int
+ABSOLUTE: int
+EM: int
+REM: int
+PERCENT: int
+CURRENT_COLOUR: int
+UNSET: int
+AS_NONE: int
+AS_CONTENTS: int
+AS_INLINE: int
+AS_INLINE_BLOCK: int
+AS_CELL: int
+AS_TABLE: int
+AS_BLOCK: int
+AS_FLEX: int
+STATIC: int
+RELATIVE: int
+OUT_OF_FLOW: int
+FIXED: int
+SPILLS: int
+SCROLLS: int
+CLIPS: int
+KEEPS_LINES: int
+NO_WRAP: int
+SEMICOLON: int
+OPEN_BRACE: int
+CLOSE_BRACE: int
+CLOSE_BRACKET: int
+COMMA: int
+SEPARATOR: int
+SPECIFICITY_SHIFT: int
+LAYER_SHIFT: int
+INLINE_SHIFT: int
+IMPORTANT_SHIFT: int
+UNLAYERED: int
+ITSELF: int
+BEFORE: int
+AFTER: int
+SEEN: int
+NOT_CONTENT: int
+NOT_RENDERED: int
+NOT_DISPLAYED: int
+TOO_SMALL: int
+CLIPPED: int
+OFF_PAGE: int
+TRANSPARENT: int
+SAME_COLOUR: int
+WINDOW_WIDTH: int
+WINDOW_HEIGHT: int
+MEDIUM: int
+NO: int
+MAYBE: int
+YES: int
+HAS_KEY: int
+HAS_ATTRIBUTE: int
+NTH: int
+IS: int
+NOT: int
+HAS: int
+ROOT: int
+LINK: int
+EMPTY: int
+CHECKED: int
+NEVER: int
+UNDECIDED: int
+FROM_FIRST: int
+FROM_LAST: int
+OF_TYPE: int
+f64p: TypeAlias = Any
+
+class SimpleRecord: ...
+
+class Simple:
+    kind: int
+    counting: int
+    comparison: int
+    ignores_case: bool
+    name: int
+    value: Any
+    size: int
+    step: int
+    offset: int
+    arguments: Compound
+    next: Simple
+    def __getitem__(self, at: int) -> Any: ...
+
+class CompoundRecord: ...
+
+class Compound:
+    combinator: int
+    keys: Simple
+    simples: Simple
+    left: Compound
+    right: Compound
+    alternative: Compound
+    def __getitem__(self, at: int) -> Any: ...
+
+class BoxRecord: ...
+
+class Box:
+    display: int
+    white_space: int
+    gone: int
+    box_hidden: int
+    text_hidden: int
+    invisible: bool
+    has_fill: bool
+    backed: bool
+    wordless: bool
+    font_size: float
+    root_size: float
+    line_height: float
+    letter_spacing: float
+    scale: float
+    opacity: float
+    x: float
+    y: float
+    indent: float
+    line_indent: float
+    width: float
+    clip_width: float
+    clip_height: float
+    room: float
+    colour: int
+    table_colour: int
+    fill: int
+    shadow: int
+    stroke: int
+    background: int
+    window: Box
+    container: Box
+    clipper: Box
+    def __getitem__(self, at: int) -> Any: ...
