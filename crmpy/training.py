@@ -1,18 +1,24 @@
 """Filter's writing side: where a batch goes, here or through the fleet."""
 
+import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from crmpy.batches import batches
 from crmpy.database import configuration
 from crmpy.database.batch import REMEMBERED, Batch, in_batches, teacher_id
-from crmpy.database.ledger.ledger import labels_in
+from crmpy.database.ledger.ledger import labels_in, ledger_head
 from crmpy.database.lesson import FORGOTTEN, UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
+from crmpy.database.state import read_state
+from crmpy.database.write import sharing
+from crmpy.database.write.guard import UNGUARDED, Guard, guarded
 from crmpy.database.write.layers import remove_layer
-from crmpy.database.write.teaching import identities
+from crmpy.database.write.preparing import screened
 from crmpy.database.write.trainer import Trainer, try_to_upgrade
 from crmpy.history.training import erase_history, note_labels
+from crmpy.mail.stores.skips import OnSkip
 
 # 800 KB, which fits in one of a fleet's entries.
 _CONTACTS_AT_ONCE = 100_000
@@ -26,10 +32,52 @@ class Training:
         # The trainer last used: keeping only one bounds what a server holds open.
         self._idle: list[Trainer] = []
 
+    def submit(
+        self,
+        user: str | None,
+        lessons: Iterable[Lesson],
+        relabel: bool,
+        by: str | None,
+        erases_history: bool,
+        cores: int,
+        on_skip: OnSkip | None = None,
+    ) -> Counter[str]:
+        """With `on_skip`, a message that hangs or crashes the classifier is given to it."""
+
+        def commit(some: Sequence[Lesson], guard: Guard) -> Counter[str]:
+            teacher = teacher_id(None if user else by)
+            batch = Batch(guard.admit(some), relabel, teacher, erase_history=erases_history)
+            reports = self._reports_to_share(user, batch, guard)
+            outcomes = self._apply(user, batch, cores, guard)
+            batch = batch.with_only(guard.survivors(batch.lessons))
+            if user:
+                self._share(user, batch, reports)
+            note_labels(self._root, user, told := batch.without_guesses(), by)
+            erase_history(self._root, user, told)
+            if guard is not UNGUARDED:
+                self.close()  # The child is about to end.
+            return outcomes
+
+        outcomes: Counter[str] = Counter()
+        for some in in_batches(lessons):
+            if on_skip and not self._can_train_in_a_child():
+                head = ledger_head(self._root)
+                settings = configuration.load_settings(self._root, head.recipe if head else None)
+                outcomes += commit(screened(settings, some, cores, on_skip), UNGUARDED)
+            else:
+                outcomes += guarded(partial(commit, some), on_skip)
+        return outcomes
+
+    def _can_train_in_a_child(self) -> bool:
+        """A child would inherit other threads' locks, and a fleet must never be sent such mail."""
+        return threading.current_thread() is threading.main_thread() and not self._in_fleet()
+
     def _in_fleet(self) -> bool:
         return bool(configuration.read_table(self._root).get("fleet"))
 
-    def _apply(self, user: str | None, batch: Batch, cores: int = 1) -> Counter[str]:
+    def _apply(
+        self, user: str | None, batch: Batch, cores: int = 1, guard: Guard = UNGUARDED
+    ) -> Counter[str]:
         if self._in_fleet():
             from crmpy import fleet  # It needs an extra.
 
@@ -42,28 +90,39 @@ class Training:
                 trainer.close()
             trainer = Trainer(self._root, user)
         try:
-            return trainer.apply(batch, cores=cores)
+            return trainer.apply(batch, cores=cores, guard=guard)
         finally:
             self.close()
             self._idle.append(trainer)
 
-    def submit(
-        self,
-        user: str | None,
-        lessons: Iterable[Lesson],
-        relabel: bool,
-        by: str | None,
-        erases_history: bool,
-        cores: int,
-    ) -> Counter[str]:
-        outcomes: Counter[str] = Counter()
-        teacher = teacher_id(None if user else by)
-        for some in in_batches(lessons):
-            batch = Batch(some, relabel, teacher, erase_history=erases_history)
-            outcomes += self._apply(user, batch, cores)
-            note_labels(self._root, user, batch, by)
-            erase_history(self._root, user, batch)
-        return outcomes
+    # Reports that users share
+
+    def _reports_to_share(self, user: str | None, batch: Batch, guard: Guard) -> list[Lesson]:
+        if not (user and configuration.read_table(self._root).get("share_reports")):
+            return []
+        return sharing.reports_to_share(self._root, user, batch, guard)
+
+    def _share(self, user: str, batch: Batch, reports: list[Lesson]) -> None:
+        """Bring the shared model into line with a batch that the user's layer has committed."""
+        self._withdraw(user, batch)
+        if reports:
+            self._apply(None, sharing.as_reports(user, reports))
+            # The batch itself, or another process, may have relabelled one since it was chosen.
+            labels = labels_in(user_directory(self._root, user), (it.identity for it in reports))
+            undone = [it for it in reports if not labels.get(it.identity)]
+            if undone:
+                self._apply(None, sharing.as_reports(user, undone, None))
+
+    def _withdraw(self, user: str, batch: Batch) -> None:
+        """In a fleet, each host does this as it applies the user's entry."""
+        state = read_state(self._root)
+        head = state.head if state else ledger_head(self._root)
+        if head and head.has_shared_reports and not self._in_fleet():
+            withdrawals = sharing.withdrawals(user, batch)
+            if withdrawals.erases_something():
+                self._apply(None, withdrawals)
+
+    # Other changes
 
     def remember_contacts(self, user: str | None, digests: Iterable[int]) -> int:
         groups = batches(digests, lambda digest: 0, _CONTACTS_AT_ONCE, 1)
@@ -84,10 +143,10 @@ class Training:
         for some in in_batches(lessons):
             if any(lesson.spam is not None for lesson in some):
                 raise ValueError("a lesson to forget has None for its label")
-            held = self.holders(identity for lesson in some for identity in identities(lesson))
+            held = self.holders(identity for lesson in some for identity in lesson.identities)
             forgotten: set[Lesson] = set()
             for user, found in held.items():
-                theirs = [it for it in some if not found.isdisjoint(identities(it))]
+                theirs = [it for it in some if not found.isdisjoint(it.identities)]
                 if user:
                     self._apply(user, Batch(theirs))
                 forgotten.update(theirs)
@@ -97,8 +156,9 @@ class Training:
         return outcomes
 
     def remove_user(self, user: str) -> bool:
-        self.close()
         batch = Batch(removes_user=True)
+        self._withdraw(user, batch)
+        self.close()
         had_history = erase_history(self._root, user, batch)
         had_layer = self._apply(user, batch) if self._in_fleet() else remove_layer(self._root, user)
         return bool(had_layer or had_history)
@@ -106,6 +166,8 @@ class Training:
     def upgrade(self) -> bool:
         waiting = [it for it in (None, *users(self._root)) if not try_to_upgrade(self._root, it)]
         return not waiting
+
+    # The idle trainer
 
     def _take_idle(self) -> Trainer | None:
         try:

@@ -2,15 +2,16 @@
 
 from binascii import crc32
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 
 from crmpy.batches import batches
-from crmpy.database.ledger.messages import NO_TEACHER
 from crmpy.database.lesson import Lesson
 
 # About a second's work, after which a bulk run lets other trainers in.
 BATCH_LESSONS = 8192
 BATCH_BYTES = 32 << 20
 
+NO_TEACHER = 0
 # The outcomes of a contact that the ledger did not have, and of a user who had a layer.
 REMEMBERED, REMOVED = "remembered", "removed"
 
@@ -19,6 +20,7 @@ class Batch:
     """Without `relabel`, a message that has a label keeps it. `teacher` is from `teacher_id`.
 
     Without `erase_history`, forgetting undoes training but leaves the record of verdicts.
+    With a `reporter`, it changes only the reports that this user shares with the site.
     """
 
     def __init__(
@@ -29,6 +31,7 @@ class Batch:
         contacts: Sequence[int] = (),
         removes_user: bool = False,
         erase_history: bool = True,
+        reporter: str | None = None,
     ) -> None:
         self.lessons = lessons
         self.relabel = relabel
@@ -36,11 +39,16 @@ class Batch:
         self.contacts = contacts
         self.removes_user = removes_user
         self.erase_history = erase_history
+        self.reporter = reporter
 
     def with_only(self, lessons: Sequence[Lesson], contacts: Sequence[int] = ()) -> "Batch":
-        return Batch(
-            lessons, self.relabel, self.teacher, contacts, self.removes_user, self.erase_history
-        )
+        part = copy(self)
+        part.lessons, part.contacts = lessons, contacts
+        return part
+
+    def without_guesses(self) -> "Batch":
+        """What people said, which is all that the history notes."""
+        return self.with_only([lesson for lesson in self.lessons if not lesson.guess])
 
     def adds_something(self) -> bool:
         return bool(self.contacts) or any(lesson.spam is not None for lesson in self.lessons)
@@ -55,4 +63,4 @@ def teacher_id(name: str | None) -> int:
 
 
 def in_batches(lessons: Iterable[Lesson]) -> Iterator[list[Lesson]]:
-    return batches(lessons, lambda lesson: len(lesson.message), BATCH_LESSONS, BATCH_BYTES)
+    return batches(lessons, lambda lesson: lesson.size, BATCH_LESSONS, BATCH_BYTES)

@@ -1,4 +1,4 @@
-"""One thing that a user tells the filter, and what can come of it."""
+"""One thing that the filter is told about a message, and what can come of it."""
 
 from crmpy.mail.identity.abridge import abridge
 from crmpy.mail.identity.digest import identify
@@ -6,16 +6,32 @@ from crmpy.mail.identity.digest import identify
 LEARNED, RELABELLED, KNOWN = "learned", "relabelled", "already known"
 FORGOTTEN, UNKNOWN = "forgotten", "never trained"
 
+# The text to learn (None if that is the copy as given), its identity, and its older identities.
+Digested = tuple[bytes | None, bytes, tuple[bytes, ...]]
+
 
 class Lesson:
     """This message is spam, is good mail or, with None, is to be forgotten.
 
-    Another filter's wrapper is taken off, unless `verbatim`. `former` is the copy with its store's
-    framing, from `Stored`. `former_identity` is what a version 1 ledger calls this copy, if that
-    differs. Pass `identity` only with a message that has been through a Lesson already.
+    A `guess` is a label that no person gave: it never overrules one that a person did. `source`
+    names the message in errors. Another filter's wrapper is taken off, unless `verbatim`.
+    `former` is the copy with its store's framing, by which the first release knew it.
+    Pass `identity` only with a message that has been through a Lesson already.
+
+    The message is digested when first needed, so that bulk training can do that on other cores.
+    `features` may hold the model's `extract(lesson.message)`, to spare doing it again.
     """
 
-    __slots__ = ("former_identity", "identity", "message", "spam")
+    __slots__ = (
+        "_digested",
+        "_framed",
+        "_text",
+        "_verbatim",
+        "features",
+        "guess",
+        "source",
+        "spam",
+    )
 
     def __init__(
         self,
@@ -23,13 +39,64 @@ class Lesson:
         spam: bool | None,
         identity: bytes | None = None,
         *,
+        guess: bool = False,
+        source: str = "a message",
         former: bytes | None = None,
         verbatim: bool = False,
     ) -> None:
-        self.former_identity: bytes | None = None
-        if not identity:
-            original, identity, self.former_identity = identify(message, former)
-            message = abridge(message if verbatim else original)
-        self.identity = identity
-        self.message = message
+        if not isinstance(message, bytes):
+            raise TypeError(f"a Lesson's message is bytes, not {type(message).__name__}")
+        if spam not in (True, False, None):
+            raise TypeError(f"spam is True, False or None, not {spam!r}")
         self.spam = spam if spam is None else bool(spam)
+        self.guess = guess
+        self.source = source
+        self.features = b""
+        self._text = message
+        self._framed = former
+        self._verbatim = verbatim
+        self._digested: Digested | None = (None, identity, ()) if identity else None
+
+    @property
+    def size(self) -> int:
+        """The bytes that it holds now."""
+        return len(self._text)
+
+    def digest(self) -> Digested:
+        if self._digested is None:
+            original, identity, older = identify(self._text, self._framed)
+            text = abridge(self._text if self._verbatim else original)
+            self.take((None if text is self._text else text, identity, (older,) if older else ()))
+        assert self._digested
+        return self._digested
+
+    def take(self, digested: Digested) -> None:
+        """Take what `digest` gave in another process, or on another host."""
+        self._digested, self._framed = digested, None
+        if digested[0] is not None:
+            self._text = digested[0]
+
+    @property
+    def message(self) -> bytes:
+        """What is learned and kept: unwrapped, and abridged if large."""
+        self.digest()
+        return self._text
+
+    @property
+    def identity(self) -> bytes:
+        return self.digest()[1]
+
+    @property
+    def older_identities(self) -> tuple[bytes, ...]:
+        """What earlier releases called this copy, where that differs."""
+        return self.digest()[2]
+
+    @property
+    def identities(self) -> tuple[bytes, ...]:
+        """All that a ledger may know it by, today's first."""
+        _, identity, older = self.digest()
+        return identity, *older
+
+    @property
+    def former_identity(self) -> bytes | None:
+        return next(iter(self.older_identities), None)

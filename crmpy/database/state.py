@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Of the ledger, and so of this file: a release that cannot read the one must not trust the other.
-FORMAT = 2
+FORMAT = 3
 STATE = "state"
 _FIRST_LINES = {number: b"crmpy state %d\n" % number for number in range(FORMAT, 0, -1)}
 MARK_SIZE = len(_FIRST_LINES[FORMAT]) + CHECKSUM_SIZE
@@ -49,6 +49,7 @@ class Head(SimpleNamespace):
     layer = False  # One user's, over a shared database.
     adopted = False  # The files hold training that the ledger never saw.
     replacing = False  # A rebuild, restore or upgrade has yet to put its files in place.
+    has_shared_reports = False  # Or once had. Until then, users' training need not look.
     position: str | None = None  # In a fleet's stream.
     kept_spam_bytes = 0
     kept_ham_bytes = 0

@@ -10,7 +10,6 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from crmpy.database.batch import Batch
 from crmpy.database.ledger.ledger import DamagedLedger, Ledger
-from crmpy.database.lesson import Lesson
 from crmpy.database.location import LEDGER, user_directory, users
 from crmpy.database.maintenance.restore import restore as restore_ledger
 from crmpy.database.site.reporting import republish_reports
@@ -54,11 +53,8 @@ def restore(root: str, copy: str) -> None:
 def training_in(copy: str, user: str | None, most_bytes: int) -> Iterator[Batch]:
     """The mail and the contacts that a copy keeps, oldest first, an entry's worth at a time."""
     with Ledger(user_directory(copy, user)) as ledger:
-        lessons = (
-            Lesson(entry.message, entry.spam, entry.identity)
-            for entry in ledger.messages.kept()
-            if entry.message is not None
-        )
+        # A shared report stays behind: the fleet has not checked its sender.
+        lessons = (it for it, _, label in ledger.messages.kept_lessons() if not label.reporter)
         yield from map(Batch, in_entries(lessons, most_bytes))
         yield Batch(contacts=ledger.contacts.all())
 

@@ -5,23 +5,29 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
+from crmpy.batches import batches
 from crmpy.database.batch import Batch
 from crmpy.database.lesson import Lesson
 from crmpy.database.location import user_name
 from crmpy.errors import DatabaseError, InputError
+from crmpy.fleet.cursor import Cursor
+from crmpy.fleet.older_entries import older_batch
 
-# Of the fleet's head record and its entries. Format 1's are read until a host upgrades the fleet.
-FORMAT = 2
+# Of the fleet's head record and its entries. Older ones are read until a host upgrades the fleet.
+# It rises with the format of the ledger or of a model, so that all hosts take one upgraded model.
+FORMAT = 3
 # An entry blocks the server while it is stored, so none is much larger than this.
 ENTRY_BYTES = 4 << 20
 
 # Format, and the length of the user's name, which follows.
 _ENTRY = struct.Struct("<BH")
-# From format 2: the number of contacts, which follow, the teacher, and the batch's three switches.
-_BATCH = struct.Struct("<II???")
-# Label, identity, and the length of the message. From format 2, the former identity comes between.
-_LESSON = struct.Struct("<B16sI")
+# The number of contacts, the teacher, the batch's three switches, and the length of the reporter's
+# name. The name follows, and then the contacts.
+_BATCH = struct.Struct("<II???H")
+# Label, whether it is a guess, the number of identities and the length of the message. They follow.
+_LESSON = struct.Struct("<B?BI")
 _LABELS = (False, True, None)
+_IDENTITY_SIZE = 16
 
 
 def new_token() -> int:
@@ -62,57 +68,55 @@ class Position(NamedTuple):
 
 def in_entries(lessons: Iterable[Lesson], most_bytes: int) -> Iterator[list[Lesson]]:
     """The lessons in groups that each fill one entry."""
-    group, size = [], 0
-    for lesson in lessons:
-        group.append(lesson)
-        size += _LESSON.size + len(lesson.message)
-        if size >= min(most_bytes, ENTRY_BYTES):
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
+
+    def size_of(lesson: Lesson) -> int:
+        return _LESSON.size + _IDENTITY_SIZE + len(lesson.message)
+
+    return batches(lessons, size_of, ENTRY_BYTES, min(most_bytes, ENTRY_BYTES))
 
 
 def encode(user: str | None, batch: Batch) -> bytes:
-    name = (user or "").encode()
+    name, reporter = (user or "").encode(), (batch.reporter or "").encode()
     switches = batch.relabel, batch.removes_user, batch.erase_history
     parts = [
         _ENTRY.pack(FORMAT, len(name)),
         name,
-        _BATCH.pack(len(batch.contacts), batch.teacher, *switches),
+        _BATCH.pack(len(batch.contacts), batch.teacher, *switches, len(reporter)),
+        reporter,
         struct.pack(f"<{len(batch.contacts)}q", *batch.contacts),
     ]
     for lesson in batch.lessons:
-        label, former = _LABELS.index(lesson.spam), lesson.former_identity or lesson.identity
-        parts += _LESSON.pack(label, lesson.identity, len(lesson.message)), former, lesson.message
+        label, identities, message = _LABELS.index(lesson.spam), lesson.identities, lesson.message
+        parts += _LESSON.pack(label, lesson.guess, len(identities), len(message)), *identities
+        parts.append(message)
     return b"".join(parts)
 
 
 def decode(payload: bytes) -> tuple[str | None, Batch]:
+    entry = Cursor(payload)
     try:
-        version, size = _ENTRY.unpack_from(payload)
+        version, size = entry.unpack(_ENTRY)
         if not 1 <= version <= FORMAT:
             raise DatabaseError(f"the fleet's stream has format {version}: upgrade crmpy here")
-        at = _ENTRY.size + size
-        user = user_name(payload[_ENTRY.size : at].decode()) if size else None
-        lessons: list[Lesson] = []
-        batch = Batch(lessons)
-        if version > 1:
-            count, batch.teacher, *switches = _BATCH.unpack_from(payload, at)
-            batch.relabel, batch.removes_user, batch.erase_history = switches
-            batch.contacts = struct.unpack_from(f"<{count}q", payload, at + _BATCH.size)
-            at += _BATCH.size + 8 * count
-        while at < len(payload):
-            label, identity, size = _LESSON.unpack_from(payload, at)
-            start = at + _LESSON.size + len(identity) * (version > 1)
-            former, at = payload[at + _LESSON.size : start], start + size
-            lessons.append(Lesson(payload[start:at], _LABELS[label], identity))
-            lessons[-1].former_identity = former if former and former != identity else None
-        if at == len(payload):
-            return user, batch
-    except (struct.error, IndexError, UnicodeDecodeError, InputError):
-        pass
-    raise broken_stream("one of its entries is damaged")
+        user = _name(entry.take(size))
+        return user, _batch(entry) if version == FORMAT else older_batch(entry, version)
+    except (EOFError, ValueError, IndexError, InputError):
+        raise broken_stream("one of its entries is damaged") from None
+
+
+def _name(encoded: bytes) -> str | None:
+    return user_name(encoded.decode()) if encoded else None
+
+
+def _batch(entry: Cursor) -> Batch:
+    count, teacher, relabel, removes_user, erase_history, size = entry.unpack(_BATCH)
+    reporter, contacts, lessons = _name(entry.take(size)), entry.words(count), []
+    while entry.has_more():
+        label, guess, count, size = entry.unpack(_LESSON)
+        identity, *older = (entry.take(_IDENTITY_SIZE) for _ in range(count))
+        lessons.append(lesson := Lesson(entry.take(size), _LABELS[label], guess=guess))
+        lesson.take((None, identity, tuple(older)))
+    return Batch(lessons, relabel, teacher, contacts, removes_user, erase_history, reporter)
 
 
 def broken_stream(cause: str) -> DatabaseError:

@@ -12,7 +12,8 @@ from crmpy.database.lesson import UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
 from crmpy.database.site.reporting import publish_reports
 from crmpy.database.write.layers import each_locked, remove_layer
-from crmpy.database.write.teaching import DUPLICATE, NO_CHANGE, outcomes_of
+from crmpy.database.write.plan import NO_CHANGE, plan
+from crmpy.database.write.sharing import withdrawals
 from crmpy.database.write.trainer import Trainer
 from crmpy.fleet.entries import Position
 from crmpy.history.recording import days_kept
@@ -58,14 +59,14 @@ class Replica:
 
     def apply(self, position: Position, user: str | None, batch: Batch) -> Counter[str]:
         if batch.erases_something():  # First, so that a crash cannot leave it undone.
-            erase_history(self.root, user, batch)
+            erase_history(self.root, user, batch.without_guesses())
         if user is None:
             outcomes = self._trainer(None).apply(batch, str(position))
         else:
             # The host's position first: after a crash between the two, `finish` does the rest.
-            self.mark(position)
+            self._trainer(None).apply(withdrawals(user, batch), str(position))
             outcomes = self.finish(position, user, batch)
-        note_labels(self.root, user, batch)
+        note_labels(self.root, user, batch.without_guesses())
         return outcomes
 
     def finish(self, position: Position, user: str, batch: Batch) -> Counter[str]:
@@ -90,11 +91,12 @@ class Replica:
     def sift(self, user: str | None, batch: Batch) -> tuple[Batch | None, Counter[str]]:
         """What of the batch would change something, and the outcomes of the rest."""
         with ledger_in(user_directory(self.root, user)) as ledger:
-            foreseen = [it for it in outcomes_of(ledger, batch) if it[2] != DUPLICATE]
+            foreseen = list(plan(ledger, batch))
             contacts = ledger.contacts.unknown(batch.contacts) if ledger else batch.contacts
+        erases_history = batch.erase_history and days_kept(self.root)
         news, outcomes = [], Counter[str]()
-        for lesson, _, outcome in foreseen:
-            if outcome == UNKNOWN and batch.erase_history and days_kept(self.root):
+        for lesson, outcome in foreseen:
+            if outcome == UNKNOWN and erases_history and not lesson.guess:
                 # Other hosts' histories may hold it. They need its identity, but not its text.
                 news.append(Lesson(b"", None, lesson.identity))
             elif outcome in NO_CHANGE:

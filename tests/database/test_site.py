@@ -162,7 +162,8 @@ def test_training_applies_to_a_users_aliases(site, tmp_path):
         assert Filter.open(site.directory, name).user == "ann@example.org"
         assert site.for_user(name).classify(letter(700, True)).label == "good"
     assert site.for_user("bob@example.net").user == "bob@example.org"
-    assert site.remove_user("ann")
+    assert not site.remove_user("ann")
+    assert site.remove_user("ann@example.org")
     assert site.users() == []
 
 

@@ -1,4 +1,4 @@
-"""Upgrading a fleet whose hosts, stream and checkpoint the first release wrote."""
+"""Upgrading a fleet whose hosts, stream and checkpoint an earlier release wrote."""
 
 import json
 import re
@@ -8,15 +8,22 @@ import pytest
 
 from crmpy import Filter
 from crmpy.database.state import FORMAT
+from crmpy.engines.fused import images
 from crmpy.errors import SettingsError
+from crmpy.fleet import entries
 from tests.fleet.hosts import Host, settle
 from tests.letters import lessons, letter
 from tests.stored import format_of, tagged, unpack
 
 
+@pytest.fixture(params=[1, 2])
+def release(request):
+    return request.param
+
+
 @pytest.fixture
-def hosts(tmp_path, redis):
-    site = unpack("site-1", tmp_path / "site")
+def hosts(tmp_path, redis, release):
+    site = unpack(f"site-{release}", tmp_path / "site")
     for command, key, *words in json.loads((site / "server.json").read_text()):
         redis.ask(command, key, *map(b64decode, words))
     hosts = {"new": Host(tmp_path / "new", redis.url, top="ledger_megabytes = 1")}
@@ -29,15 +36,15 @@ def hosts(tmp_path, redis):
 
 
 @pytest.mark.parametrize("first", ["ahead", "behind", "new"])
-def test_hosts_upgrade_one_at_a_time_and_end_alike(hosts, redis, first):
+def test_hosts_upgrade_one_at_a_time_and_end_alike(hosts, redis, first, release):
     assert hosts["behind"].status()["fleet"]["behind"] == 2
-    assert format_of(hosts["behind"].folder) == 1
-    assert redis.ask("HGET", "{crmpy}:fleet", "format") == b"1"
+    assert format_of(hosts["behind"].folder) == release
+    assert redis.ask("HGET", "{crmpy}:fleet", "format") == b"%d" % release
     for number, name in enumerate(sorted(hosts, key=lambda name: name != first)):
         if name != "new":  # Judging upgrades it where it stands, which is not where the others do.
             assert hosts[name].scores([(letter(99, True), True)])[0] < 0
         assert hosts[name].teach([(letter(60 + number, True), True)]) == {"learned": 1}
-        assert redis.ask("HGET", "{crmpy}:fleet", "format") == b"2"
+        assert redis.ask("HGET", "{crmpy}:fleet", "format") == b"%d" % entries.FORMAT
     settle(*hosts.values())
     for host in hosts.values():
         with Filter.open(host.db) as site:
@@ -49,6 +56,11 @@ def test_hosts_upgrade_one_at_a_time_and_end_alike(hosts, redis, first):
         assert site.train(tagged(500), spam=True)
     settle(*hosts.values())
     assert Filter.open(hosts["ahead"].db).totals()[:2] == (49, 46)
+
+
+def test_a_new_format_of_the_ledger_or_the_model_is_a_new_one_of_the_fleet():
+    """Or each host would upgrade its model at another place in the stream."""
+    assert max(FORMAT, images.FORMAT) <= entries.FORMAT
 
 
 def test_a_fleet_from_the_future_is_refused_by_name(hosts, redis):

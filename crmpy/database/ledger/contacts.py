@@ -3,28 +3,21 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from crmpy.database.state import Head
-
 # A sent message adds about two, so this is 25 years of 10 messages a day, in 7 MB.
 CONTACTS_KEPT = 200_000
 
 
 class Contacts:
-    def __init__(self, sql: Connection, head: Head) -> None:
+    def __init__(self, sql: Connection) -> None:
         self._sql = sql
-        self._head = head
 
     def all(self) -> list[int]:
         """Oldest first."""
-        if self._head.format == 1:
-            return []
         return [
             digest for (digest,) in self._sql.execute("SELECT digest FROM contacts ORDER BY id")
         ]
 
     def unknown(self, digests: Iterable[int]) -> list[int]:
-        if self._head.format == 1:
-            return list(digests)
         query = "SELECT 1 FROM contacts WHERE digest = ?"
         return [
             it for it in dict.fromkeys(digests) if not self._sql.execute(query, [it]).fetchone()

@@ -18,7 +18,8 @@ from crmpy.database.ledger import patch
 from crmpy.database.ledger.contacts import Contacts
 from crmpy.database.ledger.messages import Messages, signed
 from crmpy.database.ledger.reports import Reports
-from crmpy.database.ledger.schema import ADDED_BY_FORMAT
+from crmpy.database.ledger.schema import ADDED_BY_FORMAT, stand_in_tables
+from crmpy.database.ledger.shared_reports import SharedReports
 from crmpy.database.location import LEDGER, has_ledger
 from crmpy.database.state import FORMAT, Head
 from crmpy.errors import DatabaseError
@@ -72,11 +73,13 @@ class Ledger:
             self._sql.executescript(
                 """PRAGMA page_size = 16384; PRAGMA journal_mode = TRUNCATE;
                 PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-                PRAGMA cache_size = -16384; BEGIN"""
+                PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY; BEGIN"""
             )
             self.blank = not self._one("SELECT count(*) FROM sqlite_master")
             if not self.blank:
                 self._open_tables(self._read_head())
+                for statement in stand_in_tables(self.head.format).values():
+                    self._sql.execute(statement)
         except BaseException as error:
             self.__exit__(type(error), error, None)
             raise
@@ -113,8 +116,9 @@ class Ledger:
     def _open_tables(self, head: Head) -> None:
         self.head, self.blank = head, False
         self.messages = Messages(self._sql, head)
-        self.contacts = Contacts(self._sql, head)
-        self.reports = Reports(self._sql, head)
+        self.contacts = Contacts(self._sql)
+        self.reports = Reports(self._sql)
+        self.shared_reports = SharedReports(self._sql, head)
         self._committed_changes = self._sql.total_changes
 
     def start(self, head: Head) -> None:
@@ -125,6 +129,8 @@ class Ledger:
 
     def take_format(self, number: int) -> None:
         """Make the tables those of the next format."""
+        for name in stand_in_tables(number - 1):
+            self._sql.execute(f"DROP TABLE IF EXISTS temp.{name}")
         for statement in (*ADDED_BY_FORMAT[number], f"PRAGMA user_version = {number}"):
             self._sql.execute(statement)
         self.head.format = number

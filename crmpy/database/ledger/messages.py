@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from sqlite3 import Connection, DataError
+from typing import NamedTuple
 
+from crmpy.database.batch import NO_TEACHER
 from crmpy.database.ledger import patch
 from crmpy.database.lesson import Lesson
 from crmpy.database.state import Head
@@ -13,9 +15,18 @@ IDENTITIES_KEPT = 1_000_000
 _IDENTITY_SLACK = 1.01
 # Below the 999 values that SQLite before 3.32 allows in one statement.
 _ASKED_AT_ONCE = 900
-NO_TEACHER = 0
+# The teacher of the reports that users share, whose text is never evicted.
+_REPORTERS = -1
 
 _ENTRIES = "SELECT id, identity, messages.spam, receipt, digest, message FROM messages "
+
+
+class Label(NamedTuple):
+    """`reporter` is the user whose report gave it to the shared model, if one did."""
+
+    spam: bool
+    guess: bool = False
+    reporter: str | None = None
 
 
 class TrainedMessage:
@@ -51,13 +62,16 @@ class Messages:
 
     def labels(self, identities: Iterable[bytes]) -> dict[bytes, bool]:
         """Whether each is spam, for those that were trained."""
+        return {identity: label.spam for identity, label in self.full_labels(identities).items()}
+
+    def full_labels(self, identities: Iterable[bytes]) -> dict[bytes, Label]:
         wanted, found = list(identities), {}
         for start in range(0, len(wanted), _ASKED_AT_ONCE):
             some = wanted[start : start + _ASKED_AT_ONCE]
-            places = ",".join("?" * len(some))
-            query = f"SELECT identity, spam FROM messages WHERE identity IN ({places})"
-            for identity, spam in self._sql.execute(query, some):
-                found[identity] = bool(spam)
+            query = f"""SELECT identity, spam, guesses.id, reporter FROM messages
+                LEFT JOIN guesses USING (id) WHERE identity IN ({",".join("?" * len(some))})"""
+            for identity, spam, guess, reporter in self._sql.execute(query, some):
+                found[identity] = Label(bool(spam), bool(guess), reporter)
         return found
 
     def find(self, identity: bytes) -> TrainedMessage | None:
@@ -76,29 +90,57 @@ class Messages:
         kept: int = self._sql.execute(query, [spam]).fetchone()[0]
         return max(0, self._head.trained(spam) - kept)
 
-    def add(self, learned: Sequence[tuple[Lesson, int]], teacher: int = NO_TEACHER) -> None:
+    def kept_lessons(self) -> Iterator[tuple[Lesson, TrainedMessage, Label]]:
+        """Those of the kept messages that are whole, each as the lesson that gave its label."""
+        guesses = dict(self._sql.execute("SELECT id, reporter FROM guesses"))
+        for entry in self.kept():
+            if entry.message is not None:
+                label = Label(entry.spam, entry.id in guesses, guesses.get(entry.id))
+                lesson = Lesson(entry.message, entry.spam, entry.identity, guess=label.guess)
+                yield lesson, entry, label
+
+    def add(
+        self,
+        learned: Sequence[tuple[Lesson, int]],
+        teacher: int = NO_TEACHER,
+        reporter: str | None = None,
+    ) -> None:
         """Keep these new lessons, each with its receipt."""
         if not learned:
             return
+        if reporter:
+            teacher, self._head.has_shared_reports = _REPORTERS, True
         (last,) = self._sql.execute("SELECT ifnull(max(id), 0) FROM messages").fetchone()
-        messages, contents = [], []
+        messages, contents, guesses = [], [], []
         for row, (lesson, receipt) in enumerate(learned, last + 1):
             spam, message = bool(lesson.spam), lesson.message
             messages.append((row, lesson.identity, spam, receipt))
             contents.append((row, spam, _digest(message), message, teacher))
+            if lesson.guess:
+                guesses.append((row, reporter))
             self._count(spam, 1)
             self._count_bytes(spam, teacher, len(message))
         self._sql.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", messages)
         self._sql.executemany("INSERT INTO contents VALUES (?, ?, ?, ?, ?)", contents)
+        self._sql.executemany("INSERT INTO guesses VALUES (?, ?)", guesses)
+
+    def confirm(self, row: int, teacher: int) -> None:
+        """A guessed label becomes this teacher's own."""
+        self._sql.execute("DELETE FROM guesses WHERE id = ?", [row])
+        query = "SELECT spam, teacher, length(message) FROM contents WHERE id = ?"
+        for spam, before, size in self._sql.execute(query, [row]).fetchall():
+            self._count_bytes(spam, before, -size)
+            self._count_bytes(spam, teacher, size)
+            self._sql.execute("UPDATE contents SET teacher = ? WHERE id = ?", [teacher, row])
 
     def drop(self, entry: TrainedMessage) -> None:
         self._drop(entry.id)
         self._count(entry.spam, -1)
 
-    def reidentify(self, former: bytes, identity: bytes) -> None:
+    def reidentify(self, older: bytes, identity: bytes) -> None:
         """Know a message by another identity, unless a second copy was trained under that."""
         query = "UPDATE OR IGNORE messages SET identity = ? WHERE identity = ?"
-        self._sql.execute(query, [identity, former])
+        self._sql.execute(query, [identity, older])
 
     def replace_text(self, row: int, message: bytes) -> None:
         query = "SELECT spam, teacher, ? - length(message) FROM contents WHERE id = ?"
@@ -127,8 +169,10 @@ class Messages:
         So a flood pushes out only its own, and a rebuild still sees everyone's mail.
         """
         head = self._head
-        while head.kept_spam_bytes + head.kept_ham_bytes > byte_limit:
-            spam = head.kept_spam_bytes > head.kept_ham_bytes
+        query = "SELECT total(bytes) FROM shares WHERE spam AND teacher = ?"
+        (reports,) = self._sql.execute(query, [_REPORTERS]).fetchone()
+        while head.kept_spam_bytes - reports + head.kept_ham_bytes > byte_limit:
+            spam = head.kept_spam_bytes - reports > head.kept_ham_bytes
             query = "SELECT min(id) FROM contents WHERE spam = ? AND teacher = ?"
             (oldest,) = self._sql.execute(query, [spam, self._main_teacher(spam)]).fetchone()
             if not oldest:
@@ -141,8 +185,9 @@ class Messages:
 
     def _main_teacher(self, spam: bool) -> int:
         """Only named teachers have a row in `shares`: the rest of the class is nobody's."""
-        query = "SELECT teacher, max(bytes), total(bytes) FROM shares WHERE spam = ?"
-        teacher, most, named = self._sql.execute(query, [spam]).fetchone()
+        query = """SELECT teacher, max(bytes * (teacher != ?)), total(bytes)
+            FROM shares WHERE spam = ?"""
+        teacher, most, named = self._sql.execute(query, [_REPORTERS, spam]).fetchone()
         kept = self._head.kept_spam_bytes if spam else self._head.kept_ham_bytes
         return int(teacher) if most and most > kept - named else NO_TEACHER
 

@@ -1,13 +1,12 @@
 """A user's reports: a sketch of each spam that they trained lately, in their own layer's ledger.
 
 A report is made in the transaction that trains the message, and goes when the message does.
-`site.py` gathers everyone's for readers.
+A guess is no report.
+`site/reporting.py` gathers everyone's for readers.
 """
 
 from collections.abc import Callable
 from sqlite3 import Connection
-
-from crmpy.database.state import Head
 
 # A campaign lasts days, and this is weeks of one user's corrections. Each message is compared
 # with every user's reports, and one user's flood must not slow that.
@@ -15,20 +14,18 @@ REPORTS_KEPT = 128
 
 
 class Reports:
-    def __init__(self, sql: Connection, head: Head) -> None:
+    def __init__(self, sql: Connection) -> None:
         self._sql = sql
-        self._head = head
 
     def sketches(self) -> list[bytes]:
-        if self._head.format == 1:
-            return []
         query = "SELECT CAST(sketch AS BLOB) FROM reports WHERE sketch NOT NULL ORDER BY id"
         return [sketch for (sketch,) in self._sql.execute(query)]
 
     def add_missing(self, sketch_of: Callable[[bytes], bytes | None]) -> None:
         """Report the latest spam. `sketch_of` gives None for one that does not count."""
         unreported = self._sql.execute(
-            "SELECT id FROM contents WHERE spam = 1 AND teacher = 0 ORDER BY id DESC LIMIT ?",
+            """SELECT id FROM contents WHERE spam = 1 AND teacher = 0 AND id NOT IN
+            (SELECT id FROM guesses) ORDER BY id DESC LIMIT ?""",
             [REPORTS_KEPT],
         )
         rows = {row for (row,) in unreported}

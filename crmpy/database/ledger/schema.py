@@ -24,4 +24,17 @@ ADDED_BY_FORMAT = {
         """CREATE TRIGGER withdraw_report AFTER DELETE ON messages
             BEGIN DELETE FROM reports WHERE id = old.id; END""",
     ),
+    3: (
+        "CREATE TABLE guesses (id INTEGER PRIMARY KEY, reporter TEXT)",
+        "CREATE INDEX shared_reports ON guesses (id, reporter) WHERE reporter NOT NULL",
+        """CREATE TRIGGER withdraw_guess AFTER DELETE ON messages
+            BEGIN DELETE FROM guesses WHERE id = old.id; END""",
+    ),
 }
+
+
+def stand_in_tables(format: int) -> dict[str, str]:
+    """By name, empty temporary tables with which an older ledger reads as today's does."""
+    later = (it for number in ADDED_BY_FORMAT if number > format for it in ADDED_BY_FORMAT[number])
+    tables = (it for it in later if it.startswith("CREATE TABLE"))
+    return {it.split()[2]: it.replace("CREATE", "CREATE TEMP", 1) for it in tables}

@@ -5,14 +5,14 @@ import shutil
 
 from crmpy.database.files import make_subfolder, map_file, replace_file, sync, write_lock
 from crmpy.database.ledger.ledger import ledger_head
-from crmpy.database.location import USERS, user_directory, users
+from crmpy.database.location import USERS, user_directory, user_folders
 from crmpy.database.read.reader import Reader
 from crmpy.database.site.reporting import republish_reports
 from crmpy.database.write.layers import each_locked
 from crmpy.errors import InputError
 
-# A secret, and where the running server holds mail. Each is made again when it starts.
-_OF_THIS_SERVER = ("http-token", "quarantine.json")
+# Secrets, where the running server holds mail, and what an unfinished setup has downloaded.
+_LEFT_OUT = ("http-token", "http-signed-out", "quarantine.json", "setup-downloads.sqlite")
 
 
 def back_up(root: str, target: str) -> None:
@@ -29,7 +29,7 @@ def back_up(root: str, target: str) -> None:
         try:
             with write_lock(root):
                 _copy_files(root, partial)
-            for user, directory in each_locked(root, users(root)):
+            for user, directory in each_locked(root, user_folders(root)):
                 make_subfolder(os.path.join(partial, USERS))
                 make_subfolder(layer := user_directory(partial, user))
                 _copy_files(directory, layer)
@@ -54,5 +54,5 @@ def _copy_files(source: str, target: str) -> None:
     ledger_head(source)  # Opening the ledger rolls back what a crash left half written.
     for entry in os.scandir(source):
         unfinished = entry.name.startswith(".") and entry.name.endswith(".new")
-        if entry.is_file() and not unfinished and entry.name not in _OF_THIS_SERVER:
+        if entry.is_file() and not unfinished and not entry.name.startswith(_LEFT_OUT):
             replace_file(os.path.join(target, entry.name), map_file(entry.path))

@@ -3,11 +3,11 @@
 import os
 
 from crmpy.database.files import write_lock
+from crmpy.database.ledger.file_policy import DAMAGED
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.location import has_ledger, no_database, user_directory, users
 from crmpy.database.maintenance.damage import ledger_faults, scan_faults, thorough_survey
 from crmpy.database.read.reader import Reader
-from crmpy.database.write import recovery
 from crmpy.errors import DatabaseError, describe
 
 
@@ -35,7 +35,7 @@ def _problems(directory: str) -> list[str]:
                 return []
             problems = [f"{ledger.path}: {fault}" for fault in ledger_faults(ledger)]
             for name, condition in thorough_survey(directory, ledger).items():
-                if condition == recovery.DAMAGED:
+                if condition == DAMAGED:
                     problems.append(f"{os.path.join(directory, name)}: {condition}")
             return problems
     except DatabaseError as error:

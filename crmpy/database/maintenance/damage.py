@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from crmpy import engines
 from crmpy.database.files import map_file
+from crmpy.database.ledger.file_policy import DAMAGED, OUTSIDE
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.write import recovery
 from crmpy.settings import Recipe
@@ -22,10 +23,10 @@ def scan_faults(recipe: Recipe, images: Images) -> list[str]:
 
 def thorough_survey(directory: str, ledger: Ledger) -> dict[str, str]:
     conditions = recovery.survey(directory, ledger)
-    for name in [name for name in conditions if conditions[name] == recovery.OUTSIDE]:
+    for name in [name for name in conditions if conditions[name] == OUTSIDE]:
         image = map_file(os.path.join(directory, name))
         if scan_faults(ledger.head.recipe, dict.fromkeys(conditions, image)):
-            conditions[name] = recovery.DAMAGED
+            conditions[name] = DAMAGED
     return conditions
 
 

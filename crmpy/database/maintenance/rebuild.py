@@ -11,17 +11,21 @@ from typing import Any
 from crmpy import engines
 from crmpy.database import configuration
 from crmpy.database.files import write_lock
+from crmpy.database.ledger.file_policy import policy_for
 from crmpy.database.ledger.ledger import DamagedLedger, Ledger, ledger_head, ledger_in
 from crmpy.database.location import has_ledger, no_database, user_directory, users
-from crmpy.database.maintenance.relearning import Progress, Rebuilt, relearn
-from crmpy.database.maintenance.repair import Damage, OldFiles, repair
+from crmpy.database.maintenance.repair import Damage, repair
 from crmpy.database.model import SharedModel, in_todays_format, map_found
 from crmpy.database.read.committed import CommittedFiles
 from crmpy.database.site import reporting
 from crmpy.database.state import read_state
 from crmpy.database.write import creation, recovery
+from crmpy.database.write.guard import Guard, guarded
 from crmpy.database.write.layers import each_locked
+from crmpy.database.write.old_files import OldFiles
+from crmpy.database.write.relearning import Effort, Progress, Rebuilt, relearn
 from crmpy.errors import InputError
+from crmpy.mail.stores.skips import OnSkip
 from crmpy.settings import Recipe, Settings
 
 # The share of a class that may be lost unasked: little, and the oldest mail at that.
@@ -34,10 +38,13 @@ def rebuild(
     user: str | None = None,
     progress: Progress = iter,
     force: bool = False,
+    cores: int = 1,
+    on_skip: OnSkip | None = None,
 ) -> list[Rebuilt]:
     """Rebuild the database and every layer, or one user's layer.
 
     Damage is repaired first. If there was any, and no other recipe was asked for, that is all.
+    With `on_skip`, learning is guarded.
     """
     if not os.path.isdir(root):
         raise no_database(root)
@@ -57,17 +64,23 @@ def rebuild(
     def layers() -> list[str]:
         return [user] if user else users(root) if engines.has_layers(recipe) else []
 
+    def relearned(directory: str, settings: Settings, below: SharedModel | None) -> Rebuilt:
+        def work(guard: Guard) -> Rebuilt:
+            return _relearn(directory, settings, below, Effort(progress, cores, guard))
+
+        return guarded(work, on_skip)
+
     if not force:
         _refuse_loss([user_directory(root, it) for it in layers()] + [root] * (not user), recipe)
     results = []
     if not user:
         with write_lock(root):
             settings = configuration.load_settings(root, recipe, overrule=True)
-            results.append(_relearn(root, settings, None, progress))
+            results.append(relearned(root, settings, None))
             creation.cache_settings(root)
     for name, directory in each_locked(root, layers()):
         shared = _shared_model(root)
-        results.append(_relearn(directory, shared.layer_settings(), shared, progress))
+        results.append(relearned(directory, shared.layer_settings(), shared))
         with Ledger(directory) as ledger:
             reporting.publish_reports(root, name, ledger)
     return repaired + results
@@ -116,20 +129,20 @@ def _repair(
         recovery.recover(directory, ledger)
         head = ledger.head
         if damage == Damage.MODEL_LOST:
-            return [relearn(directory, ledger, settings, shared, old_files, progress)]
+            return [relearn(directory, ledger, settings, shared, old_files, Effort(progress))]
     if damage == Damage.NONE:
         return []
     return [Rebuilt(directory, head.recipe, head.spam, head.ham, old_files.path, True)]
 
 
 def _relearn(
-    directory: str, settings: Settings, shared: SharedModel | None, progress: Progress
+    directory: str, settings: Settings, shared: SharedModel | None, effort: Effort
 ) -> Rebuilt:
     with Ledger(directory) as ledger:
         if ledger.blank:
             creation.begin(directory, ledger, settings.recipe, layer=True)
         recovery.recover(directory, ledger)
-        return relearn(directory, ledger, settings, shared, None, progress)
+        return relearn(directory, ledger, settings, shared, None, effort)
 
 
 def _refuse_loss(directories: list[str], recipe: Recipe) -> None:
@@ -145,9 +158,8 @@ def _loss(directory: str, recipe: Recipe) -> str | None:
         if not ledger:
             return None
         head = ledger.head
-        from_crm114 = head.adopted and engines.has_outside_writers(head.recipe)
-        if from_crm114 and not engines.has_outside_writers(recipe):
-            return None  # Moving on from its files is what was asked, and they are kept.
+        if policy_for(head.recipe).are_left_behind(head, recipe):
+            return None  # The old files are kept.
         spam, ham = ledger.messages.not_kept(True), ledger.messages.not_kept(False)
     if spam > LOSS_ALLOWED * head.spam or ham > LOSS_ALLOWED * head.ham:
         return (

@@ -49,4 +49,4 @@ def move_in(staging: str, directory: str) -> None:
     os.replace(incoming.path, os.path.join(directory, LEDGER))
     with Ledger(directory) as ledger:
         recovery.install(directory, ledger, images)
-        recovery.settle(directory, ledger.head)
+        recovery.sync_model(directory, ledger.head)

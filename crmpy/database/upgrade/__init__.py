@@ -1,8 +1,8 @@
 """Carrying a database that an older release wrote to today's format, with nothing lost.
 
 All of it is one transaction of the ledger, so a kill or a full disk leaves the old database or
-the new. A new format adds its tables to `schema.py` and a module to STEPS. The engine carries its
-own files over.
+the new. A new format adds its tables to `schema.py` and any other step to `upgrade_ledger`. The
+engine carries its own files over.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.model import SharedModel, map_images, naming_files_in
 from crmpy.database.site import reporting
 from crmpy.database.state import FORMAT, Head
-from crmpy.database.upgrade import format_2
+from crmpy.database.upgrade.older_copies import reidentify_kept_mail
 from crmpy.database.write import recovery
 from crmpy.settings import Settings
 
@@ -22,19 +22,30 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from crmpy.engines.interface import Images
 
-STEPS = {2: format_2.step}
-
 
 def is_outdated(head: Head, images: Images) -> bool:
-    recipe = head.recipe
-    return head.format < FORMAT or not engines.engine_for(recipe).is_current(recipe, images)
+    return head.format < FORMAT or has_old_model(head, images)
+
+
+def has_old_model(head: Head, images: Images) -> bool:
+    return not engines.engine_for(head.recipe).is_current(head.recipe, images)
+
+
+def keeps_all_mail(ledger: Ledger) -> bool:
+    """Whether learning the kept mail again, which gives the best model, would lose nothing."""
+    messages = ledger.messages
+    if ledger.head.adopted or messages.not_kept(True) or messages.not_kept(False):
+        return False
+    return all(entry.message is not None for entry in messages.kept())
 
 
 def upgrade_ledger(ledger: Ledger) -> None:
     """Take the steps up to today's format, uncommitted."""
-    for number in range(ledger.head.format + 1, FORMAT + 1):
+    was = ledger.head.format
+    for number in range(was + 1, FORMAT + 1):
         ledger.take_format(number)
-        STEPS[number](ledger)
+    if was < 2:
+        reidentify_kept_mail(ledger)
 
 
 def upgrade(directory: str, ledger: Ledger, settings: Settings, shared: SharedModel | None) -> None:
@@ -44,7 +55,7 @@ def upgrade(directory: str, ledger: Ledger, settings: Settings, shared: SharedMo
     if shared:
         ledger.reports.clear()
         reporting.report_spam(ledger, shared)
-    if is_outdated(ledger.head, images):
+    if has_old_model(ledger.head, images):
         with naming_files_in(directory):
             images = _upgrade_model(ledger, settings, images, shared)
         recovery.replace_model(directory, ledger, images)
@@ -63,11 +74,9 @@ def _upgrade_model(
                 rows.append(entry.id)
                 yield entry.message, entry.spam, entry.receipt
 
-    complete = not (ledger.head.adopted or messages.not_kept(True) or messages.not_kept(False))
-    # One damaged message is training that only the old files still hold.
-    complete = complete and all(entry.message is not None for entry in messages.kept())
-    images, receipts = engines.engine_for(settings.recipe).upgrade(
-        settings, old, shared.images if shared else None, kept(), complete
-    )
+    below = shared.images if shared else None
+    engine = engines.engine_for(settings.recipe)
+    images, receipts = engine.upgrade(settings, old, below, kept(), False)
     messages.set_receipts(dict(zip(rows, receipts, strict=True)))
+    engines.open_model(settings, images, below).remember_contacts(ledger.contacts.all())
     return images

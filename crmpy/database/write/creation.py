@@ -54,7 +54,7 @@ def begin(directory: str, ledger: Ledger, recipe: Recipe, layer: bool = False) -
         recovery.adopt(ledger, images)
     else:
         recovery.replace_model(directory, ledger, engines.blank_images(recipe))
-    recovery.settle(directory, ledger.head)
+    recovery.sync_model(directory, ledger.head)
 
 
 def cache_settings(directory: str) -> None:

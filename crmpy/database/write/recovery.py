@@ -4,68 +4,39 @@ from __future__ import annotations
 
 import os
 
-from crmpy import engines
 from crmpy.database import configuration
 from crmpy.database.files import map_file, replace_file, sync
 from crmpy.database.ledger import journal
+from crmpy.database.ledger.file_policy import CURRENT, DAMAGED, OUTSIDE, STALE, policy_for
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.ledger.patch import digest
-from crmpy.database.model import open_model
 from crmpy.database.state import PUBLISHING, SYNCED, Head, StateFile, read_state, write_state
-from crmpy.errors import DatabaseError
-from crmpy.settings import Settings, toml
+from crmpy.settings import toml
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from crmpy.engines.interface import Images
 
-# What a mapped file can be, beside the ledger.
-CURRENT = "current"
-STALE = "left behind by a crash or a power cut"
-OUTSIDE = "written by another program"
-DAMAGED = "missing or damaged"
-
 
 def survey(directory: str, ledger: Ledger) -> dict[str, str]:
+    """Each file's condition."""
     state = read_state(directory)
-    settled = bool(state and state.phase == SYNCED and state.head.sequence == ledger.head.sequence)
-    conditions = {name: _condition(directory, ledger, name, settled) for name in ledger.head.files}
-    for name, condition in conditions.items():
-        if condition == OUTSIDE and not _is_a_css_file(directory, ledger, name):
-            conditions[name] = DAMAGED
-    return conditions
+    synced = bool(state and state.phase == SYNCED and state.head.sequence == ledger.head.sequence)
+    return {name: _condition(directory, ledger, name, synced) for name in ledger.head.files}
 
 
-def _is_a_css_file(directory: str, ledger: Ledger, name: str) -> bool:
-    recipe, image = ledger.head.recipe, map_file(os.path.join(directory, name))
-    try:
-        open_model(directory, Settings(recipe), dict.fromkeys(ledger.head.files, image))
-    except DatabaseError:
-        return False
-    return True
-
-
-def _condition(directory: str, ledger: Ledger, name: str, settled: bool) -> str:
+def _condition(directory: str, ledger: Ledger, name: str, synced: bool) -> str:
     size, committed = ledger.head.files[name]
     path = os.path.join(directory, name)
     if not os.path.exists(path):
-        return DAMAGED if settled else STALE
+        return DAMAGED if synced else STALE
     image = map_file(path)
     found = digest(image)
     if (len(image), found) == (size, committed):
         return CURRENT
     if ledger.head.replacing or (len(image) == size and ledger.once_had(name, found)):
         return STALE
-    if not engines.has_outside_writers(ledger.head.recipe):
-        return DAMAGED if settled else STALE
-    if not settled and len(image) == size:
-        # CRM114's files are synced at every commit, so a crash can tear only the last one.
-        finished = bytearray(image)
-        ledger.replay(name, finished, last_only=True)
-        if digest(finished) == committed:
-            return STALE
-    cut_short = len(image) < size and ledger.image(name).startswith(image)
-    return DAMAGED if cut_short else OUTSIDE
+    return policy_for(ledger.head.recipe).condition(ledger, name, image, synced)
 
 
 def committed_images(directory: str, ledger: Ledger, conditions: dict[str, str]) -> Images:
@@ -73,10 +44,8 @@ def committed_images(directory: str, ledger: Ledger, conditions: dict[str, str])
     images = {}
     for name, condition in conditions.items():
         path = os.path.join(directory, name)
-        if condition == DAMAGED and engines.has_outside_writers(ledger.head.recipe):
-            # The ledger's copy may lack what CRM114 taught the file since.
-            cause = "is cut short or overwritten" if os.path.exists(path) else "is missing"
-            raise DatabaseError(f"{path} {cause}; crmpy rebuild brings back the last known copy")
+        if condition == DAMAGED:
+            policy_for(ledger.head.recipe).mend_unasked(path)
         images[name] = map_file(path) if condition in (CURRENT, OUTSIDE) else ledger.image(name)
     return images
 
@@ -99,7 +68,7 @@ def recover(directory: str, ledger: Ledger) -> StateFile:
         and not state.touched(directory)
     ):
         return state
-    return settle(directory, ledger.head)
+    return sync_model(directory, ledger.head)
 
 
 def adopt(ledger: Ledger, images: Images) -> None:
@@ -128,7 +97,7 @@ def install(directory: str, ledger: Ledger, images: Images) -> None:
         ledger.commit()
 
 
-def settle(directory: str, head: Head) -> StateFile:
+def sync_model(directory: str, head: Head) -> StateFile:
     for name in head.files:
         sync(os.path.join(directory, name))
     return write_state(directory, SYNCED, head)

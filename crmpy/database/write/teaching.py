@@ -3,90 +3,74 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from crmpy.database.batch import REMEMBERED, Batch
 from crmpy.database.ledger.ledger import DamagedLedger, Ledger
 from crmpy.database.ledger.messages import TrainedMessage
-from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, UNKNOWN, Lesson
-from crmpy.database.write.extracting import extracted
-from crmpy.mail.identity.wrappers import unwrapped
+from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, Lesson
+from crmpy.database.upgrade.older_copies import merge_older_copies
+from crmpy.database.write.guard import UNGUARDED, Guard
+from crmpy.database.write.plan import CONFIRMED, plan
+from crmpy.database.write.plan import NO_CHANGE as NO_CHANGE
+from crmpy.database.write.preparing import Prepared, Preparer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from crmpy.engines.interface import Model
 
-NO_CHANGE = frozenset((KNOWN, UNKNOWN))
-# Not an outcome of its own: one more entry that the lesson before takes away.
-DUPLICATE = "duplicate"
-_LEARNS, _UNLEARNS = (LEARNED, RELABELLED), (RELABELLED, FORGOTTEN, DUPLICATE)
-# The model and the ledger each work through a run, which keeps the processor's caches warm. A
-# short one lets helpers extract while the ledger writes.
-_KEPT_AT_ONCE = 128
-
 
 def identities(lesson: Lesson) -> tuple[bytes, ...]:
-    """Those that a ledger may know the message by."""
-    former = lesson.former_identity
-    return (lesson.identity, former) if former else (lesson.identity,)
+    return lesson.identities
 
 
-def outcomes_of(ledger: Ledger | None, batch: Batch) -> Iterator[tuple[Lesson, bytes, str]]:
-    """Each lesson, the identity that the ledger will have it under by then, and what it does."""
-    wanted = (identity for lesson in batch.lessons for identity in identities(lesson))
-    labels = ledger.messages.labels(wanted) if ledger else {}
-    for lesson in batch.lessons:
-        known_as, former = lesson.identity, lesson.former_identity
-        if former and former in labels and known_as not in labels:
-            known_as = former
-        label = now = labels.pop(known_as, None)
-        if label == lesson.spam or not (label is None or batch.relabel):
-            outcome = UNKNOWN if label is None else KNOWN
-        else:
-            now = lesson.spam
-            outcome = FORGOTTEN if now is None else LEARNED if label is None else RELABELLED
-        if now is not None:
-            labels[lesson.identity] = now
-        yield lesson, known_as, outcome
-        # An older release may have trained it under both identities. No copy may outlive this.
-        if outcome in (FORGOTTEN, RELABELLED) and former and labels.pop(former, None) is not None:
-            yield lesson, former, DUPLICATE
-
-
-def teach(model: Model, ledger: Ledger, batch: Batch, cores: int = 1) -> Counter[str]:
+def teach(
+    model: Model, ledger: Ledger, batch: Batch, cores: int = 1, guard: Guard = UNGUARDED
+) -> Counter[str]:
     """With several `cores` it forks, which a process with busy threads should not ask for."""
-    plan = list(outcomes_of(ledger, batch))
-    outcomes = Counter([outcome for _, _, outcome in plan if outcome != DUPLICATE])
-    to_learn = [lesson.message for lesson, _, outcome in plan if outcome in _LEARNS]
-    messages = ledger.messages
-    learned: list[tuple[Lesson, int]] = []
-    with closing(extracted(model, to_learn, cores)) as features:
-        for lesson, known_as, outcome in plan:
-            is_old_copy = outcome == KNOWN and lesson.former_identity
-            # The entry that is needed may be among those still waiting.
-            if is_old_copy or outcome in _UNLEARNS or len(learned) >= _KEPT_AT_ONCE:
-                messages.add(learned, batch.teacher)
-                learned = []
-            if is_old_copy:
-                learned = _bring_up_to_date(model, ledger, lesson, known_as)
-            if outcome in _UNLEARNS:
-                _unlearn(model, ledger, _entry(ledger, known_as), lesson)
-            if outcome in _LEARNS:
-                receipt = model.learn(lesson.message, bool(lesson.spam), next(features))
-                learned.append((lesson, receipt))
-    messages.add(learned, batch.teacher)
+    outcomes: Counter[str] = Counter()
+    with closing(Preparer(model, batch.lessons, cores, guard)) as runs:
+        for run in runs:
+            done = Counter(_teach_run(model, ledger, batch, run, guard))
+            runs.expect_known_mail(done[KNOWN] > 0.75 * len(run))
+            outcomes += done
     if new := ledger.contacts.add(batch.contacts):
         model.remember_contacts(new)
         outcomes[REMEMBERED] = len(new)
+    if batch.reporter and (outcomes[LEARNED] or batch.removes_user):
+        for identity in ledger.shared_reports.excess(batch.reporter, batch.removes_user):
+            _unlearn(model, ledger, _entry(ledger, identity))
     return outcomes
 
 
-def bare_message(held: bytes) -> bytes:
-    """What an older release kept, without a store's framing or another filter's wrapper."""
-    from crmpy.mail.stores.unframing import without_framing  # Its patterns take long to compile.
+def _teach_run(
+    model: Model, ledger: Ledger, batch: Batch, run: Sequence[Prepared], guard: Guard
+) -> Iterator[str]:
+    """Gives each lesson's outcome."""
+    learned: list[tuple[Lesson, int]] = []
 
-    return unwrapped(without_framing(held))
+    def keep_learned() -> None:
+        guard.stop()
+        ledger.messages.add(learned, batch.teacher, batch.reporter)
+        learned.clear()
+
+    planned = plan(ledger, batch.with_only([lesson for lesson, _ in run]))
+    for (lesson, outcome), (_, features) in zip(planned, run, strict=True):
+        unlearns = outcome in (RELABELLED, FORGOTTEN)
+        if unlearns or outcome == CONFIRMED or lesson.older_identities:
+            keep_learned()  # The entry that is needed may be among them.
+        guard.start(lesson)
+        if lesson.older_identities:
+            merge_older_copies(model, ledger, lesson, keeps_label=not unlearns)
+        if unlearns:
+            _unlearn(model, ledger, _entry(ledger, lesson.identity), lesson.message)
+        if outcome in (LEARNED, RELABELLED):
+            learned.append((lesson, model.learn(lesson.message, bool(lesson.spam), features)))
+        if outcome == CONFIRMED:
+            ledger.messages.confirm(_entry(ledger, lesson.identity).id, batch.teacher)
+        yield KNOWN if outcome == CONFIRMED else outcome
+    keep_learned()
 
 
 def _entry(ledger: Ledger, identity: bytes) -> TrainedMessage:
@@ -95,21 +79,8 @@ def _entry(ledger: Ledger, identity: bytes) -> TrainedMessage:
     return entry
 
 
-def _unlearn(model: Model, ledger: Ledger, entry: TrainedMessage, lesson: Lesson) -> None:
-    model.unlearn(entry.message or lesson.message, entry.spam, entry.receipt)
+def _unlearn(model: Model, ledger: Ledger, entry: TrainedMessage, copy: bytes = b"") -> None:
+    """`copy` stands in if the ledger has lost the text."""
+    if message := entry.message or copy:
+        model.unlearn(message, entry.spam, entry.receipt)
     ledger.messages.drop(entry)
-
-
-def _bring_up_to_date(
-    model: Model, ledger: Ledger, lesson: Lesson, known_as: bytes
-) -> list[tuple[Lesson, int]]:
-    """An older release learned a copy's wrapper or framing. Gives what is learned in its place."""
-    entry = _entry(ledger, known_as)
-    held, is_former = entry.message or lesson.message, known_as != lesson.identity
-    if held != lesson.message and (is_former or bare_message(held) != held):
-        _unlearn(model, ledger, entry, lesson)
-        bare = Lesson(lesson.message, entry.spam, lesson.identity)
-        return [(bare, model.learn(bare.message, entry.spam))]
-    if is_former:
-        ledger.messages.reidentify(known_as, lesson.identity)
-    return []

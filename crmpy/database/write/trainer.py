@@ -17,20 +17,22 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from crmpy import engines
 from crmpy.database.batch import REMEMBERED, Batch
 from crmpy.database.configuration import fresh_cache, load_settings
 from crmpy.database.files import map_file, replace_file, write_lock
 from crmpy.database.ledger import journal
+from crmpy.database.ledger.file_policy import policy_for
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.location import LEDGER, has_ledger, user_directory
 from crmpy.database.model import SharedModel, map_images, open_model
 from crmpy.database.read.committed import CommittedFiles
 from crmpy.database.site import reporting
 from crmpy.database.state import PUBLISHING, UNSYNCED, StateFile, read_state, write_state
-from crmpy.database.upgrade import is_outdated, upgrade
+from crmpy.database.upgrade import has_old_model, is_outdated, keeps_all_mail, upgrade
 from crmpy.database.write import creation, recovery
-from crmpy.database.write.teaching import NO_CHANGE, teach
+from crmpy.database.write.guard import UNGUARDED, Guard
+from crmpy.database.write.plan import NO_CHANGE
+from crmpy.database.write.teaching import teach
 from crmpy.errors import CrmpyError
 from crmpy.settings import Settings
 
@@ -85,14 +87,16 @@ class Trainer:
         self._published: Images = {}
         self._private: Images = {}
 
-    def apply(self, batch: Batch, position: str | None = None, cores: int = 1) -> Counter[str]:
+    def apply(
+        self, batch: Batch, position: str | None = None, cores: int = 1, guard: Guard = UNGUARDED
+    ) -> Counter[str]:
         """Apply all of the batch, durably, or none. `position` is recorded with it."""
         with self._transaction() as (ledger, settings, shared):
             head = ledger.head
             before, self._state = self._state, None
             below = shared.images if shared else None
             model = open_model(self.directory, settings, self._private, below)
-            outcomes = teach(model, ledger, batch, cores)
+            outcomes = teach(model, ledger, batch, cores, guard)
             if ledger.has_changes() or position not in (None, head.position):
                 if outcomes.keys() - NO_CHANGE - {REMEMBERED}:
                     head.trained_at = time.time()
@@ -117,7 +121,7 @@ class Trainer:
             # If another writer is at work, that falls to it.
             with write_lock(self.directory, wait=False) as locked:
                 if locked and self._still_stands():
-                    self._state = recovery.settle(self.directory, self._state.head)
+                    self._state = recovery.sync_model(self.directory, self._state.head)
 
     def close(self) -> None:
         self.flush()
@@ -163,9 +167,10 @@ class Trainer:
         head = ledger.head
         settings = shared.layer_settings() if shared else load_settings(self._root, head.recipe)
         sequence = head.sequence
-        if shared and head.recipe != settings.recipe:
-            # A rebuild has yet to reach this user. The import would add 10 ms to all training.
-            from crmpy.database.maintenance.relearning import relearn
+        awaits_rebuild = shared and head.recipe != settings.recipe
+        if awaits_rebuild or (has_old_model(head, self._published) and keeps_all_mail(ledger)):
+            # The import would add 10 ms to all training.
+            from crmpy.database.write.relearning import relearn
 
             relearn(self.directory, ledger, settings, shared)
         elif is_outdated(head, self._published):
@@ -185,8 +190,7 @@ class Trainer:
     def _attach(self, ledger: Ledger) -> None:
         head = ledger.head
         unbroken = self._state and self._state.head.sequence == head.sequence
-        # `crm` writes through a mapping, which need not move a file's time stamp.
-        if unbroken and self._still_stands() and not engines.has_outside_writers(head.recipe):
+        if unbroken and self._still_stands() and policy_for(head.recipe).stamps_show_writes:
             return
         self._state = recovery.recover(self.directory, ledger)
         self._published = map_images(self.directory, head.files)
@@ -208,9 +212,6 @@ class Trainer:
             for name, spans in changed.items():
                 _write_spans(files[name].fileno(), memoryview(self._private[name]), spans)
         state = write_state(self.directory, UNSYNCED, head)
-        # Left unsynced, a power cut in CRM114's files would pass for a write by CRM114.
-        return (
-            recovery.settle(self.directory, head)
-            if engines.has_outside_writers(head.recipe)
-            else state
-        )
+        if policy_for(head.recipe).synced_at_each_commit:
+            return recovery.sync_model(self.directory, head)
+        return state

@@ -3,32 +3,48 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import starmap
-from typing import TYPE_CHECKING, Any
+from itertools import chain, starmap
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crmpy import engines
 from crmpy.database.batch import Batch, in_batches
 from crmpy.database.files import remove
+from crmpy.database.ledger.file_policy import policy_for
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.lesson import Lesson
-from crmpy.database.maintenance.repair import OldFiles
 from crmpy.database.model import SharedModel, open_model
 from crmpy.database.site import reporting
-from crmpy.database.state import Head
 from crmpy.database.upgrade import upgrade_ledger
+from crmpy.database.upgrade.older_copies import bare_message
 from crmpy.database.write import recovery
-from crmpy.database.write.teaching import bare_message, teach
+from crmpy.database.write.guard import UNGUARDED, Guard
+from crmpy.database.write.old_files import OldFiles
+from crmpy.database.write.preparing import Preparer
+from crmpy.database.write.teaching import teach
 from crmpy.errors import DatabaseError
 from crmpy.mail.identity.abridge import abridge
+from crmpy.mail.mime.header import field_value
 from crmpy.mailfilter.reaver_cache import trained_mail
 from crmpy.settings import Recipe, Settings, toml
 
 if TYPE_CHECKING:
-    from crmpy.engines.interface import Images
+    from crmpy.engines.interface import Images, Model
 
 Progress = Callable[[Iterable[Any]], Iterable[Any]]
+
+
+class Effort(NamedTuple):
+    """How a long run of learning is carried out."""
+
+    progress: Progress = iter
+    cores: int = 1
+    guard: Guard = UNGUARDED
+
+
+QUIETLY = Effort()
 
 
 @dataclass
@@ -45,19 +61,13 @@ class Rebuilt:
     lost_outside_training: bool = False
 
 
-def _leaves_files_in_place(head: Head, recipe: Recipe) -> bool:
-    """Whether the old files are CRM114's, and stay where it looks, so going back takes no work."""
-    theirs = head.adopted and engines.has_outside_writers(head.recipe)
-    return theirs and head.files.keys().isdisjoint(engines.file_names(recipe))
-
-
 def relearn(
     directory: str,
     ledger: Ledger,
     settings: Settings,
     shared: SharedModel | None,
     old_files: OldFiles | None = None,
-    progress: Progress = iter,
+    effort: Effort = QUIETLY,
 ) -> Rebuilt:
     """Hold the write lock, and recover first. `shared` is what a layer lies over."""
     head, messages = ledger.head, ledger.messages
@@ -66,17 +76,12 @@ def relearn(
     model = open_model(directory, settings, images, shared.images if shared else None)
     model.remember_contacts(ledger.contacts.all())
     upgrade_ledger(ledger)
-    receipts = {}
-    for entry in progress(messages.kept()):
-        if (message := entry.message) is not None:
-            # CRM114's scripts learn a message with its wrapper.
-            if not settings.script_text and (bare := bare_message(message)) != message:
-                messages.replace_text(entry.id, message := abridge(bare))
-            receipts[entry.id] = model.learn(message, entry.spam)
+    receipts = _learn_kept_mail(model, ledger, settings, effort)
     messages.keep_only(receipts)
     if adopted:
-        for lessons in in_batches(progress(starmap(Lesson, trained_mail(directory)))):
-            teach(model, ledger, Batch(lessons, relabel=False))
+        for lessons in in_batches(effort.progress(starmap(Lesson, trained_mail(directory)))):
+            batch = Batch(effort.guard.admit(lessons), relabel=False)
+            teach(model, ledger, batch, effort.cores, effort.guard)
         if not (shared or head.spam + head.ham):
             raise DatabaseError(
                 f"{directory}: a rebuild would lose all training, as no trained mail is "
@@ -91,6 +96,36 @@ def relearn(
     return Rebuilt(directory, settings.recipe, head.spam, head.ham, kept_in, False, lost, adopted)
 
 
+def _learn_kept_mail(
+    model: Model, ledger: Ledger, settings: Settings, effort: Effort
+) -> dict[int, int]:
+    """Gives the new receipts, by row."""
+    rows: dict[Lesson, int] = {}
+
+    def kept() -> Iterator[Lesson]:
+        for entry in effort.progress(ledger.messages.kept()):
+            if (message := entry.message) is not None:
+                # CRM114's scripts learn a message with its wrapper.
+                if not settings.script_text and (bare := bare_message(message)) != message:
+                    ledger.messages.replace_text(entry.id, message := abridge(bare))
+                subject = field_value(message, b"subject")[:80].strip().decode(errors="replace")
+                source = f'the kept message "{subject}"'
+                rows[lesson := Lesson(message, entry.spam, entry.identity, source=source)] = (
+                    entry.id
+                )
+                yield lesson
+
+    receipts, guard = {}, effort.guard
+    for lessons in in_batches(kept()):
+        with closing(Preparer(model, guard.admit(lessons), effort.cores, guard)) as runs:
+            for lesson, features in chain.from_iterable(runs):
+                guard.start(lesson)
+                receipts[rows[lesson]] = model.learn(lesson.message, bool(lesson.spam), features)
+                guard.stop()
+        rows.clear()
+    return receipts
+
+
 def _swap(
     directory: str,
     ledger: Ledger,
@@ -101,7 +136,9 @@ def _swap(
 ) -> str | None:
     """Put the new model in the old one's place. Gives where the old files are, if they are kept."""
     head, old_files = ledger.head, old_files or OldFiles(directory)
-    in_place = _leaves_files_in_place(head, recipe)
+    # CRM114's files stay where it looks for them, so that going back takes no work.
+    left_behind = policy_for(head.recipe).are_left_behind(head, recipe)
+    in_place = left_behind and head.files.keys().isdisjoint(images)
     retired = set() if in_place else head.files.keys() - images.keys()
     if loses_training and not in_place:
         for name in (*head.files, toml.FILE_NAME):
@@ -110,7 +147,7 @@ def _swap(
         old_files.keep(name)
     head.made_with, head.adopted = vars(recipe), False
     recovery.replace_model(directory, ledger, images)
-    recovery.settle(directory, head)
+    recovery.sync_model(directory, head)
     for name in retired:
         remove(os.path.join(directory, name))
     return directory if in_place else old_files.path

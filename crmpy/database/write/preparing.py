@@ -1,0 +1,118 @@
+"""Digesting messages and extracting their features, on other cores while one learns in order.
+
+Both depend on the message alone, so the model is the same on any number of cores.
+"""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+
+from crmpy import engines
+from crmpy.database.lesson import Digested, Lesson
+from crmpy.database.write.guard import Guard, why_skipped
+from crmpy.isolation import Failure, isolated
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crmpy.engines.interface import Model
+    from crmpy.mail.stores.skips import OnSkip
+    from crmpy.settings import Settings
+
+# A lesson, and its features or b"" to leave those to `learn`.
+Prepared = tuple[Lesson, bytes]
+
+# Starting the helpers costs as much as they save on this many messages.
+FEWEST_WORTH_HELP = 300
+# Preparing takes at most three times as long as learning, so more helpers would only wait.
+MOST_HELPERS = 3
+# The model and the ledger each work through a run of lessons, which keeps the processor's caches
+# warm. A short run lets the helpers go on while the ledger writes.
+_RUN = 128
+
+
+class Preparer:
+    """Gives the lessons in order, a run at a time. Close it when done."""
+
+    def __init__(self, model: Model, lessons: Sequence[Lesson], cores: int, guard: Guard) -> None:
+        self._model = model
+        self._guard = guard
+        self._skips_features = mmap.mmap(-1, 1)  # The helpers share it.
+        helped = cores > 1 and len(lessons) >= FEWEST_WORTH_HELP
+        self._prepared = self._with_help(lessons, cores) if helped else self._alone(lessons)
+
+    def __iter__(self) -> Iterator[list[Prepared]]:
+        while run := list(islice(self._prepared, _RUN)):
+            self._guard.stop()
+            yield run
+        self._guard.stop()
+
+    def expect_known_mail(self, known: bool) -> None:
+        """Mail that is known already is not learned, so extracting it would be wasted."""
+        self._skips_features[0] = known
+
+    def close(self) -> None:
+        self._prepared.close()
+
+    def _alone(self, lessons: Sequence[Lesson]) -> Generator[Prepared, None, None]:
+        for lesson in lessons:
+            self._guard.start(lesson)
+            lesson.digest()
+            yield lesson, lesson.features
+
+    def _with_help(self, lessons: Sequence[Lesson], cores: int) -> Generator[Prepared, None, None]:
+        def extract(lesson: Lesson) -> bytes:
+            needless = lesson.features or lesson.spam is None or self._skips_features[0]
+            return b"" if needless else self._model.extract(lesson.message)
+
+        for lesson, features in _in_helpers(extract, lessons, min(cores, MOST_HELPERS)):
+            if not isinstance(features, Failure):
+                yield lesson, features or lesson.features
+            elif not self._guard.skips(lesson, features.reason):
+                yield lesson, b""
+
+
+def screened(
+    settings: Settings, lessons: Sequence[Lesson], cores: int, on_skip: OnSkip
+) -> list[Lesson]:
+    """Those that a throwaway model learns without a hang or a crash, each with its `features`.
+
+    It guards training that cannot itself run in a child, at the price of learning twice.
+    """
+    model = engines.open_model(settings, engines.blank_images(settings.recipe))
+
+    def rehearse(lesson: Lesson) -> bytes:
+        features = lesson.features or model.extract(lesson.message)
+        model.learn(lesson.message, bool(lesson.spam), features)
+        return features
+
+    safe = []
+    for lesson, features in _in_helpers(rehearse, lessons, cores):
+        if isinstance(features, Failure):
+            on_skip(lesson.source, why_skipped(features.reason))
+        else:
+            lesson.features = features
+            safe.append(lesson)
+    return safe
+
+
+def _in_helpers(
+    extract: Callable[[Lesson], bytes], lessons: Sequence[Lesson], helpers: int
+) -> Iterator[tuple[Lesson, bytes | Failure]]:
+    """The helpers inherit the lessons, so only their numbers are sent."""
+
+    def work(numbers: list[int]) -> list[tuple[Digested, bytes]]:
+        return [(lessons[number].digest(), extract(lessons[number])) for number in numbers]
+
+    def size_of(number: int) -> int:
+        return lessons[number].size
+
+    with closing(isolated(work, range(len(lessons)), size_of, helpers)) as results:
+        for number, result in results:
+            if isinstance(result, Failure):
+                yield lessons[number], result
+            else:
+                lessons[number].take(result[0])
+                yield lessons[number], result[1]
