@@ -240,6 +240,7 @@ class Filter:
         by: str | None = None,
         erase_history: bool = True,
         cores: int = 1,
+        on_skip: Callable[[str, str], None] | None = None,
     ) -> Counter[str]:
         """Train and forget in bulk, far faster than one by one. Counts what came of the lessons.
 
@@ -247,9 +248,11 @@ class Filter:
         that several people train, so that their mail cannot push the others' out of the ledger.
         Without `erase_history`, forgetting leaves the message in the history of verdicts.
         With more `cores`, it forks helpers; the model comes out the same.
+        With `on_skip`, a message that hangs or crashes the classifier is left out, and
+        on_skip(lesson.source, why) is called. That forks too.
         """
         lessons, by = _checked(lessons), by or self._teacher
-        return self._training.submit(self.user, lessons, relabel, by, erase_history, cores)
+        return self._training.submit(self.user, lessons, relabel, by, erase_history, cores, on_skip)
 
     def forget_everywhere(self, lessons: Iterable[Lesson]) -> Counter[str]:
         """Forget these messages in every layer. Each counts once, however many held it."""

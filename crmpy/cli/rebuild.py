@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from crmpy.batches import usable_cores
 from crmpy.cli.options import db_option, given, recipe_options, user_option
 from crmpy.cli.progress import track
 from crmpy.database.configuration import read_table
@@ -31,10 +32,16 @@ def command(db: str | None, user: str | None, force: bool, **choices: Any) -> No
     """
     if user and given(choices):
         raise click.UsageError("a user's layer follows the database: leave out --user")
-    progress = partial(track, description="Relearning")
     directory = locate(db)
     work = partial(
-        rebuild, directory, given(choices), Filter(directory, user).user, progress, force
+        rebuild,
+        directory,
+        given(choices),
+        Filter(directory, user).user,
+        progress=partial(track, description="Relearning"),
+        force=force,
+        cores=usable_cores(),
+        on_skip=lambda name, why: click.echo(printable(f"skipped {name}: {why}"), err=True),
     )
     if read_table(directory).get("fleet"):
         from crmpy import fleet  # It needs an extra.
@@ -45,7 +52,9 @@ def command(db: str | None, user: str | None, force: bool, **choices: Any) -> No
         totals = f"{result.spam:,} spam, {result.ham:,} ham"
         click.echo(f"{done} {printable(result.directory)}: {result.recipe}, {totals}.")
         if result.lost:
-            click.echo(f"Lost: {result.lost:,} trained messages whose content was no longer kept.")
+            click.echo(
+                f"Lost: {result.lost:,} trained messages that were skipped, or no longer kept."
+            )
         if result.lost_outside_training:
             click.echo("Lost: whatever CRM114 learned from mail that is not in the reaver cache.")
         if result.old_files:

@@ -1,7 +1,14 @@
 """One thing that the filter is told about a message, and what can come of it."""
 
+from __future__ import annotations
+
+from crmpy.arguments import as_bytes, as_flag
 from crmpy.mail.identity.abridge import abridge
 from crmpy.mail.identity.digest import identify
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crmpy.arguments import Mail
 
 LEARNED, RELABELLED, KNOWN = "learned", "relabelled", "already known"
 FORGOTTEN, UNKNOWN = "forgotten", "never trained"
@@ -35,7 +42,7 @@ class Lesson:
 
     def __init__(
         self,
-        message: bytes,
+        message: Mail,
         spam: bool | None,
         identity: bytes | None = None,
         *,
@@ -44,15 +51,11 @@ class Lesson:
         former: bytes | None = None,
         verbatim: bool = False,
     ) -> None:
-        if not isinstance(message, bytes):
-            raise TypeError(f"a Lesson's message is bytes, not {type(message).__name__}")
-        if spam not in (True, False, None):
-            raise TypeError(f"spam is True, False or None, not {spam!r}")
-        self.spam = spam if spam is None else bool(spam)
-        self.guess = guess
-        self.source = source
+        self.spam = None if spam is None else as_flag(spam, "spam")
+        self.guess = as_flag(guess, "guess")
+        self.source = str(source)
         self.features = b""
-        self._text = message
+        self._text = as_bytes(message)
         self._framed = former
         self._verbatim = verbatim
         self._digested: Digested | None = (None, identity, ()) if identity else None
