@@ -34,7 +34,7 @@ def train(db, fault, cores=1):
 
 @pytest.mark.parametrize(
     ("fault", "cores", "reason"),
-    [(HANG, 1, "too long"), (CRASH, 1, "crashed"), (CRASH, 2, "crashed"), (RAISE, 1, "injected")],
+    [(HANG, 1, "too long"), (CRASH, 1, "crashed"), (CRASH, 2, "crashed"), (RAISE, 1, "Index")],
 )
 def test_the_rest_is_trained_as_if_it_had_not_been_there(tmp_path, fault, cores, reason):
     skipped = train(db := tmp_path / "db", fault, cores)
