@@ -1,12 +1,11 @@
 """The rest of a text or a page, in few bytes that read the same after the start that is kept."""
 
-from cython.cimports.crmpy.mail.work import Work
-
 from crmpy.mail.mime.charsets import as_utf8, codec_of
 from crmpy.mail.mime.parts import CALENDAR, HTML, SVG, Part
 from crmpy.mail.mime.texts import charset_of, text_of
 from crmpy.mail.mime.transfer import skimmed
 from crmpy.mail.text import both_ends, without_filler
+from crmpy.mail.work import Work
 
 # Whether a cut fell in text, a comment, a tag or an element that holds no markup, this ends it.
 _BREAK = b"<!--'\"--></script></style></title></textarea></xmp></iframe></noembed></noframes>"
