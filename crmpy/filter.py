@@ -81,6 +81,7 @@ class Filter:
         self.directory = locate(db)
         self._name = None if user is None else user_name(user)
         self._follows_aliases = True
+        self._uses_own_rules = True
         self._teacher: str | None = None
         self._may_create = as_flag(create, "create")
         self._read_only = as_flag(read_only, "read_only")
@@ -138,6 +139,10 @@ class Filter:
         """
         return self._copy(_name=user_name(user), _follows_aliases=not exact, _teacher=None)
 
+    def without_own_rules(self) -> Self:
+        """This user's filter, less their own allow and deny lists."""
+        return self._copy(_uses_own_rules=False)
+
     def taught_by(self, name: str | None, *, own_layer: bool) -> Self:
         """Where this person's training goes. It never creates a database.
 
@@ -166,7 +171,8 @@ class Filter:
         return self._readers.consult(self.user, ask, upgrade)
 
     def _own_rules(self) -> RuleLists:
-        return read_user_rules(self.directory, user) if (user := self.user) else NO_RULES
+        user = self._uses_own_rules and self.user
+        return read_user_rules(self.directory, user) if user else NO_RULES
 
     def has_own_verdicts(self) -> bool:
         """Whether this user has a layer or rules, without which they get the shared verdicts."""

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 
-from crmpy.checksummed import pack, unpack
 from crmpy.database.files import MISSING, stamp
+from crmpy.database.last_good import CACHE as CACHE
+from crmpy.database.last_good import fresh_cache as fresh_cache
+from crmpy.database.last_good import in_force
+from crmpy.database.last_good import read_or_empty as read_or_empty
 from crmpy.errors import SettingsError
-from crmpy.settings import Recipe, Settings, toml
+from crmpy.settings import Recipe, Settings, keys
 from crmpy.settings.aliases import Aliases
 from crmpy.settings.recipe import CRM114_CLASSIFIERS
 
@@ -17,35 +20,14 @@ if TYPE_CHECKING:
 
 CRM114_SETTINGS = "mailfilter.cf"
 PRIORITY_LIST = "priolist.mfp"
-FILES = (toml.FILE_NAME, CRM114_SETTINGS, PRIORITY_LIST, "rewrites.mfp")
-# crmpy.toml and what it parsed to: importing a TOML parser would double a delivery's time.
-CACHE = ".settings-cache"
-_CACHE_MARK = b"crmpy settings 1\n"
+FILES = (keys.FILE_NAME, CRM114_SETTINGS, PRIORITY_LIST, "rewrites.mfp")
 # These two change which features are made, but not how the files are read.
 _FREE_TO_CHANGE = ("flags", "token_pattern")
 
 
-def read_or_empty(directory: str, name: str) -> bytes:
-    try:
-        with open(os.path.join(directory, name), "rb", buffering=0) as file:
-            return file.read()
-    except FileNotFoundError:
-        return b""
-
-
-def _cached_table(directory: str, text: bytes) -> dict[str, Any] | None:
-    try:
-        cached = unpack(_CACHE_MARK, read_or_empty(directory, CACHE))
-    except OSError:
-        return None
-    return cached[1] if cached and cached[0] == text else None
-
-
 def read_table(directory: str) -> dict[str, Any]:
-    if not (text := read_or_empty(directory, toml.FILE_NAME)):
-        return {}
-    cached = _cached_table(directory, text)
-    return toml.parse(text, os.path.join(directory, toml.FILE_NAME)) if cached is None else cached
+    """crmpy.toml's keys: while a Filter is open and the file has a mistake, the last good ones."""
+    return in_force(directory, lambda table: table)
 
 
 class CurrentAliases:
@@ -53,30 +35,18 @@ class CurrentAliases:
 
     def __init__(self, directory: str) -> None:
         self._directory = directory
-        self._path = os.path.join(directory, toml.FILE_NAME)
+        self._path = os.path.join(directory, keys.FILE_NAME)
         self._read = MISSING, Aliases({})
 
     def resolve(self, name: str) -> str:
         if (now := stamp(self._path)) != self._read[0]:
-            self._read = now, Aliases(read_table(self._directory).get(toml.ALIASES, {}))
+            self._read = now, Aliases(read_table(self._directory).get(keys.ALIASES, {}))
         return self._read[1].resolve(name)
-
-
-def fresh_cache(directory: str) -> bytes | None:
-    """What CACHE should hold, unless it does already."""
-    text = read_or_empty(directory, toml.FILE_NAME)
-    if not text or _cached_table(directory, text) is not None:
-        return None
-    table = toml.parse(text, os.path.join(directory, toml.FILE_NAME))
-    try:
-        return pack(_CACHE_MARK, (text, table))
-    except ValueError:  # A date in one of the tables.
-        return None
 
 
 def named_recipe(directory: str) -> dict[str, Any]:
     """The parts of a recipe that crmpy.toml names."""
-    return {key: value for key, value in read_table(directory).items() if key in toml.RECIPE_KEYS}
+    return {key: value for key, value in read_table(directory).items() if key in keys.RECIPE_KEYS}
 
 
 def may_be_crm114s(named: dict[str, Any]) -> bool:
@@ -105,11 +75,20 @@ def load_settings(
     Files that name another recipe are an error, or with `overrule` are ignored. `choices` are
     parts of a recipe from the command line.
     """
-    table = read_table(directory)
-    named = {key: table[key] for key in toml.RECIPE_KEYS if key in table} | (choices or {})
+    return in_force(directory, lambda it: settings_from(it, directory, recorded, overrule, choices))
+
+
+def settings_from(
+    table: dict[str, Any],
+    directory: str,
+    recorded: Recipe | None = None,
+    overrule: bool = False,
+    choices: dict[str, Any] | None = None,
+) -> Settings:
+    named = {key: table[key] for key in keys.RECIPE_KEYS if key in table} | (choices or {})
     if recorded and overrule:
         named = vars(recorded).copy()
-    source = os.path.join(directory, toml.FILE_NAME)
+    source = os.path.join(directory, keys.FILE_NAME)
     settings = Settings()
     has_crm114_settings = os.path.exists(os.path.join(directory, CRM114_SETTINGS))
     if has_crm114_settings and may_be_crm114s(named):
@@ -122,30 +101,36 @@ def load_settings(
         if named.setdefault("classifier", theirs.recipe.classifier) == theirs.recipe.classifier:
             settings = theirs
             named = {key: getattr(theirs.recipe, key) for key in _FREE_TO_CHANGE} | named
-    settings.recipe = _agreed(named, recorded, source) if recorded else _new(named, directory)
-    settings.priority_list = settings.priority_list or read_or_empty(directory, PRIORITY_LIST)
-    for key in toml.TUNING_KEYS.keys() & table.keys():
-        value = table[key]
-        setattr(settings, key, tuple(value) if isinstance(value, list) else value)
-    settings.aliases = Aliases(table.get(toml.ALIASES, {}))
-    settings.tables = {name: table.get(name, {}) for name in toml.TABLES}
-    return settings
-
-
-def _new(named: dict[str, Any], directory: str) -> Recipe:
-    if "classifier" not in named and os.path.exists(os.path.join(directory, "spam.css")):
+    if not (recorded or "classifier" in named) and os.path.exists(f"{directory}/spam.css"):
         raise SettingsError(
             f"{directory}: CSS files do not say which classifier made them; name it once with "
             "crmpy init --classifier osb (or markovian, osbf, winnow)"
         )
-    return Recipe(**named)
+    try:
+        settings.recipe = _agreed(named, recorded) if recorded else Recipe(**named)
+    except SettingsError as error:
+        raise error if choices else _at_its_line(error, source) from None
+    settings.priority_list = settings.priority_list or read_or_empty(directory, PRIORITY_LIST)
+    for key in keys.TUNING_KEYS.keys() & table.keys():
+        value = table[key]
+        setattr(settings, key, tuple(value) if isinstance(value, list) else value)
+    settings.aliases = Aliases(table.get(keys.ALIASES, {}))
+    settings.tables = {name: table.get(name, {}) for name in keys.TABLES}
+    return settings
 
 
-def _agreed(named: dict[str, Any], recorded: Recipe, source: str) -> Recipe:
+def _agreed(named: dict[str, Any], recorded: Recipe) -> Recipe:
     for key, value in named.items():
         if key not in _FREE_TO_CHANGE and value != getattr(recorded, key):
             raise SettingsError(
-                f"{source}: {key} is {value!r}, but the model was made with "
+                f"{key} is {value!r}, but the model was made with "
                 f"{getattr(recorded, key)!r}; change it back, or run crmpy rebuild"
             )
     return Recipe(**vars(recorded) | named)
+
+
+def _at_its_line(error: SettingsError, path: str) -> SettingsError:
+    """A recipe's error starts with the key that is wrong."""
+    from crmpy.settings.toml import refusal
+
+    return refusal(path, "", str(error).split()[0], str(error))

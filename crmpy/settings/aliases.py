@@ -1,7 +1,5 @@
 """The names that stand for one user: crmpy.toml's [aliases] table."""
 
-from crmpy.errors import SettingsError
-
 
 def plain_name(given: str) -> str:
     """Case-folded, and without +detail."""
@@ -25,16 +23,15 @@ class Aliases:
         return self._users.get(name, name)
 
 
-def check_aliases(table: dict[str, list[str]], where: str) -> None:
-    """Refuse a table in which a name could stand for two users."""
-    users = {plain_name(user) for user in table}
-    seen: dict[str, str] = {}
+def alias_faults(table: dict[str, list[str]]) -> list[tuple[str, str]]:
+    """Each user with a name that cannot stand for them, and why."""
+    owners = {plain_name(user): plain_name(user) for user in table}
+    faults = []
     for user in table:
         for alias in table[user]:
             name, owner = plain_name(alias), plain_name(user)
             if name.startswith("@") != owner.startswith("@"):
-                raise SettingsError(
-                    f"{where}: {alias!r} and {user!r} must both be users or @domains"
-                )
-            if name != owner and (name in users or seen.setdefault(name, owner) != owner):
-                raise SettingsError(f"{where}: {alias!r} stands for two users; list it once")
+                faults.append((user, f"{alias!r} and {user!r} must both be users or @domains"))
+            elif owners.setdefault(name, owner) != owner:
+                faults.append((user, f"{alias!r} stands for two users; list it once"))
+    return faults

@@ -1,47 +1,19 @@
-"""Reading, checking and writing crmpy.toml."""
+"""Reading, checking and writing crmpy.toml, and checking other TOML files in the same words."""
 
-from __future__ import annotations
+import json
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 from crmpy.errors import SettingsError
-from crmpy.settings.aliases import check_aliases
+from crmpy.settings.aliases import alias_faults
+from crmpy.settings.keys import ALIASES, RECIPE_KEYS, TABLES, TOP_KEYS, TUNING_KEYS
+from crmpy.settings.keys import FILE_NAME as FILE_NAME
+from crmpy.settings.keys import FORMAT as FORMAT
+from crmpy.settings.lines import line_of, read_text
 from crmpy.settings.recipe import Recipe
+from crmpy.settings.syntax import read_toml
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
-    from typing import Any
-
-FILE_NAME = "crmpy.toml"
-FORMAT = 1
-
-RECIPE_KEYS: dict[str, type] = {
-    "classifier": str,
-    "hash": str,
-    "token_hash": str,
-    "store": str,
-    "buckets": int,
-    "flags": str,
-    "token_pattern": str,
-    "numeric": bool,
-}
-TUNING_KEYS: dict[str, type] = {
-    "good_threshold": float,
-    "spam_threshold": float,
-    "thick_threshold": float,
-    "decision_length": int,
-    "ledger_megabytes": int,
-    "history_days": int,
-    "site_reports": int,
-    "share_reports": bool,
-    "spam_headers": bool,
-    "allow": list,
-    "deny": list,
-}
 _STAGES = ("classifier", "hash", "token_hash", "store")
-TABLES = ("serve", "watch", "fleet")
-ALIASES = "aliases"
-_KINDS: dict[str, type] = {"format": int, **RECIPE_KEYS, **TUNING_KEYS}
-_KINDS.update(dict.fromkeys((*TABLES, ALIASES), dict))
 _WANTED = {
     str: "text in quotes",
     int: "a whole number, 0 or more",
@@ -65,6 +37,9 @@ format = {FORMAT}
 # When this many users report one campaign as spam, it is spam for the others. 0 turns that off.
 site_reports = 5
 
+# Spam that a user reports, from a sender whom nobody knows as good, also trains the shared model.
+# share_reports = true
+
 # Days for which `crmpy log` keeps each verdict, with its sender and subject. 0 keeps none.
 # history_days = 30
 
@@ -81,53 +56,103 @@ site_reports = 5
 """
 
 
-def check_keys(table: Mapping[str, object], known: Collection[str], where: str) -> None:
-    """Refuse a key that is not known, naming the nearest one that is."""
+def refusal(path: str, section: str, key: str, why: str, holding: str = "") -> SettingsError:
+    """An error that names the key's line. `section` is its table, or "" for the top."""
+    number = line_of(read_text(path), section, key, holding)
+    return SettingsError(f"{path}: line {number}: {why}" if number else f"{path}: {why}")
+
+
+def advice(path: str, key: str, value: str) -> str:
+    """How to set a key of the top, in words that fit the file as it is."""
+    if number := line_of(read_text(path), "", key):
+        return f"change line {number} of {path} to {key} = {value}"
+    return f"put {key} = {value} at the top of {path}"
+
+
+def how_to_move(path: str, section: str, key: str) -> str:
+    """TOML gives a key to the table above it, which catches whoever appends a line."""
+    if number := line_of(read_text(path), "", key):
+        return f"{key} does not belong under [{section}]; merge it into line {number}"
+    return f"move {key} above the [{section}] line, and above any other table"
+
+
+def loads(data: bytes, path: str, newest_format: int = FORMAT) -> dict[str, Any]:
+    """A TOML file of ours, with its syntax and its `format` checked."""
+    table = read_toml(data, path)
+    # Before any other key, as a later format may have settings that this one has not.
+    if not _fits(found := table.get("format", 0), int):
+        raise refusal(path, "", "format", f"write format = {newest_format}, with no quotes")
+    if found > newest_format:
+        raise refusal(path, "", "format", f"format {found} needs a newer crmpy")
+    return table
+
+
+def check_keys(
+    table: Mapping[str, object], known: Collection[str], path: str, section: str = ""
+) -> None:
+    """Refuse a key that is not known, with the likely cause."""
     for key in table:
         if key not in known:
-            from difflib import get_close_matches
-
-            nearest = get_close_matches(key.lower(), list(known), n=1, cutoff=0)[0]
-            raise SettingsError(f"{where}: {key!r} is not a setting; did you mean {nearest!r}?")
+            raise _unknown_key(key, known, path, section)
 
 
-def check_table(table: Mapping[str, object], kinds: Mapping[str, type], where: str) -> None:
-    check_keys(table, kinds, where)
-    if key := next((key for key in table if not _fits(table[key], kinds[key])), None):
-        # Without the value, which may hold a password.
-        raise SettingsError(f"{where}: {key} must be {_WANTED[kinds[key]]}")
+def check_table(
+    table: Mapping[str, object], kinds: Mapping[str, type], path: str, section: str = ""
+) -> None:
+    for error in _table_mistakes(table, kinds, path, section):
+        raise error
 
 
 def parse(data: bytes, path: str) -> dict[str, Any]:
-    """The file's keys, each checked for its kind."""
-    import tomllib  # A delivery reads the cache instead, as it does without the imports below.
+    """crmpy.toml's keys, checked. It raises the first of `mistakes`."""
+    for error in mistakes(table := loads(data, path), path):
+        raise error
+    return table | {key: table[key].strip().lower() for key in _STAGES if key in table}
 
-    try:
-        table = tomllib.loads(data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise SettingsError(f"{path}: it is not UTF-8; save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise SettingsError(f"{path}: {error}") from None
-    # First, as a later format may have settings that this one has not.
-    if type(found := table.get("format")) is int and found > FORMAT:
-        raise SettingsError(f"{path}: format {found} needs a newer crmpy")
-    check_keys(table, _KINDS, path)
+
+def mistakes(table: dict[str, Any], path: str) -> Iterator[SettingsError]:
+    """All that is wrong in crmpy.toml by itself, but for the keys of its TABLES."""
+    yield from _table_mistakes(table, TOP_KEYS, path, "")
+    tables = {it: table[it] for it in (*TABLES, ALIASES) if type(table.get(it)) is dict}
+    for section, inner in tables.items():
+        # [serve] has an `allow` of its own.
+        misplaced = {*TUNING_KEYS, "classifier"} - ({"allow"} if section in TABLES else set())
+        for key in inner:
+            if key in misplaced:
+                yield refusal(path, section, key, how_to_move(path, section, key))
+            elif section == ALIASES and not _fits(inner[key], list):
+                why = 'under [aliases], write each line as "ann@example.org" = ["a@example.org"]'
+                yield refusal(path, section, key, why)
+    aliases = {user: it for user, it in tables.get(ALIASES, {}).items() if _fits(it, list)}
+    for user, why in alias_faults(aliases):
+        yield refusal(path, ALIASES, user, why)
+
+
+def _table_mistakes(
+    table: Mapping[str, object], kinds: Mapping[str, type], path: str, section: str
+) -> Iterator[SettingsError]:
     for key, value in table.items():
-        if not _fits(value, _KINDS[key]):
-            raise SettingsError(f"{path}: {key} must be {_WANTED[_KINDS[key]]}, not {value!r}")
-    for name in (*TABLES, ALIASES):
-        # TOML gives a key to the table above it, which catches whoever appends a line.
-        ours = {*TUNING_KEYS, "classifier"} - ({"allow"} if name in TABLES else set())
-        if strays := sorted(table.get(name, {}).keys() & ours):
-            raise SettingsError(f"{path}: move {strays[0]} above the [{name}] line")
-    aliases = table.get(ALIASES, {})
-    if not all(_fits(names, list) for names in aliases.values()):
-        raise SettingsError(f'{path}: write each alias as "ann@example.org" = ["a@example.org"]')
-    check_aliases(aliases, f"{path} [{ALIASES}]")
-    for key in _STAGES:
-        if key in table:
-            table[key] = table[key].strip().lower()
-    return table
+        if key not in kinds:
+            yield _unknown_key(key, kinds, path, section)
+        elif not _fits(value, kinds[key]):
+            # Without the value, which may hold a password.
+            unquote = ", with no quotes" * (type(value) is str and kinds[key] in (int, float, bool))
+            yield refusal(path, section, key, f"{key} must be {_WANTED[kinds[key]]}{unquote}")
+
+
+def _unknown_key(key: str, known: Collection[str], path: str, section: str) -> SettingsError:
+    from difflib import get_close_matches
+
+    if section in TABLES and key in TOP_KEYS:
+        return refusal(path, section, key, how_to_move(path, section, key))
+    why = f"{key[:80]!r} is not a setting" + f" of [{section}]" * bool(section)
+    if nearest := get_close_matches(key[:80].lower(), list(known), n=1, cutoff=0.7):
+        why += f"; did you mean {nearest[0]!r}?"
+    elif known is TOP_KEYS:
+        why += "; does it belong under [serve], [watch] or [fleet]?"
+    else:
+        why += "; is it under the right [table]?"
+    return refusal(path, section, key, why)
 
 
 def _fits(value: Any, kind: type) -> bool:
@@ -142,8 +167,6 @@ def _fits(value: Any, kind: type) -> bool:
 
 def with_recipe(text: str, recipe: Recipe, new_database: bool) -> str:
     """A settings file's text naming this recipe, with the user's other lines as they were."""
-    import json
-
     stages = {key: getattr(recipe, key) for key in _STAGES}
     usual = vars(Recipe(**stages))
     named = stages | {key: value for key, value in vars(recipe).items() if value != usual[key]}

@@ -8,17 +8,18 @@ from _thread import allocate_lock, get_ident
 
 from crmpy import engines
 from crmpy.database import configuration
+from crmpy.database.last_good import LastGood, file_table
 from crmpy.database.location import has_ledger, no_database, user_directory
 from crmpy.database.model import layer_recipe, map_found, with_recipe
 from crmpy.database.read.committed import CommittedFiles
 from crmpy.database.read.snapshot import Snapshot, stamps_in
 from crmpy.database.state import hold_commits
-from crmpy.errors import CrmpyError, DatabaseError
+from crmpy.errors import CrmpyError, DatabaseError, SettingsError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import TypeVar
+    from typing import Any, TypeVar
 
     Answer = TypeVar("Answer")
 
@@ -35,7 +36,10 @@ class Readers:
     """Lets threads read side by side, within a bound on open files and memory."""
 
     def __init__(self, root: str, read_only: bool) -> None:
-        self._readers = [(allocate_lock(), Reader(root, it, read_only)) for it in LAYERS_KEPT_OPEN]
+        last_good = LastGood.of(root)
+        self._readers = [
+            (allocate_lock(), Reader(root, most, read_only, last_good)) for most in LAYERS_KEPT_OPEN
+        ]
 
     def consult(self, user: str | None, ask: Callable[[Snapshot], Answer], upgrade: bool) -> Answer:
         for in_use, reader in self._readers:  # noqa: B007
@@ -57,9 +61,16 @@ class Readers:
 
 
 class Reader:
-    """For one thread at a time."""
+    """For one thread at a time. Without `last_good`, a mistake in the settings always raises."""
 
-    def __init__(self, root: str, most_layers: int = 1, read_only: bool = False) -> None:
+    def __init__(
+        self,
+        root: str,
+        most_layers: int = 1,
+        read_only: bool = False,
+        last_good: LastGood | None = None,
+    ) -> None:
+        self._last_good = last_good
         self._read_only = read_only
         self._root = root
         self._most_layers = most_layers
@@ -146,11 +157,27 @@ class Reader:
 
     def _open_shared(self, files: CommittedFiles) -> Snapshot:
         watched = stamps_in(self._root, configuration.FILES)
-        if head := files.head:
-            settings = configuration.load_settings(self._root, head.recipe, head.replacing)
-            return Snapshot(files, settings, files.images, None, watched)
-        settings = configuration.load_settings(self._root)
-        images = map_found(self._root, settings.recipe)
-        if not images and not settings.script_text:
-            raise no_database(self._root)
-        return Snapshot(files, settings, images, None, watched)
+
+        def open_with(table: dict[str, Any]) -> Snapshot:
+            if head := files.head:
+                found = configuration.settings_from(table, self._root, head.recipe, head.replacing)
+                return Snapshot(files, found, files.images, None, watched)
+            found = configuration.settings_from(table, self._root)
+            images = map_found(self._root, found.recipe)
+            if not images and not found.script_text:
+                raise no_database(self._root)
+            return Snapshot(files, found, images, None, watched)
+
+        if not (last_good := self._last_good):
+            return open_with(file_table(self._root))
+        try:
+            snapshot = last_good.use(open_with, proves_good=True)
+        except SettingsError:
+            # The mistake is not crmpy.toml's but mailfilter.cf's.
+            kept = last_good.settings
+            if not kept or (files.head and files.head.recipe != kept.recipe):
+                raise
+            images = files.images if files.head else map_found(self._root, kept.recipe)
+            return Snapshot(files, kept, images, None, watched)
+        last_good.settings = snapshot.settings
+        return snapshot
