@@ -58,9 +58,15 @@ def _checked(lessons: Iterable[Lesson]) -> Iterator[Lesson]:
 
 
 def _changed(outcomes: Counter[str]) -> bool:
-    from crmpy.database.write.teaching import NO_CHANGE
+    from crmpy.database.write.plan import NO_CHANGE
 
     return bool(outcomes.keys() - NO_CHANGE)
+
+
+def _try_to_upgrade(root: str, user: str | None) -> bool:
+    from crmpy.database.write.trainer import try_to_upgrade
+
+    return try_to_upgrade(root, user)
 
 
 class Filter:
@@ -119,7 +125,7 @@ class Filter:
         return cls(db)
 
     def _require_database(self) -> None:
-        self._readers.consult(None, lambda snapshot: None, False)
+        self._readers.consult(None, lambda snapshot: None, None)
 
     def _require_writable(self) -> None:
         if self._read_only:
@@ -168,7 +174,7 @@ class Filter:
     # Judging
 
     def _consult(self, ask: Callable[[Snapshot], Answer], upgrade: bool = False) -> Answer:
-        return self._readers.consult(self.user, ask, upgrade)
+        return self._readers.consult(self.user, ask, _try_to_upgrade if upgrade else None)
 
     def _own_rules(self) -> RuleLists:
         user = self._uses_own_rules and self.user
@@ -344,7 +350,7 @@ class Filter:
         """Those in force; before the first training, those that it will use."""
         if not has_ledger(self.directory):
             return configuration.load_settings(self.directory)
-        return self._readers.consult(None, lambda snapshot: snapshot.settings, False)
+        return self._readers.consult(None, lambda snapshot: snapshot.settings, None)
 
     @property
     def good_threshold(self) -> float:

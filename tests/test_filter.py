@@ -86,7 +86,7 @@ def test_forgetting_takes_the_effect_and_the_content_away(tmp_path, recipe):
 
 def test_a_failed_batch_leaves_no_trace(tmp_path):
     broken = Lesson(letter(99, True), True)
-    broken.message = None
+    broken.features = 1
     trained(tmp_path / "clean")
     with Filter.open(trained(tmp_path / "db")) as spam_filter:
         with pytest.raises((TypeError, AttributeError)):

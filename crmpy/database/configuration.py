@@ -133,4 +133,4 @@ def _at_its_line(error: SettingsError, path: str) -> SettingsError:
     """A recipe's error starts with the key that is wrong."""
     from crmpy.settings.toml import refusal
 
-    return refusal(path, "", str(error).split()[0], str(error))
+    return refusal(path, "", str(error).split()[0].rstrip(":"), str(error))

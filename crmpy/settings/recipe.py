@@ -110,7 +110,7 @@ class Recipe(SimpleNamespace):
             self._check_choice(key)
         for flag in self.flags.split():
             if flag not in FLAGS:
-                raise SettingsError(f"flags must be among {', '.join(FLAGS)}, not {flag!r}")
+                raise SettingsError(f"flags: {flag!r} is not one of {', '.join(FLAGS)}")
         if self.buckets and not 16 <= self.buckets <= MOST_BUCKETS:
             raise SettingsError(f"buckets must be from 16 to {MOST_BUCKETS}, not {self.buckets}")
         if self.hash == "h64" and self.token_hash == "strnhash":

@@ -11,7 +11,6 @@ from crmpy.settings.keys import FILE_NAME as FILE_NAME
 from crmpy.settings.keys import FORMAT as FORMAT
 from crmpy.settings.lines import line_of, read_text
 from crmpy.settings.recipe import Recipe
-from crmpy.settings.syntax import read_toml
 
 _STAGES = ("classifier", "hash", "token_hash", "store")
 _WANTED = {
@@ -78,6 +77,8 @@ def how_to_move(path: str, section: str, key: str) -> str:
 
 def loads(data: bytes, path: str, newest_format: int = FORMAT) -> dict[str, Any]:
     """A TOML file of ours, with its syntax and its `format` checked."""
+    from crmpy.settings.syntax import read_toml  # Training one message would feel `tomllib`.
+
     table = read_toml(data, path)
     # Before any other key, as a later format may have settings that this one has not.
     if not _fits(found := table.get("format", 0), int):

@@ -53,6 +53,8 @@ class VerdictPolicy:
         self._has_rules = bool(settings.allow or settings.deny or settings.priority_list)
         # CRM114's classifiers give CRM114's results.
         self._knows_gtube = settings.recipe.engine != "classic"
+        if settings.priority_list:
+            _by_rules(settings, b"", NO_RULES)  # A mistake in it is found now, not at each message.
 
     def classify(
         self, message: bytes, own_rules: RuleLists = NO_RULES, instead: Verdict | None = None

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar
 
     Answer = TypeVar("Answer")
+    # Upgrades the database at this root, then this user's layer. False if that must wait.
+    Upgrade = Callable[[str, str | None], bool]
 
 # The second try holds commits back, so more are needed only if one comes before the hold does.
 MOST_TRIES = 20
@@ -36,12 +38,11 @@ class Readers:
     """Lets threads read side by side, within a bound on open files and memory."""
 
     def __init__(self, root: str, read_only: bool) -> None:
-        last_good = LastGood.of(root)
-        self._readers = [
-            (allocate_lock(), Reader(root, most, read_only, last_good)) for most in LAYERS_KEPT_OPEN
-        ]
+        self._readers = [(allocate_lock(), Reader(root, it, read_only)) for it in LAYERS_KEPT_OPEN]
 
-    def consult(self, user: str | None, ask: Callable[[Snapshot], Answer], upgrade: bool) -> Answer:
+    def consult(
+        self, user: str | None, ask: Callable[[Snapshot], Answer], upgrade: Upgrade | None
+    ) -> Answer:
         for in_use, reader in self._readers:  # noqa: B007
             if in_use.acquire(False):
                 break
@@ -61,16 +62,16 @@ class Readers:
 
 
 class Reader:
-    """For one thread at a time. Without `last_good`, a mistake in the settings always raises."""
+    """For one thread at a time. With `strict`, it never falls back on the last good settings."""
 
     def __init__(
         self,
         root: str,
         most_layers: int = 1,
         read_only: bool = False,
-        last_good: LastGood | None = None,
+        strict: bool = False,
     ) -> None:
-        self._last_good = last_good
+        self._last_good = None if strict else LastGood.of(root)
         self._read_only = read_only
         self._root = root
         self._most_layers = most_layers
@@ -82,18 +83,18 @@ class Reader:
         self._shared, self._layers = None, {}
 
     def consult(
-        self, user: str | None, ask: Callable[[Snapshot], Answer], upgrade: bool = False
+        self, user: str | None, ask: Callable[[Snapshot], Answer], upgrade: Upgrade | None = None
     ) -> Answer:
         """What `ask` makes of one committed state; it is asked again if a write came between.
 
-        An older release's database is read as it is, unless `upgrade` is set and can be done.
+        An older release's database is read as it is, unless `upgrade` is given and succeeds.
         """
         for tried in range(MOST_TRIES):
             used: list[CommittedFiles] = []
             try:
                 snapshot = self._open(user, used)
                 outdated = snapshot.outdated or (snapshot.below or snapshot).outdated
-                if upgrade and outdated and self._upgrade(user if snapshot.below else None):
+                if upgrade and outdated and self._try(upgrade, user if snapshot.below else None):
                     snapshot = self._open(user, used := [])
                 if not tried:
                     answer = ask(snapshot)
@@ -112,14 +113,12 @@ class Reader:
                     return answer
         raise DatabaseError(f"{self._root}: the model keeps changing; try again")
 
-    def _upgrade(self, user: str | None) -> bool:
+    def _try(self, upgrade: Upgrade, user: str | None) -> bool:
         """Whether it was tried, which may touch the files even if it fails."""
         may_write = not self._read_only and os.access(self._root, os.W_OK)
         if time.monotonic() < self._upgrade_at or not may_write:
             return False
-        from crmpy.database.write.trainer import try_to_upgrade  # It brings sqlite3.
-
-        if not try_to_upgrade(self._root, user):
+        if not upgrade(self._root, user):
             self._upgrade_at = time.monotonic() + UPGRADE_RETRY_SECONDS
         return True
 

@@ -15,6 +15,7 @@ from crmpy.database.read.snapshot import Snapshot
 from crmpy.database.user_rules import NO_RULES, RuleLists, read_user_rules
 from crmpy.database.write.guard import Guard
 from crmpy.database.write.plan import NO_CHANGE, plan
+from crmpy.database.write.trainer import try_to_upgrade
 from crmpy.mail.mime.header import field_value, header_end
 from crmpy.mail.splice import STATUS_HEADER
 from crmpy.verdict import GOOD, SPAM, unscored
@@ -34,7 +35,7 @@ def reports_to_share(root: str, user: str, batch: Batch, guard: Guard) -> list[L
     if not (news and has_ledger(root)):
         return news
     reader = Reader(root)
-    reports = reader.consult(None, lambda shared: _missed(shared, news, guard), upgrade=True)
+    reports = reader.consult(None, lambda shared: _missed(shared, news, guard), try_to_upgrade)
     for name in user_folders(root):
         if reports:
             known = partial(_from_strangers, reports, read_user_rules(root, name))
