@@ -1,4 +1,4 @@
-"""What `log`, `quarantine` and `users` share: times, and tables of text from mail."""
+"""What the commands that list things share: options, times, and tables of text from mail."""
 
 import shutil
 import sys
@@ -9,8 +9,9 @@ from datetime import UTC, datetime
 import click
 from rich.cells import cell_len, set_cell_size
 
+from crmpy.database.location import user_name
 from crmpy.errors import InputError, printable
-from crmpy.history.search import moment
+from crmpy.history.times import parse_time
 
 # On a terminal no column is cut to less than this.
 NARROWEST = 16
@@ -19,7 +20,15 @@ NARROWEST = 16
 def when(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
     """The callback of an option that takes a time."""
     try:
-        return None if text is None else moment(text)
+        return None if text is None else parse_time(text)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def named_user(_: click.Context, __: click.Parameter, text: str | None) -> str:
+    """The callback of --user. An empty one, as from an unset variable, must not mean everyone."""
+    try:
+        return "" if text is None else user_name(text)
     except InputError as error:
         raise click.BadParameter(str(error)) from None
 

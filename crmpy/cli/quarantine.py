@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import sys
 import time
@@ -7,11 +8,13 @@ from typing import Any
 
 import click
 
-from crmpy.cli.listing import iso_time, local_time, print_table, when
+from crmpy.cli.listing import iso_time, local_time, named_user, print_table, when
 from crmpy.cli.options import db_option, json_option
 from crmpy.errors import CrmpyError, describe, printable
 from crmpy.filter import Filter
-from crmpy.quarantine.held import Held, Quarantine
+from crmpy.history.text import counted
+from crmpy.quarantine.held import Held, Quarantine, Wanted
+from crmpy.quarantine.purging import choose, purge
 from crmpy.quarantine.release import Release, release
 from crmpy.quarantine.site import Site, find_site
 
@@ -27,13 +30,17 @@ _SITE_OPTIONS = (
 )
 
 
-def _site_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def site_options(function: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(_SITE_OPTIONS):
         function = option(function)
     return function
 
 
-def _open(choices: dict[str, Any]) -> tuple[Filter, Site]:
+def _user_option(help_text: str) -> Callable[..., Any]:
+    return click.option("--user", metavar="NAME", callback=named_user, help=help_text)
+
+
+def open_site(choices: dict[str, Any]) -> tuple[Filter, Site]:
     """The options may come before the subcommand or after it."""
     group = click.get_current_context().parent
     before = group.params if group else {}
@@ -43,7 +50,7 @@ def _open(choices: dict[str, Any]) -> tuple[Filter, Site]:
 
 
 @click.group("quarantine")
-@_site_options
+@site_options
 def command(**_: Any) -> None:
     """List, release or purge the spam that crmpy serve held.
 
@@ -52,7 +59,7 @@ def command(**_: Any) -> None:
 
     \b
     Examples:
-      crmpy quarantine list
+      crmpy quarantine list --user bob@example.org
       crmpy quarantine release 1775037600.M482113P912Q1.mx
       crmpy quarantine purge --older-than 30d
     """
@@ -73,10 +80,13 @@ def _as_data(held: Held) -> dict[str, Any]:
 
 @command.command("list")
 @json_option
-@_site_options
-def list_held(as_json: bool, **choices: Any) -> None:
+@_user_option("Only this user's. A name without a domain matches at every domain.")
+@site_options
+def list_held(as_json: bool, user: str, **choices: Any) -> None:
     """Show what is held, newest first."""
-    messages = Quarantine(_open(choices)[1].quarantine).messages()
+    shared, site = open_site(choices)
+    quarantine = Quarantine(site.quarantine, shared.directory)
+    messages = quarantine.messages(Wanted(user, any_domain=True))
     if as_json:
         for held in messages:
             click.echo(json.dumps(_as_data(held)))
@@ -90,7 +100,7 @@ def list_held(as_json: bool, **choices: Any) -> None:
         ]
         print_table(["ID", "Time", "     pR", "From", "To", "Subject"], rows, cut=3)
     else:
-        click.echo("The quarantine is empty.", err=True)
+        click.echo(f"Nothing is held for {user}." if user else "The quarantine is empty.", err=True)
 
 
 def _complain(text: str) -> None:
@@ -112,19 +122,20 @@ def _report(name: str, done: Release, as_json: bool) -> int:
 
 @command.command("release")
 @json_option
-@_site_options
+@_user_option("Only to this user. It stays held for its other recipients.")
+@site_options
 @click.argument("names", metavar="ID...", nargs=-1, required=True)
-def release_held(as_json: bool, names: tuple[str, ...], **choices: Any) -> int:
+def release_held(as_json: bool, user: str, names: tuple[str, ...], **choices: Any) -> int:
     """Deliver held mail to its recipients, and train it as good.
 
     A message leaves the quarantine only once it has been accepted.
     """
-    shared, site = _open(choices)
+    shared, site = open_site(choices)
     code = os.EX_OK
     with shared:
         for name in dict.fromkeys(names):
             try:
-                code = _report(name, release(shared, site, name), as_json) or code
+                code = _report(name, release(shared, site, name, user), as_json) or code
             except CrmpyError as error:
                 _complain(describe(error))
                 code = error.exit_code
@@ -133,15 +144,38 @@ def release_held(as_json: bool, names: tuple[str, ...], **choices: Any) -> int:
 
 @command.command("purge")
 @json_option
-@click.option("--older-than", metavar="WHEN", callback=when, help="Like 30d. Default: all of it.")
+@click.option(
+    "--older-than", metavar="WHEN", callback=when, help="Only mail held before, like 30d."
+)
+@_user_option("Only this user's. Mail that others got too stays held for them.")
 @click.option("--yes", is_flag=True, help="Do not ask, even at a terminal.")
-@_site_options
-def purge(as_json: bool, older_than: float | None, yes: bool, **choices: Any) -> None:
-    """Delete held mail for good."""
-    quarantine = Quarantine(_open(choices)[1].quarantine)
-    before = time.time() if older_than is None else older_than
-    if older_than is None and not yes and sys.stdin.isatty():
-        count = len(quarantine.messages())
-        click.confirm(f"Delete all the held mail ({count:,}) for good?", abort=True, err=True)
-    count = quarantine.purge(before)
-    click.echo(json.dumps({"purged": count}) if as_json else f"Purged {count:,}.")
+@site_options
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+def purge_held(
+    as_json: bool,
+    older_than: float | None,
+    user: str,
+    yes: bool,
+    ids: tuple[str, ...],
+    **choices: Any,
+) -> None:
+    """Delete held mail for good: the messages named, or else all that the options allow."""
+    shared, site = open_site(choices)
+    quarantine = Quarantine(site.quarantine, shared.directory)
+    if older_than is not None and older_than > time.time():
+        raise click.BadParameter(
+            f"{local_time(older_than)} is in the future", param_hint="--older-than"
+        )
+    chosen, foreign = choose(quarantine, ids, user, math.inf if older_than is None else older_than)
+    which = f" for {user}" * bool(user)
+    which += "" if older_than is None else f" held before {local_time(older_than)}"
+    if chosen and older_than is None and not (yes or ids) and sys.stdin.isatty():
+        question = f"Delete all the held mail{which} ({len(chosen):,}) for good?"
+        click.confirm(question, abort=True, err=True)
+    done = purge(quarantine, chosen)
+    said = printable(f"Purged {counted(done.count)}{which} from {site.quarantine}.")
+    click.echo(json.dumps({"purged": done.count}) if as_json else said)
+    if done.shared:
+        click.echo(f"Still held for other recipients: {counted(done.shared)}.", err=True)
+    if foreign:
+        click.echo(f"Left alone, as crmpy did not put them there: {counted(foreign)}.", err=True)

@@ -9,21 +9,22 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from crmpy.database.files import write_lock
 from crmpy.history import spool, store
-from crmpy.history.folding import fold
+from crmpy.history.ingesting import ingest_spool
+from crmpy.history.query import Query, to_sql
 from crmpy.history.recording import TIDIED, days_kept
-from crmpy.history.words import BLOCK
+from crmpy.history.times import DAY
 
-DAY = 86_400
 # Past these the oldest go first: over a million and a half rows, and tens of thousands of texts.
 MOST_BYTES = 1 << 30
 MOST_TEXT_BYTES = 256 << 20
 # An editor may leave crmpy.toml empty for a moment, which must not read as "keep nothing".
 SECOND_LOOK_SECONDS = 0.25
+_DROPPED_AT_ONCE = 500
 
 
 @contextmanager
 def open_history(directory: str) -> Iterator[sqlite3.Connection]:
-    """The store, for one user at a time. With no history it is an empty one, in memory."""
+    """The store, for one reader at a time. With no history it is an empty one, in memory."""
     folder = os.path.join(directory, spool.FOLDER)
     days = days_kept(directory)
     if not days and os.path.isdir(folder):
@@ -39,7 +40,7 @@ def open_history(directory: str) -> Iterator[sqlite3.Connection]:
         if exists:
             with suppress(FileNotFoundError):
                 os.utime(os.path.join(folder, TIDIED))
-            fold(sql, directory)
+            ingest_spool(sql, directory)
             with sql:
                 _expire(sql, time.time() - days * DAY)
         yield sql
@@ -51,12 +52,10 @@ def tidy(directory: str) -> None:
 
 
 def _expire(sql: sqlite3.Connection, cutoff: float) -> None:
-    old = f"""SELECT id FROM blocks CROSS JOIN messages
-        ON id BETWEEN block * {BLOCK} AND block * {BLOCK} + {BLOCK - 1}
-        WHERE earliest < :cutoff AND time < :cutoff"""
-    store.delete(sql, [it for (it,) in sql.execute(old, {"cutoff": cutoff})])
+    source, _, values = to_sql(Query(until=cutoff))
+    store.delete(sql, [it for (it,) in sql.execute(f"SELECT id {source}", values)])
     _drop_texts(sql)
-    oldest = f"SELECT id FROM messages ORDER BY id LIMIT {BLOCK}"
+    oldest = f"SELECT id FROM messages ORDER BY id LIMIT {_DROPPED_AT_ONCE}"
     while _bytes_used(sql) > MOST_BYTES and (ids := [it for (it,) in sql.execute(oldest)]):
         store.delete(sql, ids)
 
@@ -66,8 +65,7 @@ def _drop_texts(sql: sqlite3.Connection) -> None:
     excess = sql.execute(f"SELECT total(text_size) {with_text}").fetchone()[0] - MOST_TEXT_BYTES
     while excess > 0:
         number, size = sql.execute(f"SELECT id, text_size {with_text} LIMIT 1").fetchone()
-        sql.execute("DELETE FROM texts WHERE id = ?", [number])
-        sql.execute("UPDATE messages SET text_size = 0 WHERE id = ?", [number])
+        store.set_text(sql, number, b"")
         excess -= size
 
 

@@ -1,4 +1,4 @@
-"""A verdict as the fields of a line of the spool."""
+"""A verdict as the fields of a line of the spool. `entry.py` reads them back."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ import time
 from binascii import b2a_base64, hexlify
 
 from crmpy.history import spool
+from crmpy.history.keys import LONGEST_DIGESTED, header_key, header_key_if_large
+from crmpy.history.outcomes import UNJUDGED
 from crmpy.mail.identity.abridge import abridge
 from crmpy.mail.identity.digest import identity
-from crmpy.mail.mime.header import field_value
+from crmpy.mail.mime.header import field_spans, field_value, header_end
+from crmpy.mail.splice import STATUS_HEADER
 from crmpy.verdict import UNSURE, Verdict
 
 TYPE_CHECKING = False
@@ -17,19 +20,32 @@ if TYPE_CHECKING:
 
 LONGEST_FIELD = 1000
 MOST_RECIPIENTS = 100
+_NO_VERDICT = Verdict(UNJUDGED, 0.0)
 
 
-def read_for_history(message: bytes, unsure: bool) -> list[bytes]:
-    """The identity, From, To and Subject, and of unsure mail as much as a classifier reads."""
-    fields = [field_value(message, name)[:LONGEST_FIELD] for name in (b"from", b"to", b"subject")]
-    text = b2a_base64(abridge(message), newline=False) if unsure else b""
-    return [hexlify(identity(message)), *fields, text]
+def read_for_history(message: bytes, unsure: bool, is_whole: bool = True) -> list[bytes]:
+    """The identity, the header key, whether it has our verdict already, From, To and Subject.
+
+    Last comes the text of unsure mail: as much as a classifier reads, so that it can be trained.
+    """
+    key = header_key_if_large(message) if is_whole else message and header_key(message)
+    is_digested = is_whole and (unsure or not key or len(message) <= LONGEST_DIGESTED)
+    header = message[: header_end(message)]
+    return [
+        hexlify(identity(message)) if is_digested else b"",
+        hexlify(key),
+        b"1" if field_spans(header, STATUS_HEADER, 1) else b"",
+        field_value(header, b"from")[:LONGEST_FIELD],
+        field_value(header, b"to")[:LONGEST_FIELD],
+        field_value(header, b"subject")[:LONGEST_FIELD],
+        b2a_base64(abridge(message), newline=False) if unsure else b"",
+    ]
 
 
 def verdict_line(
     gateway: str,
     message: bytes | list[bytes],
-    verdict: Verdict,
+    verdict: Verdict | None,
     outcome: str,
     *,
     user: str | None = None,
@@ -38,22 +54,24 @@ def verdict_line(
     detail: str = "",
     at: float | None = None,
 ) -> Sequence[bytes]:
-    """`message` is as it arrived, or its `excerpt`.
+    """`message` is as it arrived, or its `excerpt`. With no verdict, it may be cut short or empty.
 
-    `user` is whose training judged it, `sender` and `recipients` are its envelope, and `detail`
-    is the next hop's reply or its id in the quarantine. `at` is its time, if that is not now.
+    `user` is whose training judged it, and `sender` and `recipients` are its envelope. `detail` is
+    the next hop's reply, the reason for a refusal, or its id in the quarantine. `at` is its time,
+    if that is not now.
     """
-    unsure = verdict.label == UNSURE
-    taken = message if isinstance(message, list) else [message]
-    *read, text = read_for_history(taken[0], unsure) if len(taken) == 1 else taken
+    said = verdict or _NO_VERDICT
+    unsure = said.label == UNSURE
+    if not isinstance(message, list):
+        message = read_for_history(message, unsure, is_whole=bool(verdict))
     envelope = "\0".join([it[:LONGEST_FIELD] for it in recipients[:MOST_RECIPIENTS]])
-    facts = (gateway, verdict.label, verdict.reason, outcome, detail, user or "", sender)
+    facts = (gateway, said.label, said.reason, outcome, detail, user or "", sender)
     return (
         spool.VERDICT,
         b"%.3f" % (at or time.time()),
-        b"%.2f" % verdict.pr,
+        b"%.2f" % said.pr,
         *[it[:LONGEST_FIELD].encode("utf-8", "replace") for it in facts],
         envelope.encode(errors="replace"),
-        *read,
-        text if unsure else b"",
+        *message[:-1],
+        message[-1] if unsure else b"",
     )

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
     from typing import Any
 
+    from crmpy.database.lesson import Lesson
+
 # Its time stamp is when a housekeeper last began.
 TIDIED = "tidied"
 # A housekeeper starts when the last began this long ago, so that old rows go in time,
@@ -26,8 +28,6 @@ TIDY_BYTES = 4 << 20
 # The last one has this long to take the spool before another is started.
 PATIENCE_SECONDS = 5
 RECHECK_SECONDS = 0.05
-# A message of this size is its own excerpt, so that reading it can wait for a batch.
-SMALL = 16 << 10
 LABELS = {True: SPAM.encode(), False: GOOD.encode(), None: b""}
 
 
@@ -94,7 +94,7 @@ def record(
     directory: str,
     gateway: str,
     message: bytes | list[bytes],
-    verdict: Verdict,
+    verdict: Verdict | None,
     outcome: str,
     **facts: Any,
 ) -> None:
@@ -110,26 +110,31 @@ def record(
 
 def excerpt(message: bytes, unsure: bool) -> list[bytes]:
     """All that recording needs of a message, for a server that reads it in another process."""
-    if len(message) <= SMALL:
-        return [message]
     from crmpy.history.lines import read_for_history
 
     return read_for_history(message, unsure)
 
 
-def note_training(
-    directory: str, user: str | None, labels: Iterable[tuple[bytes, bool | None]]
-) -> None:
-    """Note that the messages of these identities are now spam, good or, with None, untrained."""
-    name, now = (user or "").encode(errors="replace"), b"%.3f" % time.time()
-    lines = ((spool.TRAINING, now, name, hexlify(it), LABELS[spam]) for it, spam in labels)
-    append_if_on(directory, lines)
+def note_training(directory: str, user: str | None, lessons: Iterable[Lesson]) -> None:
+    """Note that these messages are now spam, good or, with None, untrained."""
+
+    def lines() -> Iterator[Sequence[bytes]]:
+        from crmpy.history.keys import header_key_if_large
+
+        name, now = (user or "").encode(errors="replace"), b"%.3f" % time.time()
+        for lesson in lessons:
+            keys = hexlify(lesson.identity), hexlify(header_key_if_large(lesson.message))
+            yield spool.TRAINING, now, name, *keys, LABELS[lesson.spam]
+
+    append_if_on(directory, lines())
 
 
-def note_outcome(directory: str, identity: bytes, held_as: str, outcome: str) -> None:
-    """Note what became of a message that was in the quarantine under this name."""
-    news = (os.fsencode(held_as), hexlify(identity), outcome.encode())
-    append_if_on(directory, [(spool.OUTCOME, b"%.3f" % time.time(), *news)])
+def note_outcome(directory: str, held_ids: Sequence[str], outcome: str) -> None:
+    """Note what became of the messages that had these ids in the quarantine."""
+    now = b"%.3f" % time.time()
+    if held_ids:
+        lines = ((spool.OUTCOME, now, os.fsencode(it), outcome.encode()) for it in held_ids)
+        append_if_on(directory, lines)
 
 
 def append_if_on(directory: str, lines: Iterable[Sequence[bytes]]) -> None:

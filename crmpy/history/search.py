@@ -1,27 +1,25 @@
-"""Finding rows of the history."""
+"""Finding and counting rows of the history."""
 
-import re
 import sqlite3
-import time
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, fields, replace
-from datetime import datetime
 
-from crmpy.errors import InputError
 from crmpy.history.housekeeping import open_history
-from crmpy.history.words import BLOCK, places, searchable
+from crmpy.history.outcomes import OUTCOMES
+from crmpy.history.query import LAST_ID, to_sql
+from crmpy.history.query import Query as Query
+from crmpy.history.schema import ANY_TRAINING, ANY_VERDICT
+from crmpy.history.text import MOST_WORDS as MOST_WORDS
+from crmpy.history.times import parse_time
 
-MOST_WORDS = 12
 # Rows read at once by `stream`, which holds no lock in between.
 _BATCH = 2000
-_UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
-_LAST_ID = (1 << 63) - 1
+moment = parse_time
 
 
 @dataclass(frozen=True)
 class Row:
-    """One verdict. Its texts come from mail: escape them before showing them."""
+    """One message. Its texts come from mail: escape them before showing them."""
 
     id: int
     time: float
@@ -37,8 +35,9 @@ class Row:
     outcome: str
     detail: str
     trained: str  # What it was later trained as, if anything.
-    identity: bytes
+    identity: bytes  # Empty if it was not judged, or is large, not unsure and not trained yet.
     text_size: int
+    attempts: int
 
     @property
     def addresses(self) -> list[str]:
@@ -49,84 +48,26 @@ class Row:
         return self.trained if self.trained != self.verdict else ""
 
 
-_COLUMNS = ", ".join(f"m.{field.name}" for field in fields(Row))
-
-
-@dataclass(frozen=True)
-class Query:
-    """Each word of `text` must be within the sender, a recipient or the subject, in any case."""
-
-    text: str = ""
-    verdict: str = ""
-    outcome: str = ""
-    user: str = ""
-    corrected: bool = False
-    since: float = 0.0
-    before_id: int = _LAST_ID
-
-
-def moment(text: str) -> float:
-    """The time that a user means by 90m, 2 days, today, yesterday or an ISO date and time."""
-    words = text.strip().lower()
-    if words in ("today", "yesterday"):
-        day = datetime.now().toordinal() - (words == "yesterday")
-        return datetime.fromordinal(day).timestamp()
-    if found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([a-z]+?)s?(?: ago)?", words):
-        for unit, seconds in _UNITS.items():
-            if unit.startswith(found[2]):
-                return time.time() - float(found[1]) * seconds
-    try:
-        return datetime.fromisoformat(words.upper()).timestamp()
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"{text!r} is not a time, like 90m, 12h, 7d, yesterday or 2026-04-01"
-        ) from None
+def _rows(sql: sqlite3.Connection, query: Query, rest: str, number: int) -> list[Row]:
+    source, trained, values = to_sql(query, in_order=True)
+    columns = ", ".join(trained if it.name == "trained" else f"m.{it.name}" for it in fields(Row))
+    rows = sql.execute(f"SELECT {columns} {source} {rest}", values | {"number": number})
+    return [Row(*row) for row in rows]
 
 
 def find(sql: sqlite3.Connection, query: Query, most: int) -> list[Row]:
-    """The newest rows that match. Blocks that cannot hold one are passed over."""
-    words = sorted(set(searchable(query.text).split()), key=len, reverse=True)
-    if len(words) > MOST_WORDS:
-        raise InputError(f"a search can have at most {MOST_WORDS} words")
-    values = vars(query) | {f"word{n}": word for n, word in enumerate(words)}
-    # `tallies` and `messages` both have these columns.
-    kind = [f"{name} = :{name}" for name in ("verdict", "outcome") if values[name]]
-    kind += ["trained NOT IN ('', verdict)"] * query.corrected
-    of_block = [f"block <= :before_id / {BLOCK}", "latest >= :since"]
-    of_row = ["+m.id < :before_id", "time >= :since", *kind]
-    of_row += [f"instr(searched, :word{n})" for n in range(len(words))]
-    if kind:
-        of_block += [f"EXISTS (SELECT 1 FROM tallies WHERE block = b.block AND {_all(kind)})"]
-    source, number = "messages m", "m.id"
-    if query.user:
-        source, number = "owners o INDEXED BY by_user CROSS JOIN messages m ON m.id = o.id", "o.id"
-        of_row += ["o.user = :user"]
-    select = f"SELECT {_COLUMNS} FROM {source} WHERE {_all(of_row)} AND {number}"
-    newest = f"ORDER BY {number} DESC LIMIT :left"
-    whole = f"{select} BETWEEN :first AND :first + {BLOCK - 1} {newest}"
-    some = f"{select} IN (SELECT :first + value FROM json_each(:places)) {newest}"
-
-    rows: list[Row] = []
-    blocks = f"SELECT block, {'words' if words else 'NULL'} FROM blocks b WHERE {_all(of_block)}"
-    with closing(sql.execute(f"{blocks} ORDER BY block DESC", values)) as candidates:
-        for block, indexed in candidates:
-            if found := places(indexed, words):
-                # Much of a block is quicker to read in one run.
-                few = len(found) < BLOCK // 4
-                values.update(first=block * BLOCK, places=few and str(found), left=most - len(rows))
-                rows += [Row(*row) for row in sql.execute(some if few else whole, values)]
-                if len(rows) == most:
-                    break
-    return rows
+    """The newest rows that match."""
+    return _rows(sql, query, "ORDER BY m.id DESC LIMIT :number", most)
 
 
-def _all(conditions: list[str]) -> str:
-    return " AND ".join(conditions)
+def count(sql: sqlite3.Connection, query: Query) -> int:
+    source, _, values = to_sql(query)
+    return int(sql.execute(f"SELECT count(*) {source}", values).fetchone()[0])
 
 
 def stream(directory: str, query: Query, most: int | None) -> Iterator[Row]:
     """As `find`, for any number of rows and a reader of any speed."""
-    left = _LAST_ID if most is None else most
+    left = LAST_ID if most is None else most
     while left:
         with open_history(directory) as sql:
             rows = find(sql, query, min(left, _BATCH))
@@ -136,9 +77,9 @@ def stream(directory: str, query: Query, most: int | None) -> Iterator[Row]:
         query, left = replace(query, before_id=rows[-1].id), left - len(rows)
 
 
-def row_with(sql: sqlite3.Connection, number: int) -> Row | None:
-    row = sql.execute(f"SELECT {_COLUMNS} FROM messages m WHERE id = ?", [number]).fetchone()
-    return Row(*row) if row else None
+def row_with(sql: sqlite3.Connection, number: int, user: str = "") -> Row | None:
+    """With a user, a row that is not theirs is not found."""
+    return next(iter(_rows(sql, Query(user=user), "AND m.id = :number", number)), None)
 
 
 def text_of(sql: sqlite3.Connection, number: int) -> bytes | None:
@@ -146,23 +87,28 @@ def text_of(sql: sqlite3.Connection, number: int) -> bytes | None:
     return row[0] if row else None
 
 
-def _waiting(text: str) -> tuple[str, list[bytes]]:
-    words = searchable(text).split()[:MOST_WORDS]
-    conditions = ["text_size > 0", "trained = ''", *["instr(searched, ?)"] * len(words)]
-    return f"FROM messages m INDEXED BY waiting WHERE {_all(conditions)}", words
-
-
-def waiting(sql: sqlite3.Connection, text: str, most: int) -> list[Row]:
+def waiting(sql: sqlite3.Connection, text: str, most: int, user: str = "") -> list[Row]:
     """Unsure mail that can be trained and has not been, the least sure first."""
-    source, words = _waiting(text)
-    rows = sql.execute(f"SELECT {_COLUMNS} {source} ORDER BY abs(pr) LIMIT ?", [*words, most])
-    return [Row(*row) for row in rows]
+    return _rows(sql, Query(text, user=user, waiting=True), "ORDER BY abs(pr) LIMIT :number", most)
 
 
-def count_waiting(sql: sqlite3.Connection, text: str = "") -> int:
-    source, words = _waiting(text)
-    return int(sql.execute(f"SELECT count(*) {source}", words).fetchone()[0])
+def count_waiting(sql: sqlite3.Connection, text: str = "", user: str = "") -> int:
+    return count(sql, Query(text, user=user, waiting=True))
+
+
+def users(sql: sqlite3.Connection) -> dict[str, int]:
+    """Everyone who has mail in the history, with how much."""
+    return dict(sql.execute("SELECT user, count(*) FROM owners GROUP BY user"))
+
+
+def time_span(sql: sqlite3.Connection) -> tuple[float, float] | None:
+    """The times of the earliest and the latest row."""
+    # Asked for one at a time, each is a look-up in the index. Together they would be a scan.
+    each = f"FROM messages INDEXED BY by_verdict WHERE {ANY_VERDICT} AND {ANY_TRAINING}"
+    query = f"SELECT (SELECT min(time) {each}), (SELECT max(time) {each})"
+    earliest, latest = sql.execute(query).fetchone()
+    return None if earliest is None else (earliest, latest)
 
 
 def outcomes(sql: sqlite3.Connection) -> list[str]:
-    return [it for (it,) in sql.execute("SELECT DISTINCT outcome FROM tallies ORDER BY 1")]
+    return list(OUTCOMES)

@@ -1,4 +1,4 @@
-"""history/spool: lines that wait to be folded into the store.
+"""history/spool: lines that wait to be moved into the store.
 
 A line is fields between tabs: the format, the kind, what the kind has, and a dot, without which
 the line was cut short. Writers share a lock that only the reader takes for itself, once it has
@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 FOLDER = "history"
 SPOOL = "spool"
-FORMAT = b"1"
+FORMAT = b"2"
+END = b"."
 VERDICT, TRAINING, OUTCOME = b"verdict", b"training", b"outcome"
-# Past this, lines are dropped: it is reached only if the spool cannot be folded.
+# Past this, lines are dropped: it is reached only if the spool cannot be ingested.
 LARGEST = 64 << 20
 _TAKEN = "folding-"
 _TRIES = 3
@@ -30,13 +31,7 @@ def line(*fields: bytes) -> bytes:
     joined = b"\t".join(fields)
     if joined.count(b"\t") >= len(fields):
         joined = b"\t".join([it.replace(b"\t", b" ") for it in fields])
-    return b"\n%b\t%b\t." % (FORMAT, joined.replace(b"\n", b" "))
-
-
-def parse(data: bytes) -> list[list[bytes]]:
-    """The fields of each whole line."""
-    lines = (it.split(b"\t") for it in data.split(b"\n"))
-    return [it[1:-1] for it in lines if it[0] == FORMAT and it[-1] == b"."]
+    return b"\n%b\t%b\t%b" % (FORMAT, joined.replace(b"\n", b" "), END)
 
 
 def open_to_append(path: str) -> int:
@@ -72,8 +67,8 @@ def append(folder: str, lines: bytes) -> int:
     return 0
 
 
-def take(folder: str) -> Iterator[tuple[str, list[list[bytes]]]]:
-    """Each waiting file's name and lines, oldest first. Asking for the next removes the last.
+def take(folder: str) -> Iterator[tuple[str, bytes]]:
+    """Each waiting file's name and content, oldest first. Asking for the next removes the last.
 
     Hold the folder's write lock.
     """
@@ -85,8 +80,8 @@ def take(folder: str) -> Iterator[tuple[str, list[list[bytes]]]]:
         yield from _take_file(folder, name)
 
 
-def _take_file(folder: str, name: str) -> Iterator[tuple[str, list[list[bytes]]]]:
+def _take_file(folder: str, name: str) -> Iterator[tuple[str, bytes]]:
     with open(f"{folder}/{name}", "rb") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        yield name, parse(file.read())
+        yield name, file.read()
         os.unlink(file.name)

@@ -1,14 +1,17 @@
 """Counts over the history: for `status`, and for the overview's plots."""
 
+import math
 import sqlite3
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from crmpy.errors import CrmpyError, describe
-from crmpy.history.housekeeping import DAY, open_history
+from crmpy.history.housekeeping import open_history
+from crmpy.history.outcomes import UNJUDGED
+from crmpy.history.query import Query, to_sql
 from crmpy.history.recording import days_kept
+from crmpy.history.times import DAY
 from crmpy.verdict import GOOD, SPAM, UNSURE
 
 RECENT_DAYS = 7
@@ -22,18 +25,19 @@ class Counts:
     good: int = 0
     unsure: int = 0
     spam: int = 0
+    unjudged: int = 0
     good_called_spam: int = 0
     spam_called_good: int = 0
     unsure_settled: int = 0
 
     def add(self, verdict: str, trained: str, count: int) -> None:
         vars(self)[verdict] += count
-        if trained and trained != verdict:
+        if trained not in ("", verdict) and verdict != UNJUDGED:
             vars(self)[_CORRECTIONS[verdict]] += count
 
     @property
     def messages(self) -> int:
-        return self.good + self.unsure + self.spam
+        return self.good + self.unsure + self.spam + self.unjudged
 
     @property
     def corrections(self) -> int:
@@ -43,40 +47,47 @@ class Counts:
 _CORRECTIONS = {SPAM: "good_called_spam", GOOD: "spam_called_good", UNSURE: "unsure_settled"}
 
 
-def hourly(sql: sqlite3.Connection, since: float) -> Iterable[tuple[int, str, str, int]]:
-    """(The hour's start, verdict, later training, count), from the hour that holds `since`."""
-    query = f"""SELECT hour * {HOUR}, verdict, trained, sum(count) FROM tallies
-        WHERE hour >= ? GROUP BY hour, verdict, trained"""
-    return sql.execute(query, [since // HOUR]).fetchall()
+def counts(
+    sql: sqlite3.Connection, since: float, until: float = math.inf, user: str = ""
+) -> Counts:
+    """Each figure is the number of rows that the same query would list."""
+    source, trained, values = to_sql(Query(user=user, since=since, until=until))
+    found = Counts()
+    for row in sql.execute(f"SELECT verdict, {trained}, count(*) {source} GROUP BY 1, 2", values):
+        found.add(*row)
+    return found
+
+
+def hourly(sql: sqlite3.Connection, since: float) -> list[tuple[int, str, str, int]]:
+    query = """SELECT CAST(time / 3600 AS INTEGER) * 3600, verdict, trained, count(*)
+        FROM messages WHERE time >= ? GROUP BY 1, 2, 3"""
+    return sql.execute(query, [since]).fetchall()
 
 
 def scores(sql: sqlite3.Connection, since: float) -> list[tuple[int, str, int]]:
-    """(The pR rounded down, verdict, count)."""
-    query = "SELECT pr, verdict, sum(count) FROM scores WHERE hour >= ? GROUP BY pr, verdict"
-    return sql.execute(query, [since // HOUR]).fetchall()
+    """(The pR rounded down, verdict, count), of the mail that was judged."""
+    query = f"""SELECT whole_pr, verdict, count(*) FROM messages INDEXED BY by_score
+        WHERE time >= ? AND verdict != '{UNJUDGED}' GROUP BY whole_pr, verdict"""
+    return sql.execute(query, [since]).fetchall()
 
 
 def summary(directory: str, user: str | None = None) -> dict[str, Any] | None:
     """The last days as plain data, or None if no history is kept. It reports its own failure."""
     days = min(days_kept(directory), RECENT_DAYS)
-    since, counts, problem = time.time() - days * DAY, Counts(), None
-    theirs = """SELECT 0, verdict, trained, count(*) FROM owners CROSS JOIN messages USING (id)
-        WHERE owners.user = ? AND time >= ? GROUP BY verdict, trained"""
+    recent, problem = Counts(), None
     try:
         with open_history(directory) as sql:
-            rows = sql.execute(theirs, [user, since]) if user else hourly(sql, since)
-            for _, verdict, trained, count in rows:
-                counts.add(verdict, trained, count)
+            recent = counts(sql, time.time() - days * DAY, user=user or "")
     except (CrmpyError, OSError) as error:
         problem = describe(error)
     if not days:
         return None
     return {
         "days": days,
-        "messages": counts.messages,
-        **vars(counts),
-        "corrections": counts.corrections,
-        "correction_rate": round(counts.corrections / (counts.messages or 1), 4),
+        "messages": recent.messages,
+        **vars(recent),
+        "corrections": recent.corrections,
+        "correction_rate": round(recent.corrections / (recent.messages or 1), 4),
         "problem": problem,
     }
 
@@ -86,7 +97,8 @@ def summary_line(recent: dict[str, Any]) -> str:
     period = "the last day" if recent["days"] == 1 else f"the last {recent['days']} days"
     if recent["problem"] or not recent["messages"]:
         return recent["problem"] or f"no mail in {period}"
+    rest = f", {recent['unjudged']:,} not judged" if recent["unjudged"] else ""
     return (
-        "{messages:,} in {period} ({good:,} good, {unsure:,} unsure, {spam:,} spam); "
+        "{messages:,} in {period} ({good:,} good, {unsure:,} unsure, {spam:,} spam{rest}); "
         "{corrections:,} corrected ({correction_rate:.1%})"
-    ).format(period=period, **recent)
+    ).format(period=period, rest=rest, **recent)

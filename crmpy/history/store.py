@@ -1,121 +1,96 @@
-"""history/history.sqlite: the verdicts, in the order of their arrival.
+"""history/history.sqlite: a row for each message, in the order of their arrival.
 
-Rows are grouped by id into blocks. `blocks`, `tallies` and `scores` sum each block up, so that
-a search or a plot need not visit a million rows. Unlike a full-text index, they are rewritten
-whole when a row goes, and so keep no trace of it.
+There is no full-text index. It would keep the words of erased rows, and could not find a part of
+a word. A search reads the column `searched`, which is quick enough for a million rows.
 """
 
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from math import floor
 
-from crmpy.database.files import replace_file
-from crmpy.errors import DatabaseError
-from crmpy.history import words
-from crmpy.history.words import BLOCK
+from crmpy.history.entry import Entry
+from crmpy.history.erasable import open_erasable
+from crmpy.history.schema import FORMAT, SCHEMA
+from crmpy.history.schema import WIDEST_PR as WIDEST_PR
+from crmpy.history.text import searchable
+from crmpy.history.upgrade import upgrade_store
 
 FILE_NAME = "history.sqlite"
-FORMAT = 1
-APPLICATION_ID = int.from_bytes(b"crmh", "big")
-# `scores` counts each whole pR, and all beyond this with this.
-WIDEST_PR = 100
-
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE messages (id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL,
-    verdict TEXT NOT NULL, outcome TEXT NOT NULL, trained TEXT NOT NULL, pr REAL NOT NULL,
-    text_size INTEGER NOT NULL, searched BLOB NOT NULL, identity BLOB NOT NULL,
-    gateway TEXT NOT NULL, user TEXT NOT NULL, sender TEXT NOT NULL, envelope_sender TEXT NOT NULL,
-    recipients TEXT NOT NULL, subject TEXT NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL);
-CREATE INDEX by_identity ON messages (identity);
-CREATE INDEX with_text ON messages (id, text_size) WHERE text_size > 0;
-CREATE INDEX waiting ON messages (abs(pr), text_size, trained, searched)
-    WHERE text_size > 0 AND trained = '';
-CREATE TABLE texts (id INTEGER PRIMARY KEY, message BLOB NOT NULL);
-CREATE TABLE owners (id INTEGER, user TEXT, PRIMARY KEY (id, user)) WITHOUT ROWID;
-CREATE INDEX by_user ON owners (user);
-CREATE TABLE blocks (block INTEGER PRIMARY KEY, earliest REAL, latest REAL, words BLOB);
-CREATE INDEX by_age ON blocks (earliest);
-CREATE TABLE tallies (block INTEGER, hour INTEGER, verdict TEXT, outcome TEXT, trained TEXT,
-    count INTEGER, PRIMARY KEY (block, hour, verdict, outcome, trained)) WITHOUT ROWID;
-CREATE TABLE scores (block INTEGER, hour INTEGER, verdict TEXT, pr INTEGER, count INTEGER,
-    PRIMARY KEY (block, hour, verdict, pr)) WITHOUT ROWID;
-CREATE TABLE folded (name TEXT NOT NULL);
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
-_IN_BLOCK = f"FROM messages WHERE id BETWEEN :block * {BLOCK} AND :block * {BLOCK} + {BLOCK - 1}"
-_HOUR = "CAST(time / 3600 AS INTEGER)"
+# The rows of one message, given its :identity and its :header_key. Either may be empty.
+SAME_MESSAGE = """(identity = :identity AND identity != x''
+    OR header_key = :header_key AND header_key != x'' AND x'' IN (identity, :identity))"""
+_INSERT = f"""INSERT INTO messages (id, trained, attempts, whole_pr, text_size, searched,
+    {", ".join(Entry._fields[:-3])}) VALUES (?{", ?" * 19})"""
 
 
 @contextmanager
 def connected(folder: str | None) -> Iterator[sqlite3.Connection]:
     """The store in a folder whose write lock is held, or with None an empty one."""
-    path = os.path.join(folder, FILE_NAME) if folder else ":memory:"
-    if folder and not os.path.exists(path):
-        replace_file(path, b"")
-    try:
-        with closing(sqlite3.connect(path)) as sql:
-            # Not WAL, whose log would keep copies of what was erased.
-            sql.executescript(
-                """PRAGMA page_size = 16384; PRAGMA journal_mode = TRUNCATE;
-                PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768"""
-            )
-            (found,) = sql.execute("PRAGMA user_version").fetchone()
-            if found > FORMAT:
-                raise DatabaseError(f"{path}: format {found} needs a newer crmpy")
-            if not found:
-                sql.executescript(_SCHEMA)
-            yield sql
-    except sqlite3.OperationalError as error:
-        raise DatabaseError(f"{path}: {error}") from None
-    except sqlite3.DatabaseError as error:
-        raise DatabaseError(f"{path}: {error}; remove it to start a new history") from None
+    path = folder and os.path.join(folder, FILE_NAME)
+    with open_erasable(path, FORMAT, "remove it to start a new history") as (sql, found):
+        sql.execute("PRAGMA cache_size = -32768")
+        if not found:
+            sql.executescript(f"BEGIN; {SCHEMA} COMMIT;")
+        elif found < FORMAT:
+            upgrade_store(sql)
+        yield sql
 
 
-def recount(sql: sqlite3.Connection, ids: Iterable[int]) -> None:
-    """Renew the tallies of the blocks that hold these ids."""
-    blocks = [{"block": block} for block in {it // BLOCK for it in ids}]
-    sql.executemany("DELETE FROM tallies WHERE block = :block", blocks)
-    sql.executemany(
-        f"""INSERT INTO tallies SELECT :block, {_HOUR}, verdict, outcome, trained, count(*)
-        {_IN_BLOCK} GROUP BY 2, 3, 4, 5""",
-        blocks,
-    )
+def whole_pr(pr: float) -> int:
+    return floor(pr) if -WIDEST_PR < pr < WIDEST_PR else WIDEST_PR if pr > 0 else -WIDEST_PR
 
 
-def summarise(sql: sqlite3.Connection, ids: Iterable[int]) -> None:
-    """Renew all that is derived from the blocks that hold, or held, these ids."""
-    for block in ({"block": it} for it in {it // BLOCK for it in ids}):
-        recount(sql, [block["block"] * BLOCK])
-        sql.execute("DELETE FROM blocks WHERE block = :block", block)
-        sql.execute("DELETE FROM scores WHERE block = :block", block)
-        sql.execute(
-            f"""INSERT INTO scores SELECT :block, {_HOUR}, verdict,
-            CAST(min(max(pr, -{WIDEST_PR}), {WIDEST_PR}) + {WIDEST_PR} AS INTEGER) - {WIDEST_PR},
-            count(*) {_IN_BLOCK} GROUP BY 2, 3, 4""",
-            block,
-        )
-        if rows := sql.execute(f"SELECT time, id, searched {_IN_BLOCK}", block).fetchall():
-            indexed = words.index(row[1:] for row in rows)
-            summary = (block["block"], min(rows)[0], max(rows)[0], indexed)
-            sql.execute("INSERT INTO blocks VALUES (?, ?, ?, ?)", summary)
+def insert(
+    sql: sqlite3.Connection,
+    entry: Entry,
+    number: int | None = None,
+    trained: str = "",
+    attempts: int = 1,
+) -> None:
+    searched = searchable(entry.sender, entry.envelope_sender, entry.recipients, entry.subject)
+    derived = (number, trained, attempts, whole_pr(entry.pr), len(entry.text), searched)
+    number = sql.execute(_INSERT, derived + entry[:-3]).lastrowid
+    for user in entry.owners:
+        sql.execute("INSERT INTO owners VALUES (?, ?, ?)", (number, user, trained))
+    if entry.text:
+        sql.execute("INSERT INTO texts VALUES (?, ?)", (number, entry.text))
+
+
+def update(sql: sqlite3.Connection, number: int, **columns: object) -> None:
+    """Set these columns, and renew `searched`."""
+    changes = ", ".join(f"{name} = ?" for name in columns)
+    sql.execute(f"UPDATE messages SET {changes} WHERE id = ?", [*columns.values(), number])
+    texts = "SELECT sender, envelope_sender, recipients, subject FROM messages WHERE id = ?"
+    searched = searchable(*sql.execute(texts, [number]).fetchone())
+    sql.execute("UPDATE messages SET searched = ? WHERE id = ?", [searched, number])
+
+
+def set_text(sql: sqlite3.Connection, number: int, text: bytes) -> None:
+    sql.execute("DELETE FROM texts WHERE id = ?", [number])
+    sql.execute("UPDATE messages SET text_size = ? WHERE id = ?", [len(text), number])
+    if text:
+        sql.execute("INSERT INTO texts VALUES (?, ?)", [number, text])
+
+
+def drop_owners(sql: sqlite3.Connection, number: int, users: Iterable[str]) -> None:
+    sql.executemany("DELETE FROM owners WHERE id = ? AND user = ?", [(number, it) for it in users])
 
 
 def delete(sql: sqlite3.Connection, ids: list[int]) -> None:
     for table in "messages", "texts", "owners":
         sql.executemany(f"DELETE FROM {table} WHERE id = ?", zip(ids))
-    summarise(sql, ids)
 
 
-def copies(sql: sqlite3.Connection, identity: bytes, user: str | None) -> list[int]:
+def copies(
+    sql: sqlite3.Connection, identity: bytes, header_key: bytes, user: str | None
+) -> list[int]:
     """The ids of a message: all of them, or for a user those that are not only other people's."""
     rows = sql.execute(
-        """SELECT id FROM messages m WHERE identity = :identity AND (:user = ''
+        f"""SELECT id FROM messages m WHERE {SAME_MESSAGE} AND (:user = ''
         OR EXISTS (SELECT 1 FROM owners WHERE id = m.id AND user = :user)
         OR NOT EXISTS (SELECT 1 FROM owners WHERE id = m.id))""",
-        {"identity": identity, "user": user or ""},
+        {"identity": identity, "header_key": header_key, "user": user or ""},
     )
     return [it for (it,) in rows]

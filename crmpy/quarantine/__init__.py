@@ -1,1 +1,1 @@
-"""Listing, releasing and purging the mail that the server held."""
+"""The spam that the server holds: storing, listing, releasing and purging it, and the digest."""

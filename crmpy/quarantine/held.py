@@ -1,133 +1,122 @@
-"""The messages in a quarantine: a Maildir, which a mail reader may have tidied."""
+"""Listing, marking and removing the messages in a quarantine."""
 
 import os
-import re
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
-from crmpy.database.files import remove, write_lock
-from crmpy.errors import InputError
-from crmpy.history.folding import readable
-from crmpy.mail.mime.header import field_value, field_values, header_end
-from crmpy.mail.splice import STATUS_HEADER
-from crmpy.quarantine.storing import RECIPIENT_FIELD, SENDER_FIELD
+from crmpy import history
+from crmpy.database.configuration import CurrentAliases
+from crmpy.database.files import remove, replace_file, sync, write_lock
+from crmpy.errors import DatabaseError, InputError
+from crmpy.history.outcomes import PURGED
+from crmpy.quarantine import index
+from crmpy.quarantine.files import CONFIRMED, SUBFOLDERS, flags_of, path_of, read_held
+from crmpy.quarantine.files import Held as Held
+from crmpy.quarantine.files import NotHeld as NotHeld
+from crmpy.quarantine.index import recipient_name
+from crmpy.quarantine.selection import Selection
+from crmpy.quarantine.selection import Wanted as Wanted
+from crmpy.quarantine.storing import with_envelope
 
-# Maildir's flag for "trashed", which here means that someone agreed that it is spam.
-CONFIRMED = "T"
-_USUAL_HEADER = 32 << 10
-# How the envelope's bytes that were not UTF-8 are written.
-_ESCAPED_BYTE = re.compile(rb"\\udc([89a-f][0-9a-f])")
-
-
-class NotHeld(InputError):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"{name} is not in the quarantine; it may have been released or purged")
-
-
-@dataclass(frozen=True)
-class Held:
-    """A held message. Its texts come from mail: escape them before showing them."""
-
-    id: str
-    path: str
-    time: float
-    size: int
-    pr: float
-    sender: str
-    subject: str
-    envelope_sender: str
-    recipients: tuple[str, ...]
-
-    @cached_property
-    def confirmed(self) -> bool:
-        return CONFIRMED in _flags(self.path)
-
-    @cached_property
-    def searched(self) -> str:
-        texts = (self.sender, self.envelope_sender, *self.recipients, self.subject)
-        return " ".join(texts).casefold()
-
-    def read(self, most: int = -1) -> bytes:
-        with open(self.path, "rb") as file:
-            return file.read(most)
-
-
-def _flags(path: str) -> str:
-    return os.path.basename(path).partition(":2,")[2]
-
-
-def _addresses(message: bytes, name: bytes) -> list[str]:
-    values = (it.removeprefix(b"<").removesuffix(b">") for it in field_values(message, name))
-    unescaped = (_ESCAPED_BYTE.sub(lambda it: bytes([int(it[1], 16)]), it) for it in values)
-    return [it.decode(errors="surrogateescape") for it in unescaped]
-
-
-def _describe(name: str, path: str) -> Held:
-    with open(path, "rb") as file:
-        status, head = os.fstat(file.fileno()), file.read(_USUAL_HEADER)
-        if header_end(head) >= len(head):
-            head += file.read()
-    pr = re.search(rb"-?\d+\.\d+", field_value(head, STATUS_HEADER))
-    return Held(
-        name,
-        path,
-        status.st_mtime,
-        status.st_size,
-        float(pr[0]) if pr else 0.0,
-        readable(field_value(head, b"from")),
-        readable(field_value(head, b"subject")),
-        "".join(_addresses(head, SENDER_FIELD)[:1]),
-        tuple(_addresses(head, RECIPIENT_FIELD)),
-    )
+EVERYTHING = Wanted()
 
 
 class Quarantine:
-    """Hold `lock()` to change it. It remembers the headers that it has read."""
+    """`directory` is the database, for its aliases and its history. Threads may share it."""
 
-    def __init__(self, maildir: str) -> None:
+    def __init__(self, maildir: str, directory: str = "") -> None:
         self.maildir = maildir
-        self._known: dict[str, Held] = {}
+        self.directory = directory
+        self.resolve_alias = CurrentAliases(directory).resolve
 
     def lock(self) -> write_lock:
+        if not all(os.path.isdir(f"{self.maildir}/{it}") for it in SUBFOLDERS):
+            os.listdir(self.maildir)  # It may be missing, or closed to this account.
+            raise InputError(f"{self.maildir} is not a quarantine: it has no new and cur folders")
         return write_lock(self.maildir)
 
-    def _files(self) -> Iterator[tuple[str, str]]:
-        for folder in f"{self.maildir}/new", f"{self.maildir}/cur":
-            for name in os.listdir(folder):
-                if not name.startswith("."):
-                    yield name.partition(":")[0], f"{folder}/{name}"
+    @contextmanager
+    def indexed(self, catch_up: bool = True) -> Iterator[sqlite3.Connection]:
+        """The index, with the lock held."""
+        with self.lock(), index.open_index(self.maildir) as sql:
+            if catch_up:
+                # Someone may have deleted them with a mail reader.
+                history.note_outcome(self.directory, index.catch_up(sql, self.maildir), PURGED)
+            yield sql
 
-    def messages(self) -> list[Held]:
-        """Newest first."""
-        known = {}
-        for name, path in self._files():
-            with suppress(FileNotFoundError, IsADirectoryError):
-                known[path] = self._known.get(path) or _describe(name, path)
-        self._known = known
-        return sorted(known.values(), key=lambda it: it.time, reverse=True)
+    def is_theirs(self, address: str, user: str, any_domain: bool = False) -> bool:
+        """An alias that is given as the user stands for itself alone."""
+        name = recipient_name(address)
+        names = (name, self.resolve_alias(name))
+        return user in names or (any_domain and user in (it.partition("@")[0] for it in names))
 
-    def find(self, wanted: str) -> Held:
-        """The id is only compared, and never made into a path."""
-        for name, path in self._files():
-            if name == wanted:
-                with suppress(FileNotFoundError):
-                    return _describe(name, path)
-        raise NotHeld(wanted)
+    def select(self, sql: sqlite3.Connection, wanted: Wanted) -> Selection:
+        names = None
+        if wanted.user:
+            user, everyone = recipient_name(wanted.user), "SELECT DISTINCT name FROM recipients"
+            names = {
+                it for (it,) in sql.execute(everyone) if self.is_theirs(it, user, wanted.any_domain)
+            }
+        return Selection(sql, self.maildir, wanted, names)
 
-    def confirm(self, name: str, spam: bool) -> None:
-        """Note whether someone agrees that it is spam. It stays until it is purged."""
-        with self.lock():
-            held = self.find(name)
-            if held.confirmed != spam:
-                flags = "".join(sorted(set(_flags(held.path)) ^ {CONFIRMED}))
+    def messages(
+        self,
+        wanted: Wanted = EVERYTHING,
+        least_certain: bool = False,
+        most: int | None = None,
+        skip: int = 0,
+    ) -> list[Held]:
+        """Newest first, unless the least certain are to be."""
+        with self.indexed() as sql:
+            return list(self.select(sql, wanted).messages(least_certain, most, skip))
+
+    def count(self, wanted: Wanted = EVERYTHING) -> int:
+        with self.indexed() as sql:
+            return self.select(sql, wanted).count()
+
+    def find(self, held_id: str, user: str = "") -> Held:
+        """With a user, a message that is not held for them is not found."""
+        with self.indexed(catch_up=False) as sql:
+            return self._find(sql, held_id, user)
+
+    def _find(self, sql: sqlite3.Connection, held_id: str, user: str) -> Held:
+        index.refresh(sql, self.maildir, path_of(self.maildir, held_id))
+        for held in self.select(sql, Wanted(user, id=held_id)).messages():
+            return held
+        raise NotHeld(held_id)
+
+    def confirm(self, held_id: str, spam: bool, user: str = "") -> None:
+        """Note whether the admin, or one user, agrees that it is spam. It stays until purged."""
+        with self.indexed(catch_up=False) as sql:
+            held = self._find(sql, held_id, user)
+            if user:
+                self.select(sql, Wanted(user, id=held_id)).confirm(spam)
+            elif (CONFIRMED in flags_of(held.path)) != spam:
+                flags = "".join(sorted(set(flags_of(held.path)) ^ {CONFIRMED}))
                 os.rename(held.path, f"{self.maildir}/cur/{held.id}:2,{flags}")
 
-    def purge(self, before: float) -> int:
-        """Delete the mail that came before this time, and give how much there was."""
+    def take_out(self, held_id: str, recipients: Collection[str]) -> bool:
+        """Durably stop holding it for these recipients. True if it is still held for others."""
         with self.lock():
-            old = [path for _, path in self._files() if os.stat(path).st_mtime < before]
-            for path in old:
-                remove(path)
-        return len(old)
+            path = path_of(self.maildir, held_id)
+            remains = remove_recipients(path, recipients)
+            sync(os.path.dirname(path))
+            # The message is delivered by now, which a damaged index must not hide.
+            with suppress(DatabaseError, OSError), index.open_index(self.maildir) as sql:
+                if remains:
+                    index.refresh(sql, self.maildir, path)
+                else:
+                    index.drop(sql, [held_id])
+        return remains
+
+
+def remove_recipients(path: str, recipients: Collection[str]) -> bool:
+    """Rewrite the file's envelope, or delete it if nobody is left. True if it remains."""
+    held = read_held(path)[0]
+    if others := [it for it in held.recipients if it not in recipients]:
+        replace_file(path, with_envelope(held.read(), held.envelope_sender, others))
+        os.utime(path, (held.time, held.time))
+    else:
+        remove(path)
+    return bool(others)

@@ -1,4 +1,4 @@
-"""Handing a released message to the next hop, or to sendmail."""
+"""Handing a released message or a digest to the next hop, or to sendmail."""
 
 import asyncio
 import os
@@ -7,17 +7,47 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 
-from crmpy.errors import UnavailableError
+from crmpy.database.configuration import CurrentAliases
+from crmpy.errors import CrmpyError, UnavailableError
+from crmpy.filter import Filter
+from crmpy.quarantine.passes import issue_pass
 from crmpy.quarantine.site import Site
-from crmpy.server.options import tls_for_next_hop
 from crmpy.transport.addresses import Address
 from crmpy.transport.envelope import as_sent
 from crmpy.transport.relay import own_name
 from crmpy.transport.smtp_client import Link
+from crmpy.transport.tls import tls_for_next_hop
 
 
-def send(site: Site, message: bytes, sender: str, recipients: Sequence[str]) -> dict[str, str]:
-    """The recipients who were refused, each with the reason. It raises if nobody was asked."""
+def send_with_pass(
+    shared: Filter, site: Site, message: bytes, sender: str, recipients: Sequence[str], reason: str
+) -> dict[str, str]:
+    """The recipients who were refused, each with the reply. It raises if nobody was asked.
+
+    `reason` is what the filter says of the message, if it comes by.
+    """
+    tagged, issued = issue_pass(
+        site.quarantine,
+        message,
+        sender,
+        recipients,
+        reason=reason,
+        resolve_alias=CurrentAliases(shared.directory).resolve,
+        spam_headers=shared.settings.spam_headers,
+    )
+    try:
+        refused = _send(site, tagged, sender, recipients)
+    except (CrmpyError, OSError):
+        issued.withdraw()
+        raise
+    if refused.keys() == set(recipients):
+        issued.withdraw()
+    elif refused:
+        issued.spend(list(refused))
+    return refused
+
+
+def _send(site: Site, message: bytes, sender: str, recipients: Sequence[str]) -> dict[str, str]:
     if not site.relay:
         _sendmail(message.replace(b"\r\n", b"\n"), sender, recipients, site.relay_timeout)
         return {}

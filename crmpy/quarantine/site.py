@@ -38,7 +38,7 @@ class Site:
 
 
 def remember(directory: str, options: Any) -> None:
-    """Leave word of a server's options, so that `crmpy quarantine` need not be told them again."""
+    """Save a server's options, so that `crmpy quarantine` need not be told them again."""
     text = json.dumps({"format": FORMAT, **asdict(Site.of(options))}).encode()
     with suppress(OSError):  # A server may have no right to write to its database.
         if read_or_empty(directory, FILE_NAME) != text:
@@ -46,12 +46,21 @@ def remember(directory: str, options: Any) -> None:
                 replace_file(os.path.join(directory, FILE_NAME), text)
 
 
-def find_site(directory: str, given: dict[str, Any]) -> Site:
-    """What was `given`, over the [serve] table, over the options that the server last had."""
+def _known_options(directory: str) -> dict[str, Any]:
     table = dict(read_table(directory).get("serve", {}))
     for name in table.keys() & {"quarantine", "relay_ca"}:
         table[name] = os.path.join(directory, os.path.expanduser(str(table[name])))
-    known = _remembered(directory) | table | given
+    return _remembered(directory) | table
+
+
+def quarantine_of(directory: str) -> str | None:
+    """The database's Maildir of held mail, if it has one."""
+    return _known_options(directory).get("quarantine")
+
+
+def find_site(directory: str, given: dict[str, Any]) -> Site:
+    """What was `given`, over the [serve] table, over the options that the server last had."""
+    known = _known_options(directory) | given
     if not known.get("quarantine"):
         raise SettingsError(
             f"{directory}: no server has kept a quarantine for it; give --quarantine MAILDIR"

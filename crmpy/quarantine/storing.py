@@ -2,20 +2,18 @@
 
 import mailbox
 import os
-import time
+import re
+from collections.abc import Sequence
 
 from crmpy.database.files import sync
 from crmpy.errors import UnavailableError, describe, printable
-from crmpy.mail.identity.digest import identity
-from crmpy.mail.mime.header import field_spans, header_end
-from crmpy.mail.splice import with_headers
+from crmpy.mail.mime.header import field_value, field_values
+from crmpy.mail.splice import with_headers, without_headers
 
 SENDER_FIELD = b"X-CRM114-Envelope-From"
 RECIPIENT_FIELD = b"X-CRM114-Envelope-To"
-# A folder in the Maildir, with an empty file for each message that was released lately.
-RELEASED = "released"
-# As long as Postfix keeps trying to deliver a message.
-RELEASE_SECONDS = 5 * 86_400
+# How `printable` writes an envelope's bytes that were not UTF-8.
+_ESCAPED_BYTE = re.compile(rb"\\udc([89a-f][0-9a-f])")
 
 
 def prepare(maildir: str) -> None:
@@ -25,9 +23,23 @@ def prepare(maildir: str) -> None:
     sync(os.path.dirname(os.path.abspath(maildir)))
 
 
-def with_envelope(message: bytes, sender: str, recipients: list[str]) -> bytes:
+def with_envelope(message: bytes, sender: str, recipients: Sequence[str]) -> bytes:
+    """The message with this envelope, in place of any that it had."""
+    bare = without_headers(without_headers(message, SENDER_FIELD), RECIPIENT_FIELD)
     fields = [(SENDER_FIELD, sender), *((RECIPIENT_FIELD, it) for it in recipients)]
-    return with_headers(message, [b"%b: <%b>" % (n, printable(it).encode()) for n, it in fields])
+    return with_headers(bare, [b"%b: <%b>" % (n, printable(it).encode()) for n, it in fields])
+
+
+def envelope_of(message: bytes) -> tuple[str, tuple[str, ...]]:
+    """The sender and the recipients that `with_envelope` wrote."""
+    recipients = field_values(message, RECIPIENT_FIELD)
+    return _address(field_value(message, SENDER_FIELD)), tuple(map(_address, recipients))
+
+
+def _address(value: bytes) -> str:
+    bare = value.removeprefix(b"<").removesuffix(b">")
+    unescaped = _ESCAPED_BYTE.sub(lambda it: bytes([int(it[1], 16)]), bare)
+    return unescaped.decode(errors="surrogateescape")
 
 
 def keep(maildir: str, message: bytes, sender: str, recipients: list[str]) -> str:
@@ -43,20 +55,6 @@ def keep(maildir: str, message: bytes, sender: str, recipients: list[str]) -> st
     return name
 
 
-def release_mark(maildir: str, message: bytes) -> str:
-    """The path of the file that says that this message was released.
-
-    It is named for the subject and the body, since an MTA may add or rewrite any other field.
-    """
-    subject = b"".join(message[start:end] for start, end in field_spans(message, b"subject", 1))
-    return os.path.join(maildir, RELEASED, identity(subject + message[header_end(message) :]).hex())
-
-
 def was_released(maildir: str, message: bytes) -> bool:
-    """Whether this is a released message on its way back, which must not be held again."""
-    try:
-        # Most quarantines have released nothing, and then the message need not be read.
-        os.stat(os.path.join(maildir, RELEASED))
-        return time.time() - os.stat(release_mark(maildir, message)).st_mtime < RELEASE_SECONDS
-    except OSError:
-        return False
+    token = field_value(message, b"x-crm114-pass").decode(errors="replace")
+    return token.isalnum() and os.path.isfile(f"{maildir}/passes/{token}")

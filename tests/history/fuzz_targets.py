@@ -1,7 +1,7 @@
 """The history's spool and search."""
 
 from crmpy import Verdict
-from crmpy.history import folding, spool, store
+from crmpy.history import ingesting, spool, store
 from crmpy.history.lines import verdict_line
 from crmpy.history.search import Query, find
 
@@ -10,7 +10,7 @@ def history_lines(data):
     """As a damaged spool, as a message, and as a search."""
     written = spool.line(*verdict_line("pipe", data, Verdict("unsure", 0), "tagged"))
     with store.connected(None) as sql:
-        folding.add_lines(sql, spool.parse(data + written), str)
+        ingesting.add_lines(sql, data + written, str)
         assert find(sql, Query(), 1)
         find(sql, Query(data[:20].decode(errors="replace")), 1)
 

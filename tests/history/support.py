@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from crmpy import Verdict
-from crmpy.history import record
+from crmpy import Lesson, Verdict
+from crmpy.history import note_training, record
 from crmpy.history.search import Query, stream
 
 
@@ -9,8 +9,12 @@ def letter(subject, sender="Ann <ann@example.com>", body="Hello."):
     return f"From: {sender}\nTo: list@example.org\nSubject: {subject}\n\n{body}\n".encode()
 
 
-def note(db, message, verdict="good", pr=1.0, outcome="tagged", **envelope):
-    record(str(db), "pipe", message, Verdict(verdict, pr), outcome, **envelope)
+def note(db, message, verdict="good", pr=1.0, outcome="tagged", gateway="pipe", **envelope):
+    record(str(db), gateway, message, verdict and Verdict(verdict, pr), outcome, **envelope)
+
+
+def trained(db, user, message, spam):
+    note_training(str(db), user, [Lesson(message, spam)])
 
 
 def rows(db, **query):

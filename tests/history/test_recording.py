@@ -16,12 +16,12 @@ from hypothesis import strategies as st
 from crmpy import Verdict
 from crmpy.database.files import write_lock
 from crmpy.errors import DatabaseError
-from crmpy.history import backlog, excerpt, note_training, recording, spool
-from crmpy.history.housekeeping import DAY, open_history, tidy
+from crmpy.history import backlog, excerpt, recording, spool
+from crmpy.history.housekeeping import open_history, tidy
 from crmpy.history.search import text_of
 from crmpy.history.statistics import summary
-from crmpy.mail.identity.digest import identity
-from tests.history.support import letter, note, on_disk, rows, subjects
+from crmpy.history.times import DAY
+from tests.history.support import letter, note, on_disk, rows, subjects, trained
 from tests.server.support import wait_until
 
 
@@ -75,7 +75,7 @@ def test_failures_and_locks_do_not_reach_the_caller(db):
     note(db, letter("no settings"))
 
 
-def test_writers_and_folds_at_once_lose_and_double_nothing(db):
+def test_writers_and_readers_at_once_lose_and_double_nothing(db):
     note(db, letter("0"))
     with ThreadPoolExecutor(4) as pool:
         jobs = [
@@ -86,7 +86,7 @@ def test_writers_and_folds_at_once_lose_and_double_nothing(db):
     assert sorted(map(int, subjects(db))) == [0, *(n for n in range(400) if n % 40)]
 
 
-def test_a_fold_that_was_cut_short_is_not_repeated(db, monkeypatch):
+def test_an_ingestion_that_was_cut_short_is_not_repeated(db, monkeypatch):
     note(db, letter("once"))
     with monkeypatch.context() as patch:
         patch.setattr(os, "unlink", lambda path: None if ".new" in path else 1 / 0)
@@ -106,7 +106,7 @@ def test_any_mail_gives_one_row_even_after_a_torn_line(db, message, text, cut):
     assert len(rows(db)) == count + 1
 
 
-def test_the_spool_is_bounded_even_if_nothing_can_fold_it(db, monkeypatch):
+def test_the_spool_is_bounded_even_if_nothing_can_ingest_it(db, monkeypatch):
     monkeypatch.setattr(spool, "LARGEST", 1000)
     for n in range(50):
         note(db, letter(n))
@@ -121,7 +121,7 @@ def test_recording_alone_has_old_rows_erased(db):
     assert subjects(db) == ["recent"]
 
 
-def test_recording_alone_has_a_large_spool_folded(db, monkeypatch):
+def test_recording_alone_has_a_large_spool_ingested(db, monkeypatch):
     monkeypatch.setattr(recording, "TIDY_BYTES", 1)
     note(db, letter("one"))
     os.utime(f"{db}/history/tidied", (time.time() - 10,) * 2)
@@ -141,8 +141,8 @@ def test_turning_it_off_erases_it(db, then):
 def test_a_damaged_or_newer_store_is_named(db):
     note(db, letter("one"))
     tidy(db)
-    sqlite3.connect(path := f"{db}/history/history.sqlite").execute("PRAGMA user_version = 2")
-    with pytest.raises(DatabaseError, match="format 2 needs a newer crmpy"):
+    sqlite3.connect(path := f"{db}/history/history.sqlite").execute("PRAGMA user_version = 3")
+    with pytest.raises(DatabaseError, match="format 3 needs a newer crmpy"):
         rows(db)
     Path(path).write_bytes(b"damaged" * 1000)
     assert "remove it to start a new history" in summary(db)["problem"]
@@ -156,7 +156,7 @@ def test_a_busy_servers_lines_wait_briefly_and_are_still_corrected(db, monkeypat
         for n in range(3):
             waiting.record("smtp", excerpt(letter(n), False), Verdict("good", 1), "relayed")
         assert subjects(db) == ["0"]
-        note_training(db, None, [(identity(letter(2)), True)])
+        trained(db, None, letter(2), True)
         await asyncio.sleep(2 * backlog.DELAY_SECONDS)
 
     asyncio.run(serve())

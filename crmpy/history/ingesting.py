@@ -1,0 +1,104 @@
+"""Moving the spool's lines into the store. Only `open_history` does it."""
+
+import sqlite3
+from binascii import unhexlify
+from collections.abc import Iterator
+from contextlib import suppress
+from operator import attrgetter
+
+from crmpy.history import spool, store
+from crmpy.history.entry import Entry, OwnerOf, owner_namer, parse_entry
+from crmpy.history.outcomes import (
+    MAILBOX_GATEWAYS,
+    PARTLY_PURGED,
+    PARTLY_RELEASED,
+    PURGED,
+    RELEASE_REASON,
+    UNJUDGED,
+)
+from crmpy.history.retries import merge_retry
+from crmpy.history.schema import WAS_HELD
+from crmpy.history.second_verdicts import merge_second_verdict
+from crmpy.history.upgrade import upgraded_line
+from crmpy.verdict import GOOD, SPAM
+
+
+def ingest_spool(sql: sqlite3.Connection, directory: str) -> None:
+    """Each file goes in once, even if a crash came between storing it and removing it."""
+    owner_of = owner_namer(directory)
+    for name, data in spool.take(f"{directory}/{spool.FOLDER}"):
+        if sql.execute("SELECT 1 FROM ingested WHERE name = ?", [name]).fetchone():
+            continue
+        with sql:
+            sql.execute("DELETE FROM ingested")
+            sql.execute("INSERT INTO ingested VALUES (?)", [name])
+            add_lines(sql, data, owner_of)
+
+
+def add_lines(sql: sqlite3.Connection, data: bytes, owner_of: OwnerOf) -> None:
+    """Lines that a power cut damaged are passed over."""
+    entries, later = [], []
+    for fields in _parse(data):
+        if fields[0] == spool.VERDICT:
+            try:
+                entries.append(parse_entry(fields, owner_of))
+            except ValueError:
+                continue
+        else:
+            later.append(fields)
+    # A busy server writes its lines a little late, so the spool is not quite in order.
+    for entry in sorted(entries, key=attrgetter("time")):
+        _add_entry(sql, entry, owner_of)
+    for kind, *fields in later:
+        with suppress(ValueError):
+            if kind == spool.TRAINING:
+                _add_training(sql, fields)
+            elif kind == spool.OUTCOME:
+                _add_outcome(sql, fields)
+
+
+def _parse(data: bytes) -> Iterator[list[bytes]]:
+    for line in data.split(b"\n"):
+        fields = line.split(b"\t")
+        if len(fields) > 4 and fields[-1] == spool.END:
+            if fields[0] == spool.FORMAT:
+                yield fields[1:-1]
+            elif fields[0] == b"1":
+                yield upgraded_line(fields[1:-1])
+
+
+def _add_entry(sql: sqlite3.Connection, entry: Entry, owner_of: OwnerOf) -> None:
+    if entry.reason == RELEASE_REASON:
+        return  # It has had its row since it was held.
+    if entry.gateway in MAILBOX_GATEWAYS and merge_second_verdict(sql, entry, owner_of):
+        return
+    if not merge_retry(sql, entry, owner_of):
+        store.insert(sql, entry)
+
+
+def _add_training(sql: sqlite3.Connection, fields: list[bytes]) -> None:
+    when, user, identity, header_key, label = (it.decode() for it in fields)
+    if label not in ("", GOOD, SPAM):
+        raise ValueError(label)
+    values = {"when": float(when), "user": user, "identity": unhexlify(identity), "label": label}
+    row = f"id = :id AND time <= :when AND verdict != '{UNJUDGED}'"
+    # A row's only recipient may be its owner twice: by address and by login.
+    theirs = "(:user IN ('', owners.user) OR NOT instr(recipients, char(10)))"
+    of_owners = f"""UPDATE owners SET trained = :label
+        WHERE id = :id AND EXISTS (SELECT 1 FROM messages WHERE {row} AND {theirs})"""
+    of_others = "SELECT ifnull(max(trained), '') FROM owners WHERE id = :id"
+    # With its identity, a large message's text can be found in the ledger.
+    of_row = f"""UPDATE messages SET identity = :identity,
+        trained = CASE :label WHEN '' THEN ({of_others}) ELSE :label END WHERE {row}"""
+    for number in store.copies(sql, unhexlify(identity), unhexlify(header_key), user):
+        for change in of_owners, of_row:
+            sql.execute(change, values | {"id": number})
+
+
+def _add_outcome(sql: sqlite3.Connection, fields: list[bytes]) -> None:
+    _, held_id, outcome = (it.decode() for it in fields)
+    partly = f"outcome IN {PARTLY_RELEASED, PARTLY_PURGED}"
+    change = f"""UPDATE messages INDEXED BY by_held_id SET outcome =
+        CASE WHEN :outcome = '{PURGED}' AND {partly} THEN '{PARTLY_PURGED}' ELSE :outcome END
+        WHERE detail = :id AND {WAS_HELD}"""
+    sql.execute(change, {"id": held_id, "outcome": outcome})

@@ -1,0 +1,30 @@
+"""Recognising a large message by its header, without the cost of digesting all of it."""
+
+from crmpy.mail.identity.abridge import VERBATIM
+from crmpy.mail.identity.digest import identity
+from crmpy.mail.mime.header import field_value, header_end
+
+# The history takes the identity of a message up to this size, and of any whose text it keeps.
+LONGEST_DIGESTED = 48 << 10
+_BODY_BYTES = 4 << 10
+# A message that is to be forgotten may be given as this and its header key alone.
+KEY_ONLY = b"header key: "
+
+
+def header_key(message: bytes) -> bytes:
+    """The same for every copy of a message, abridged or not. Other messages rarely share it.
+
+    It is empty if the header is so long that abridging would change it.
+    """
+    opening = message[:VERBATIM]
+    if (end := header_end(opening)) == VERBATIM:
+        return b""
+    header = opening[:end]
+    # Without a Message-ID, the header alone does not tell two messages apart.
+    body = b"" if field_value(header, b"message-id") else opening[end : end + 2 * _BODY_BYTES]
+    return identity(header + b"\n" + body.translate(None, b"\r\n>")[:_BODY_BYTES])
+
+
+def header_key_if_large(message: bytes) -> bytes:
+    """Empty if no copy of this message can be over LONGEST_DIGESTED, whatever its line endings."""
+    return header_key(message) if len(message) >= VERBATIM else b""
