@@ -60,13 +60,13 @@ def model_files(data):
 
 
 @functools.cache
-def _fused():
+def default_model():
     return engines.open_model(Settings(RECIPES[0]), _trained_images(0))
 
 
 def message(data):
-    assert abs(_fused().score(data)) < 1000
-    _fused().explain(data)
+    assert abs(default_model().score(data)) < 1000
+    default_model().explain(data)
     identity(data)
     abridge(data)
 

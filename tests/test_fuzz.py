@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests import fuzz_grammars
 from tests.fuzz_targets import TARGETS
 
 
@@ -24,3 +25,10 @@ def test_damaged_input_is_refused_or_handled(target):
     for seed in TARGETS[target]:
         for data in mutations(seed, TARGETS[target], random.Random(1)):
             target(data)
+
+
+@pytest.mark.parametrize("name", fuzz_grammars.TARGETS)
+def test_inputs_from_a_grammar_are_handled(name):
+    target, make, _ = fuzz_grammars.TARGETS[name]
+    for seed in range(15):
+        target(make(random.Random(seed)))

@@ -1,7 +1,6 @@
 """The readers of headers and mail stores, as functions of arbitrary bytes."""
 
 import gzip
-import io
 from contextlib import suppress
 
 from crmpy import Lesson
@@ -11,8 +10,7 @@ from crmpy.mail.identity.digest import identity
 from crmpy.mail.mime.addresses import named_addresses
 from crmpy.mail.mime.dates import moment
 from crmpy.mail.rules import ruling
-from crmpy.mail.stores.marks import Folder
-from crmpy.mail.stores.unframing import messages_in
+from crmpy.mail.stores.uploads import read_upload
 from tests.letters import letter, mbox
 from tests.mail import stores
 
@@ -30,8 +28,8 @@ def marked_copies(data):
 
 def mail_stores(data):
     with suppress(InputError):
-        for stored in messages_in(io.BytesIO(data).read, "/box", Folder("/")):
-            Lesson(stored.message, True, former=stored.former)
+        for message in read_upload(data, "box"):
+            Lesson(message, True)
 
 
 _LETTER = letter(0, True)

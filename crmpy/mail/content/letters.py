@@ -1,5 +1,10 @@
 """Words with letters beyond ASCII, reduced to what a reader takes them for."""
 
+from unicodedata import category, normalize
+
+import cython
+from cython.cimports.crmpy.native import index
+
 _LOOK_ALIKES = str.maketrans(
     "АВЕЅІЈКМНОРСТУХԚԜаеѕіјорсухԁһԛԝӏкΑΒΕΖΗΙΚΜΝΟΡΤΥΧαικνορυϲıɑɡᴀʙᴄᴅᴇɢʜɪᴊᴋʟᴍɴᴏᴘʀᴛᴜᴠᴡʏᴢ",
     "ABESIJKMHOPCTYXQWaesijopcyxdhqwlkABEZHIKMNOPTYXaikvopuciagabcdeghijklmnoprtuvwyz",
@@ -24,8 +29,6 @@ class _Characters(dict[int, str]):
     """What each character becomes, worked out when it is first met."""
 
     def __missing__(self, code: int) -> str:
-        from unicodedata import category
-
         char = chr(code)
         if code < 128:
             plain = char
@@ -52,17 +55,25 @@ def plain_letters(word: bytes) -> tuple[bytes, bool]:
 
     Each symbol, and each character of a script without spaces, becomes a word of its own.
     """
-    from unicodedata import normalize
-
-    written = word.decode(errors="replace")
-    pieces = normalize("NFKC", written).translate(_characters).split()
-    for at, piece in enumerate(pieces):
+    written: str = word.decode(errors="replace")
+    pieces: list[str] = normalize("NFKC", written).translate(_characters).split()
+    at: index
+    for at in range(len(pieces)):
+        piece: str = pieces[at]
         if len(piece) > 1 and not piece.isascii():
-            latin = piece.translate(_LOOK_ALIKES)
-            is_mixed = piece.encode("ascii", "ignore").lower().islower()
-            pieces[at] = latin if is_mixed and latin.isascii() else piece.lower()
-    plain = " ".join(pieces)
+            pieces[at] = _as_latin(piece) or piece.lower()
+    plain: str = " ".join(pieces)
     disguised = (
         len(pieces) == 1 and plain.isascii() and plain.isalpha() and written.strip() != plain
     )
     return plain.encode(), disguised
+
+
+@cython.cfunc
+def _as_latin(piece: str) -> str:
+    """A word that mixes Latin letters with their look-alikes, all in Latin; else nothing."""
+    for letter in piece:
+        if "a" <= letter <= "z" or "A" <= letter <= "Z":
+            latin: str = piece.translate(_LOOK_ALIKES)
+            return latin if latin.isascii() else ""
+    return ""
