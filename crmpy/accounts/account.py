@@ -1,7 +1,7 @@
 """What the watcher needs from a place that holds folders of mail."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from crmpy.accounts.roles import Role
@@ -21,6 +21,8 @@ class Folder(NamedTuple):
     stamp: str | None
     # Where keys rise with each arrival, no message that is here now has a higher one.
     last_key: bytes | None = None
+    # IMAP's mailbox attributes, in lower case.
+    attributes: Collection[bytes] = ()
 
     @property
     def is_inbox(self) -> bool:
@@ -83,7 +85,7 @@ class Account(Protocol):
         """(locator, enough of the message for its fingerprint and its recipients)."""
 
     def messages(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
-        """(locator, whole message). What will never be mail comes as an empty message."""
+        """(locator, whole message). A file that is not mail comes as an empty message."""
 
     def move_unread(self, folder: Folder, mail: Sequence[Transfer], target: Folder) -> list[bytes]:
         """Move those that nobody has read yet, and give their locators."""

@@ -74,13 +74,16 @@ class Imap(ImapFolders):
         The reply cannot tell. Yahoo's is the same for throttling and for a damaged message, and
         Dovecot answers for a file that it cannot read by hanging up.
         """
-        is_server_well = self._wait_until_served(folder, uid, items)
-        try:
-            return self._fetch(folder, [uid], items, 2 if is_server_well else _TRIES_OF_THE_SERVER)
-        except Refused as refusal:
-            self._refused_until[folder.name, uid] = time.monotonic() + _REFUSAL_SECONDS
-            self.skipped[f"message {uid} of {folder.name}"] = str(refusal)
-            return {}
+        # Twice, since an outage may begin between the two.
+        for _ in range(2):
+            tries = 1 if self._wait_until_served(folder, uid, items) else _TRIES_OF_THE_SERVER
+            try:
+                return self._fetch(folder, [uid], items, tries)
+            except Refused as refusal:
+                why = str(refusal)
+        self._refused_until[folder.name, uid] = time.monotonic() + _REFUSAL_SECONDS
+        self.skipped[f"message {uid} of {folder.name}"] = why
+        return {}
 
     def _wait_until_served(self, folder: Folder, suspect: int, items: Sequence[str]) -> bool:
         """Fetch some other message. False if there is none; Refused if none is served."""

@@ -42,7 +42,7 @@ class ImapFolders:
     def folders(self) -> list[Folder]:
         found = self._session.ask(self._list)
         folders = (
-            Folder(listed.name, *role, None, None)
+            Folder(listed.name, *role, None, None, attributes=listed.marks)
             for listed, role in zip(found, assign_roles(found, self._chosen), strict=True)
             if not _NO_MAILBOX.intersection(listed.marks)
         )

@@ -8,7 +8,6 @@ from copy import copy
 
 from crmpy.accounts.account import Folder, MessageRef, Refused, Transfer, from_modified_utf7
 from crmpy.accounts.maildir_files import (
-    is_placeholder,
     is_synced_by_mbsync,
     name_after_move,
     split_name,
@@ -107,8 +106,7 @@ class Maildir:
         return self._read(folder, locators, _HEAD_BYTES)
 
     def messages(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
-        for locator, message in self._read(folder, locators, None):
-            yield locator, b"" if is_placeholder(message) else message
+        return self._read(folder, locators, None)
 
     def _read(
         self, folder: Folder, locators: Sequence[bytes], most: int | None

@@ -1,8 +1,8 @@
-"""What `watch` and `setup` share: the options that describe an account."""
+"""What `watch`, `unfile` and `setup` share: the options that describe an account."""
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,13 +16,15 @@ from crmpy.watch.configuration import read_options
 from crmpy.watch.options import PASSWORD_VARIABLE, Options
 
 _folder_option = partial(click.option, metavar="FOLDER", multiple=True)
-_OPTIONS = (
+_FOLDER_OPTIONS = (
     _folder_option("--junk", help="A Junk folder that is not found by itself. Repeatable."),
     _folder_option("--unsure", help="Likewise, an Unsure folder."),
     _folder_option("--trash", help="Likewise, a Trash folder."),
     _folder_option("--sent", help="Likewise, a folder of sent mail."),
     _folder_option("--good", help="A folder that surely holds good mail."),
     _folder_option("--ignore", help="A folder that takes no part."),
+)
+_LOGIN_OPTIONS = (
     click.option("--password-file", metavar="FILE", help="Default: $CRMPY_IMAP_PASSWORD, or ask."),
     click.option("--password-command", metavar="COMMAND", help="Prints the password."),
     click.option("--oauth2/--no-oauth2", default=None, help="The password is an access token."),
@@ -33,7 +35,16 @@ _OPTIONS = (
 
 def account_options(command: Decorated) -> Decorated:
     """Take them as **choices, and pass those to `typed_options`."""
-    for option in reversed(_OPTIONS):
+    return _with_options(command, (*_FOLDER_OPTIONS, *_LOGIN_OPTIONS))
+
+
+def login_options(command: Decorated) -> Decorated:
+    """Those of `account_options` that say how to log in."""
+    return _with_options(command, _LOGIN_OPTIONS)
+
+
+def _with_options(command: Decorated, options: Sequence[Callable[[Any], Any]]) -> Decorated:
+    for option in reversed(options):
         command = option(command)
     return command
 

@@ -13,5 +13,9 @@ def exit_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
+def say(text: str) -> None:
+    click.echo(printable(text))
+
+
 def warn(text: str) -> None:
     click.echo(f"crmpy: {printable(text)}", err=True)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from crmpy.accounts.account import Folder, MessageRef
 from crmpy.accounts.roles import Role
 from crmpy.errors import printable
-from crmpy.watch.moves import PAIRING_SECONDS, Arrival, Changes, Departure, Move
+from crmpy.watch.filing_log import TO_FILE, FilingLog
+from crmpy.watch.guess_queue import GuessQueue
+from crmpy.watch.moves import PAIRING_SECONDS, Arrival, Changes, Copy, Departure, Move
 
 PAGE = 1000
 # Mail shows in these by itself, so its coming there is no move.
 _PASSIVE_ROLES = (Role.ALL, Role.SENT)
-_TO_FILE = {None: 0, Role.JUNK: 1, Role.UNSURE: 2}
 # Departures this close together are one action, even if a scan falls in the middle of it.
 _ONE_ACTION_SECONDS = 300
 # Trouble that lasts is worth a reminder, and trouble that has passed need not be kept.
@@ -27,6 +28,9 @@ class IndexedFolder(NamedTuple):
     stamp: str | None
     # Its mail is only to be recorded: nothing in it has moved.
     quiet: bool
+    # No new delivery has this key or a lower one. None until the folder has been listed, if all
+    # that is then in it counts as old.
+    last_old_key: bytes | None
 
 
 class Index:
@@ -40,6 +44,10 @@ class Index:
 
     def size(self) -> int:
         return int(self._sql.execute("SELECT count(*) FROM copies").fetchone()[0])
+
+    def roles(self) -> dict[str, Role]:
+        """Each folder's, by its printable name."""
+        return {name: Role(record.role) for name, record in self._folders().items()}
 
     def _folders(self) -> dict[str, IndexedFolder]:
         return {row[1]: IndexedFolder(*row) for row in self._sql.execute("SELECT * FROM folders")}
@@ -68,9 +76,12 @@ class Index:
                     self._depart(known, now, "1")
                 # Renaming Junk, or giving it another role, does not make its mail good.
                 quiet = first_run or generation in old_generations or bool(known and known.quiet)
+                quiet |= folder.generation is None
+                # An inbox is never made anew: it was only missing from the list for a while.
+                holds_old_mail = quiet or known or folder.is_inbox
                 self._sql.execute(
-                    "INSERT INTO folders VALUES (NULL, ?, ?, ?, NULL, ?)",
-                    (name, folder.role, generation, quiet or folder.generation is None),
+                    "INSERT INTO folders VALUES (NULL, ?, ?, ?, NULL, ?, ?)",
+                    (name, folder.role, generation, quiet, None if holds_old_mail else b""),
                 )
             for known in stale.values():
                 self._sql.execute("DELETE FROM folders WHERE id = ?", (known.id,))
@@ -108,22 +119,53 @@ class Index:
             last = page[-1][0]
 
     def add(
-        self, folder: IndexedFolder, copies: Iterable[tuple[MessageRef, bytes, str]], now: float
+        self,
+        record: IndexedFolder,
+        folder: Folder,
+        copies: Iterable[tuple[MessageRef, bytes, str]],
+        now: float,
     ) -> None:
-        """Record (reference, fingerprint, tag)s."""
-        arrived = None if folder.quiet or folder.role in _PASSIVE_ROLES else now
-        times = arrived, 0 if folder.quiet else now
+        """Record (reference, fingerprint, tag)s. Old mail gets 0 for the time it was first seen."""
+        arrived = None if record.quiet or record.role in _PASSIVE_ROLES else now
+        rows = self._sql.execute("SELECT key FROM backlog WHERE folder = ?", (record.id,))
+        backlog = {key for (key,) in rows}
+
+        def first_seen(key: bytes) -> float:
+            if record.last_old_key is None or key in backlog:
+                return 0
+            return 0 if folder.last_key is not None and key <= record.last_old_key else now
+
         with self._sql:
             self._sql.executemany(
                 "INSERT INTO copies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0, ?)",
-                ((folder.id, *ref, *marks, folder.role, *times) for ref, *marks in copies),
+                (
+                    (record.id, *ref, fingerprint, tag, record.role, arrived, first_seen(ref.key))
+                    for ref, fingerprint, tag in copies
+                ),
             )
 
-    def mark_scanned(self, folder: IndexedFolder, stamp: str | None) -> None:
-        if folder.quiet or stamp != folder.stamp:
-            with self._sql:
+    def mark_scanned(self, record: IndexedFolder, folder: Folder, complete: bool) -> None:
+        """After `compare`. It is `complete` if every message that was listed has been added."""
+        is_first = record.last_old_key is None
+        last_old_key = (folder.last_key if is_first else record.last_old_key) or b""
+        if folder.last_key is not None and (complete or is_first):
+            (highest,) = self._sql.execute("SELECT max(key) FROM listing").fetchone()
+            last_old_key = max(last_old_key, highest or b"")
+        stamp = folder.stamp if complete else None
+        if not record.quiet and (stamp, last_old_key) == (record.stamp, record.last_old_key):
+            return
+        with self._sql:
+            self._sql.execute(
+                "UPDATE folders SET stamp = ?, quiet = 0, last_old_key = ? WHERE id = ?",
+                (stamp, last_old_key, record.id),
+            )
+            if complete:
+                self._sql.execute("DELETE FROM backlog WHERE folder = ?", (record.id,))
+            elif is_first and folder.last_key is None:
                 self._sql.execute(
-                    "UPDATE folders SET stamp = ?, quiet = 0 WHERE id = ?", (stamp, folder.id)
+                    """INSERT INTO backlog SELECT :id, key FROM listing
+                    WHERE key NOT IN (SELECT key FROM copies WHERE folder = :id)""",
+                    {"id": record.id},
                 )
 
     def leaving_junk(self, now: float) -> int:
@@ -165,7 +207,7 @@ class Index:
             arrived is None and (role not in _PASSIVE_ROLES or first_seen < now - PAIRING_SECONDS)
             for _, role, *_, arrived, first_seen in copies
         )
-        arrivals = [Arrival(*row[:-1]) for row in copies if row[-2] is not None]
+        arrivals = [Arrival._make((*row[:-1], not row[-1])) for row in copies if row[-2] is not None]
         left = [Departure(*row) for row in departures]
         return Changes(key[0], left, arrivals, has_older_copy, bool(judged_spam))
 
@@ -173,7 +215,7 @@ class Index:
         with self._sql:
             self._sql.executemany(
                 "UPDATE copies SET arrived = NULL, origin = ?, to_file = ? WHERE id = ?",
-                [(move.origin, _TO_FILE[move.file_in], move.arrival.id) for move in moves],
+                [(move.origin, TO_FILE[move.file_in], move.arrival.id) for move in moves],
             )
             self._sql.executemany(
                 "DELETE FROM departures WHERE id = ?",
@@ -184,9 +226,11 @@ class Index:
                 [(move.fingerprint,) for move in moves if move.spam is not None],
             )
             self._sql.executemany(
-                "INSERT OR REPLACE INTO judged_spam VALUES (?, 1)",
-                [(move.fingerprint,) for move in moves if move.judged_spam],
+                "INSERT OR REPLACE INTO judged_spam VALUES (?, 1, ?)",
+                [(move.fingerprint, move.judged_spam) for move in moves if move.judged_spam],
             )
+            FilingLog(self._sql).note_moves(moves)
+            GuessQueue(self._sql).note_moves(moves)
 
     def drop_explained_departures(self) -> None:
         """A message that goes to Junk leaves all its Gmail labels, but arrives only once.
@@ -210,22 +254,18 @@ class Index:
                 (SELECT fingerprint FROM copies WHERE arrived NOT NULL)""",
                 (now - PAIRING_SECONDS,),
             ).rowcount:
-                self._sql.execute(
-                    """DELETE FROM judged_spam WHERE fingerprint NOT IN (SELECT fingerprint FROM
-                    copies) AND fingerprint NOT IN (SELECT fingerprint FROM departures)"""
-                )
+                for table in "judged_spam", "filed":
+                    self._sql.execute(
+                        f"""DELETE FROM {table}
+                        WHERE fingerprint NOT IN (SELECT fingerprint FROM copies)
+                        AND fingerprint NOT IN (SELECT fingerprint FROM departures)"""
+                    )
 
-    def to_file(self, folder: int, role: Role) -> Iterator[list[bytes]]:
-        """Pages of locators. Each is struck off when the next is asked for."""
-        while page := self._sql.execute(
-            "SELECT id, locator FROM copies WHERE folder = ? AND to_file AND to_file = ? LIMIT ?",
-            (folder, _TO_FILE[role], PAGE),
-        ).fetchall():
-            yield [locator for _, locator in page]
-            with self._sql:
-                self._sql.executemany(
-                    "UPDATE copies SET to_file = 0 WHERE id = ?", [row[:1] for row in page]
-                )
+    def settled_copies(self, folder: int, refs: Iterable[MessageRef]) -> list[Copy]:
+        """Those of these messages that are known, and are not in the middle of a move."""
+        query = """SELECT id, folder, locator, fingerprint FROM copies
+            WHERE folder = ? AND key = ? AND arrived IS NULL"""
+        return [Copy(*row) for ref in refs for row in self._sql.execute(query, (folder, ref.key))]
 
     def unreported(self, troubles: Iterable[str], now: float) -> list[str]:
         """Those that no earlier scan, in any run, has been given."""

@@ -10,6 +10,15 @@ from crmpy.accounts.roles import Role
 PAIRING_SECONDS = 3600
 
 
+class Copy(NamedTuple):
+    """A message in one folder."""
+
+    id: int
+    folder: int
+    locator: bytes
+    fingerprint: bytes
+
+
 class Departure(NamedTuple):
     id: int
     role: str
@@ -25,6 +34,8 @@ class Arrival(NamedTuple):
     # The verdict in its X-CRM114-Status, in lower case.
     tag: str
     time: float
+    # It may have been in the folder before we first saw it there, so it is no new delivery.
+    is_old: bool
 
 
 class Changes(NamedTuple):
@@ -47,9 +58,17 @@ class Move(NamedTuple):
     origin: str
     # What it teaches: True for spam, False for ham, None for neither.
     spam: bool | None = None
-    judged_spam: bool = False
+    # If the filter calls it spam, the fingerprint of the whole message. That of its head may
+    # differ, since Yahoo decodes the fields that it is asked for.
+    judged_spam: bytes | None = None
     # The role of the folder that the message is to be filed in.
     file_in: Role | None = None
+    # The label that it may be given if it stays where it is.
+    guess: bool | None = None
+
+    @property
+    def copy(self) -> Copy:
+        return Copy(self.arrival.id, self.arrival.folder, self.arrival.locator, self.fingerprint)
 
 
 def pair(changes: Changes, surely_good: Container[int]) -> list[tuple[Departure | None, Arrival]]:

@@ -1,8 +1,10 @@
 """The options of one account."""
 
 import os
+import re
 import subprocess
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from crmpy.accounts.account import Account
@@ -12,8 +14,23 @@ from crmpy.accounts.roles import Chosen, Role
 from crmpy.errors import SettingsError, UnavailableError
 from crmpy.settings.secret import first_line, read_password
 
+DAY = 86_400
 PASSWORD_VARIABLE = "CRMPY_IMAP_PASSWORD"
 NAMED_ROLES = (Role.JUNK, Role.UNSURE, Role.TRASH, Role.SENT, Role.GOOD, Role.IGNORE)
+_SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": DAY, "weeks": 7 * DAY}
+
+
+def parse_duration(text: str) -> float:
+    """The seconds in 90m, 12h, 3d or 2 weeks."""
+    if found := re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) ?([a-z]+)", text.strip().lower()):
+        for unit, seconds in _SECONDS_IN.items():
+            if unit.startswith(found[2]):
+                return float(found[1]) * seconds
+    raise SettingsError(f"{text!r} is not a length of time, like 90m, 12h, 3d or 2w")
+
+
+def no_junk_folder(account: str) -> SettingsError:
+    return SettingsError(f"{account}: there is no Junk folder to file spam in: name it with --junk")
 
 
 @dataclass(frozen=True)
@@ -23,6 +40,13 @@ class Options:
     interval: float = 30
     file_spam: bool = False
     file_unsure: bool = False
+    # Seconds until the place of a message is taken for its label. None never guesses.
+    learn_after: float | None = 3 * DAY
+    # Unread mail that came to the inbox within so many seconds is judged too.
+    sweep: float | None = None
+    dry_run: bool = False
+    # Whether the settings name the account, so that it is expected to be watched.
+    is_listed: bool = False
     junk: Sequence[str] = ()
     unsure: Sequence[str] = ()
     trash: Sequence[str] = ()
@@ -73,6 +97,16 @@ class Options:
         address = parse_address(self.account, self.tls)
         login = Login(address, self.password, self.oauth2, self.tls, self.ca_file)
         return Imap(Session(login, patience, on_wait), self.chosen)
+
+    def check_files(self) -> None:
+        """Raise what watching it would, short of running a command or connecting."""
+        with closing(self.open_account()) as account:
+            if not self.is_imap:
+                folders = account.folders()
+                if self.file_spam and all(it.role != Role.JUNK for it in folders):
+                    raise no_junk_folder(self.name)
+            elif self.password_file:
+                self.password()
 
     def password(self) -> str:
         """Asked for at each login, so that a command can hand out a fresh token."""

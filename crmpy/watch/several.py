@@ -6,22 +6,23 @@ from threading import Thread
 
 from crmpy.errors import CrmpyError, describe
 from crmpy.filter import Filter
+from crmpy.watch.activity import Say
 from crmpy.watch.options import Options
-from crmpy.watch.watcher import Report, open_watcher
+from crmpy.watch.watcher import open_watcher
 
 
 def watch_accounts(
-    shared: Filter, accounts: Sequence[Options], once: bool, report: Report, warn: Report
+    shared: Filter, accounts: Sequence[Options], once: bool, say: Say, warn: Say
 ) -> None:
     """Return when none is left. Each failure is told as it comes, but the last is raised."""
     if len(accounts) == 1:
-        _watch(shared, accounts[0], once, report, warn)
+        _watch(shared, accounts[0], once, say, warn)
         return
     endings: SimpleQueue[BaseException | None] = SimpleQueue()
 
     def run(options: Options) -> None:
         try:
-            _watch(shared, options, once, _about(options, report), _about(options, warn))
+            _watch(shared, options, once, prefixed(options, say), prefixed(options, warn))
         except BaseException as error:
             endings.put(error)
         else:
@@ -45,14 +46,14 @@ def watch_accounts(
         raise failure
 
 
-def _watch(shared: Filter, options: Options, once: bool, report: Report, warn: Report) -> None:
+def _watch(shared: Filter, options: Options, once: bool, say: Say, warn: Say) -> None:
     spam_filter = shared.for_user(options.user) if options.user else shared
-    with open_watcher(spam_filter, options, report, warn) as watcher:
+    with open_watcher(spam_filter, options, once, say, warn) as watcher:
         if once:
             watcher.scan()
         else:
             watcher.follow()
 
 
-def _about(options: Options, say: Report) -> Report:
-    return lambda text: say(f"{options.account}: {text}")
+def prefixed(options: Options, say: Say) -> Say:
+    return lambda text: say(f"{options.account}: {text.removeprefix(f'{options.name}: ')}")

@@ -1,6 +1,7 @@
 """Scans in the test's own process."""
 
 from crmpy.watch.options import Options
+from crmpy.watch.unfiling import unfile
 from crmpy.watch.watcher import open_watcher
 from tests.watch.mailboxes import HAMMY, SPAMMY, mail, subject_of
 
@@ -10,24 +11,36 @@ class Watch:
 
     def __init__(self, box, spam_filter):
         self.box, self.filter = box, spam_filter
-        self.lessons, self.warnings = [], []
+        self.lessons, self.said, self.warnings = [], [], []
 
     def __getattr__(self, name):
         return getattr(self.filter, name)
 
-    def submit(self, lessons):
-        outcomes = self.filter.submit(lessons)
-        self.lessons += [(subject_of(x.message), "spam" if x.spam else "ham") for x in lessons]
+    def submit(self, lessons, **options):
+        named = [
+            (subject_of(it.message), ("spam" if it.spam else "ham") + "?" * it.guess)
+            for it in lessons
+        ]
+        outcomes = self.filter.submit(lessons, **options)
+        self.lessons += named
         return outcomes
 
-    def open(self, **options):
-        return open_watcher(self, Options(**self.box.options, **options), len, self.warnings.append)
+    def open(self, once=True, **options):
+        options = Options(**self.box.options | options)
+        return open_watcher(self, options, once, self.said.append, self.warnings.append)
 
     def __call__(self, **options):
+        """A guess has a question mark after its label."""
         self.lessons = []
+        self.said.clear()
         with self.open(**options) as watcher:
             watcher.scan()
         return sorted(self.lessons)
+
+    def unfile(self, since=0, **options):
+        self.said.clear()
+        options = Options(**self.box.options | options)
+        unfile(self.directory, None, options, since, self.said.append, self.warnings.append)
 
     def educate(self):
         for number in range(12):

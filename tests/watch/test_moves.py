@@ -6,7 +6,8 @@ import time
 import pytest
 
 from crmpy.errors import DatabaseError, SettingsError
-from crmpy.watch import watcher
+from crmpy.watch.moves import PAIRING_SECONDS
+from crmpy.watch.settling import MOST_RESCUED_AT_ONCE
 from tests.watch.mailboxes import HAMMY, SPAMMY, mail
 
 
@@ -75,7 +76,7 @@ def test_halves_that_are_hours_apart_are_no_move(box, watch, monkeypatch):
     box.copy("copied", "INBOX", "Junk")
     box.flag("deleted", "INBOX", deleted=True)
     watch()
-    later = time.time() + 2 * watcher.PAIRING_SECONDS
+    later = time.time() + 2 * PAIRING_SECONDS
     monkeypatch.setattr(time, "time", lambda: later)
     watch()
     box.flag("copied", "INBOX", deleted=True)
@@ -187,7 +188,7 @@ def test_localised_folders(box, watch):
 
 
 def test_a_move_is_not_done_until_it_is_trained(box, watch, monkeypatch):
-    def fail(_):
+    def fail(*_, **__):
         raise DatabaseError("the disk is full")
 
     box.deliver(mail("a"))
@@ -244,7 +245,7 @@ def test_random_handling_teaches_each_messages_last_crossing(box, watch):
         box.deliver(mail(subject), folder)
     watch()
     for _ in range(25):
-        for subject in chance.choices(list(where), k=watcher.MOST_RESCUED_AT_ONCE):
+        for subject in chance.choices(list(where), k=MOST_RESCUED_AT_ONCE):
             if (target := chance.choice(folders)) == where[subject]:
                 box.flag(subject, target)
             else:
