@@ -50,8 +50,11 @@ class AccountError(SettingsError):
     """Trouble with a whole account, which lasts until the user takes the next step."""
 
     def __init__(self, account: str, cause: str, next_step: str) -> None:
-        super().__init__(f"{account}: {cause}: {next_step}")
+        super().__init__(account, cause, next_step)
         self.cause, self.next_step = cause, next_step
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
 
 
 class Refused(InputError):

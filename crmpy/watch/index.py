@@ -207,7 +207,9 @@ class Index:
             arrived is None and (role not in _PASSIVE_ROLES or first_seen < now - PAIRING_SECONDS)
             for _, role, *_, arrived, first_seen in copies
         )
-        arrivals = [Arrival._make((*row[:-1], not row[-1])) for row in copies if row[-2] is not None]
+        arrivals = [
+            Arrival._make((*row[:-1], not row[-1])) for row in copies if row[-2] is not None
+        ]
         left = [Departure(*row) for row in departures]
         return Changes(key[0], left, arrivals, has_older_copy, bool(judged_spam))
 

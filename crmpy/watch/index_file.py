@@ -8,6 +8,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from typing import ClassVar
 from urllib.parse import quote
 
 from crmpy.database.files import make_subfolder, replace_file, stamp, write_lock
@@ -105,6 +106,29 @@ def _prepare(sql: sqlite3.Connection, path: str) -> None:
     sql.execute("CREATE TEMP TABLE listing (key BLOB PRIMARY KEY, locator) WITHOUT ROWID")
 
 
+class _ProcessLock(write_lock):
+    """A lock that forked children do not share, so that it ends the moment `watch` is killed."""
+
+    descriptors: ClassVar[set[int]] = set()
+
+    def __enter__(self) -> bool:
+        is_held = super().__enter__()
+        self.descriptors.add(self._descriptor)
+        return is_held
+
+    def __exit__(self, *_: object) -> None:
+        self.descriptors.discard(self._descriptor)
+        super().__exit__()
+
+    @classmethod
+    def close_in_child(cls) -> None:
+        while cls.descriptors:
+            os.close(cls.descriptors.pop())
+
+
+os.register_at_fork(after_in_child=_ProcessLock.close_in_child)
+
+
 class IndexFile:
     """That of one account and user. Only one process at a time may open it as `exclusive`."""
 
@@ -123,14 +147,14 @@ class IndexFile:
             # A lock that we hold already is one on a folder that has not moved.
             same_folder = previous and stamp(folder)[0] == self._folder_inode
             needs_lock = self._exclusive and not same_folder
-            if needs_lock and not held.enter_context(write_lock(folder, wait=False)):
+            if needs_lock and not held.enter_context(_ProcessLock(folder, wait=False)):
                 raise UnavailableError(
                     f"{self._account}: another crmpy watch is already at work on it"
                 )
             for name in _SCAN_LOCK, _RUN_LOCK:
                 make_subfolder(os.path.join(folder, name))
             if needs_lock:
-                held.enter_context(write_lock(os.path.join(folder, _RUN_LOCK)))
+                held.enter_context(_ProcessLock(os.path.join(folder, _RUN_LOCK)))
             with write_lock(os.path.join(folder, _SCAN_LOCK)):
                 if not os.path.exists(self.path):
                     replace_file(self.path, b"")
