@@ -47,11 +47,11 @@ class Training:
         def commit(some: Sequence[Lesson], guard: Guard) -> Counter[str]:
             teacher = teacher_id(None if user else by)
             batch = Batch(guard.admit(some), relabel, teacher, erase_history=erases_history)
-            reports = self._reports_to_share(user, batch, guard)
+            to_share = self._change_to_share(user, batch, guard)
             outcomes = self._apply(user, batch, cores, guard)
             batch = batch.with_only(guard.survivors(batch.lessons))
             if user:
-                self._share(user, batch, reports)
+                self._share(user, batch, to_share)
             note_labels(self._root, user, told := batch.without_guesses(), by)
             erase_history(self._root, user, told)
             if guard is not UNGUARDED:
@@ -97,21 +97,22 @@ class Training:
 
     # Reports that users share
 
-    def _reports_to_share(self, user: str | None, batch: Batch, guard: Guard) -> list[Lesson]:
+    def _change_to_share(self, user: str | None, batch: Batch, guard: Guard) -> Batch | None:
         if not (user and configuration.read_table(self._root).get("share_reports")):
-            return []
-        return sharing.reports_to_share(self._root, user, batch, guard)
+            return None
+        return sharing.change_to_share(self._root, user, batch, guard)
 
-    def _share(self, user: str, batch: Batch, reports: list[Lesson]) -> None:
+    def _share(self, user: str, batch: Batch, change: Batch | None) -> None:
         """Bring the shared model into line with a batch that the user's layer has committed."""
         self._withdraw(user, batch)
-        if reports:
-            self._apply(None, sharing.as_reports(user, reports))
-            # The batch itself, or another process, may have relabelled one since it was chosen.
-            labels = labels_in(user_directory(self._root, user), (it.identity for it in reports))
-            undone = [it for it in reports if not labels.get(it.identity)]
-            if undone:
-                self._apply(None, sharing.as_reports(user, undone, None))
+        if not change:
+            return
+        self._apply(None, change)
+        # The batch itself, or another process, may have relabelled a report since it was chosen.
+        reports = change.lessons
+        labels = labels_in(user_directory(self._root, user), (it.identity for it in reports))
+        if undone := [it for it in reports if not labels.get(it.identity)]:
+            self._apply(None, sharing.as_reports(user, undone, None))
 
     def _withdraw(self, user: str, batch: Batch) -> None:
         """In a fleet, each host does this as it applies the user's entry."""

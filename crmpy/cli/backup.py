@@ -23,5 +23,7 @@ def command(db: str | None, target: str) -> None:
     """
     # Unwinding removes the unfinished copy.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
-    back_up(locate(db), target)
+    left_out = back_up(locate(db), target)
     click.echo(f"Copied {printable(locate(db))} to {printable(target)}.")
+    if left_out:
+        click.echo(f"Not copied: {printable(', '.join(left_out))}.")

@@ -3,13 +3,15 @@ from typing import Any
 
 import click
 
+from crmpy import engines
 from crmpy.batches import usable_cores
+from crmpy.cli.loop import warn
 from crmpy.cli.options import db_option, given, recipe_options, user_option
 from crmpy.cli.progress import track
 from crmpy.database.configuration import read_table
-from crmpy.database.location import locate
+from crmpy.database.location import has_ledger, locate, user_directory, user_name, users
 from crmpy.database.maintenance.rebuild import rebuild
-from crmpy.errors import printable
+from crmpy.errors import InputError, printable
 from crmpy.filter import Filter
 
 
@@ -37,7 +39,7 @@ def command(db: str | None, user: str | None, force: bool, **choices: Any) -> No
         rebuild,
         directory,
         given(choices),
-        Filter(directory, user).user,
+        None if user is None else _named_layer(directory, user),
         progress=partial(track, description="Relearning"),
         force=force,
         cores=usable_cores(),
@@ -46,8 +48,8 @@ def command(db: str | None, user: str | None, force: bool, **choices: Any) -> No
     if read_table(directory).get("fleet"):
         from crmpy import fleet  # It needs an extra.
 
-        work = partial(fleet.publish, directory, work)
-    for result in work():
+        work = partial(fleet.publish, directory, work, warn, impose=False)
+    for result in (results := work()):
         done = "Mended" if result.only_repaired else "Rebuilt"
         totals = f"{result.spam:,} spam, {result.ham:,} ham"
         click.echo(f"{done} {printable(result.directory)}: {result.recipe}, {totals}.")
@@ -59,3 +61,13 @@ def command(db: str | None, user: str | None, force: bool, **choices: Any) -> No
             click.echo("Lost: whatever CRM114 learned from mail that is not in the reaver cache.")
         if result.old_files:
             click.echo(f"The old files are kept in {printable(result.old_files)}.")
+    if results and not engines.has_layers(results[-1].recipe) and (unused := users(directory)):
+        click.echo(f"Users' own layers ({len(unused):,}) are kept, but only fused uses them.")
+
+
+def _named_layer(directory: str, given_name: str) -> str:
+    """Exactly that name's: a rebuild can lose training, so an alias does not stand for its user."""
+    name, meant = user_name(given_name), Filter(directory, given_name).user
+    if meant != name and not has_ledger(user_directory(directory, name)):
+        raise InputError(f"{name} is an alias: to rebuild its user's layer, give --user {meant}")
+    return name

@@ -60,10 +60,12 @@ def sync(directory: str, notify: Notify = _log, replace: bool = False) -> int | 
         return None if member.sync() is None else member.entries_applied
 
 
-def publish(directory: str, change: Callable[[], Result], notify: Notify = _log) -> Result:
+def publish(
+    directory: str, change: Callable[[], Result], notify: Notify = _log, impose: bool = True
+) -> Result:
     """Catch up, call `change`, and have every host take the model that results."""
     with _member(directory, notify) as member, member.turn():
-        return member.publish(change)
+        return member.publish(change, impose)
 
 
 def follow(directory: str, notify: Notify = _log) -> NoReturn:

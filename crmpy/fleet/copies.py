@@ -43,7 +43,7 @@ def save(root: str, copy: str) -> None:
 
 def restore(root: str, copy: str) -> None:
     for gone in set(users(root)) - set(users(copy)):
-        remove_layer(root, gone)
+        remove_layer(root, gone, keep_rules=True)  # Rules are each host's own.
     for name in users(copy):
         restore_ledger(root, name, ledger_path(copy, name))
     republish_reports(root)

@@ -26,7 +26,7 @@ from crmpy.fleet.entries import (
     in_entries,
     new_token,
 )
-from crmpy.fleet.options import Options
+from crmpy.fleet.options import FleetOptions
 from crmpy.fleet.outbox import Outbox
 from crmpy.fleet.replica import Replica, position_of
 from crmpy.fleet.stream import FleetHead, Stream
@@ -43,7 +43,7 @@ Result = TypeVar("Result")
 class Member:
     """Call its methods inside `turn()`."""
 
-    def __init__(self, root: str, options: Options, notify: Callable[[str], None]) -> None:
+    def __init__(self, root: str, options: FleetOptions, notify: Callable[[str], None]) -> None:
         self.options = options
         self.stream = Stream(options)
         self.entries_applied = 0
@@ -101,8 +101,11 @@ class Member:
             outcomes += self._send(user, batch.with_only(group))
         return outcomes if batch.lessons else self._send(user, batch)
 
-    def publish(self, change: Callable[[], Result]) -> Result:
-        """Make this host's model and terms the fleet's, once `change` has been at them."""
+    def publish(self, change: Callable[[], Result], impose: bool) -> Result:
+        """Make this host's model and terms the fleet's, once `change` has been at them.
+
+        A host that has not joined the fleet replaces its model only with `impose`.
+        """
         head = self.stream.head()
         try:
             mine = position_of(self._root)
@@ -117,6 +120,11 @@ class Member:
             self._replica.close()
             result = change()
             published = self._upload_edition(head)
+        elif head and not impose:
+            self._notify("this host has not joined the fleet, so only its own database changes")
+            return change()
+        elif head and not self._replica.own_head():
+            raise DatabaseError(f"{self._root}: there is no training here to give the fleet")
         else:
             result = change()
             published = self._found(head)

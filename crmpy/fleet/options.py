@@ -3,12 +3,14 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from crmpy.errors import SettingsError, missing_extra
+from crmpy.settings.keys import FILE_NAME
 from crmpy.settings.secret import read_password
-from crmpy.settings.toml import check_table
+from crmpy.settings.toml import check_table, refusal
 
 try:
     from valkey import Valkey
@@ -20,7 +22,6 @@ except ImportError:
 CONNECT_SECONDS = 3  # Long enough for one lost packet to be sent again.
 REPLY_SECONDS = 30  # Long enough for a page of entries on a 10 Mbit/s link.
 
-_WHERE = "crmpy.toml [fleet]"
 _TLS_FILES = {"ca_file": "ssl_ca_certs", "cert_file": "ssl_certfile", "key_file": "ssl_keyfile"}
 _FILES = ("password_file", "sentinel_password_file", *_TLS_FILES)
 _KINDS: dict[str, type] = {
@@ -36,7 +37,7 @@ _FORMS = (
 
 
 @dataclass(frozen=True)
-class Options:
+class FleetOptions:
     # The URL without any password, for messages.
     server: str
     name: str
@@ -60,8 +61,10 @@ class Options:
         return Valkey(address[0], address[1], **self.link, **self.login)
 
 
-def read_options(directory: str, table: Mapping[str, Any]) -> Options:
-    check_table(table, _KINDS, _WHERE)
+def read_options(directory: str, table: Mapping[str, Any]) -> FleetOptions:
+    settings_file = os.path.join(directory, FILE_NAME)
+    check_table(table, _KINDS, settings_file, "fleet")
+    refuse = partial(refusal, settings_file, "fleet")
     if "url" not in table:
         raise SettingsError(f"{directory}: crmpy.toml has no url in a [fleet] table")
     files = {
@@ -70,8 +73,10 @@ def read_options(directory: str, table: Mapping[str, Any]) -> Options:
         if key in table
     }
     megabytes, hours = table.get("stream_megabytes", 64), table.get("forget_hours", 24)
-    if not (0 < megabytes <= 1 << 20 and hours >= 0):
-        raise SettingsError(f"{_WHERE}: stream_megabytes must be above 0, forget_hours 0 or more")
+    if not 0 < megabytes <= 1 << 20:
+        raise refuse("stream_megabytes", "stream_megabytes must be above 0, and at most 1048576")
+    if hours < 0:
+        raise refuse("forget_hours", "forget_hours must be 0 or more")
     try:
         url = urlsplit(table["url"].strip())
         scheme = url.scheme.removesuffix("+sentinel")
@@ -91,13 +96,18 @@ def read_options(directory: str, table: Mapping[str, Any]) -> Options:
             "password": unquote(url.password or "") or None,
         }
     except (ValueError, LookupError):
-        raise SettingsError(f"{_WHERE}: write url as {_FORMS}") from None
+        raise refuse("url", f"write url as {_FORMS}") from None
     passwords = {key: read_password(files[key]) for key in files.keys() - _TLS_FILES}
     login["password"] = passwords.get("password_file", login["password"])
-    link = _link(tls, {key: files[key] for key in files.keys() & _TLS_FILES})
+    tls_files = {key: files[key] for key in _TLS_FILES if key in files}
+    for key, file in tls_files.items():
+        if not tls:
+            raise refuse(key, f"{key} is set, but url asks for no TLS: use valkeys://")
+        os.stat(file)  # ssl would not say which file is missing.
+    link = _link(tls, tls_files)
     if scheme == "unix":
         link["unix_socket_path"] = unquote(url.path)
-    return Options(
+    return FleetOptions(
         server=f"{url.scheme}://{hosts}{url.path}",
         name=table.get("name", "crmpy"),
         stream_bytes=int(megabytes * (1 << 20)),
@@ -132,10 +142,6 @@ def _address(text: str, usual_port: int) -> tuple[str, int]:
 
 def _link(tls: bool, tls_files: dict[str, str]) -> dict[str, Any]:
     link = {"socket_connect_timeout": CONNECT_SECONDS, "socket_timeout": REPLY_SECONDS}
-    for key, path in tls_files.items():
-        if not tls:
-            raise SettingsError(f"{_WHERE}: {key} is set, but url asks for no TLS: use valkeys://")
-        os.stat(path)  # ssl would not say which file is missing.
     # Unless told to, the client takes any trusted certificate, whoever it was issued to.
     secure = {"ssl": True, "ssl_check_hostname": True} if tls else {}
     return link | secure | {_TLS_FILES[key]: path for key, path in tls_files.items()}

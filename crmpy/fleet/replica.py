@@ -19,6 +19,7 @@ from crmpy.fleet.entries import Position
 from crmpy.history.recording import days_kept
 from crmpy.history.training import erase_history, note_labels
 from crmpy.settings import Settings
+from crmpy.user_links import UserLinks
 
 
 def position_of(directory: str) -> Position | None:
@@ -73,6 +74,7 @@ class Replica:
         """Apply a user's entry unless their layer has it already."""
         if batch.removes_user:
             self.close()
+            UserLinks(self.root).revoke(user)
             return Counter([REMOVED] * remove_layer(self.root, user))
         theirs = position_of(user_directory(self.root, user))
         if theirs and theirs.entry == position.entry:

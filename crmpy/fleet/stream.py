@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 from crmpy.database.batch import Batch
 from crmpy.errors import SettingsError, UnavailableError
 from crmpy.fleet.entries import FORMAT, EntryId, Position, broken_stream, encode, new_token
-from crmpy.fleet.options import Options
+from crmpy.fleet.options import FleetOptions
 
 # isort: split
 from valkey.exceptions import AuthenticationError, ValkeyError
@@ -92,7 +92,7 @@ class FleetHead(NamedTuple):
 
 
 class Stream:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: FleetOptions) -> None:
         self._options = options
         self._keys = {key: f"{{{options.name}}}:{key}" for key in _KEYS}
         self._client: Any = None

@@ -256,3 +256,26 @@ def test_a_message_that_an_older_release_counted_twice_is_forgotten_whole(site, 
     site.submit([Lesson(SECRET, True), Lesson(lesson.message, True, lesson.former_identity)])
     assert site.submit([lesson]) == {"forgotten": 1}
     assert (site.totals()[0], holding(tmp_path, b"quokka")) == (25, [])
+
+
+def test_a_backup_has_users_rules_and_says_what_it_left_out(tmp_path):
+    Filter.open(db := trained(tmp_path / "db"), "ann").add_rule("deny", "bad.example")
+    (db / "history").mkdir()
+    (db / "http-token").write_text("secret")
+    said = crmpy("backup", "--db", db, tmp_path / "copy").stdout
+    assert said.endswith(b"Not copied: history, http-token.\n")
+    assert Filter.open(tmp_path / "copy", "ann").rules()["deny"] == ["bad.example"]
+    for wrong, why in (tmp_path / "no/copy", b"no such folder"), (db / "users/copy", b"a user"):
+        assert why in crmpy("backup", "--db", db, wrong, code=65).stderr
+
+
+def test_a_rebuild_of_one_name_touches_no_other_layer(tmp_path):
+    with Filter.open(db := trained(tmp_path / "db")) as site:
+        for user in "ann", "sales":
+            site.for_user(user).train(letter(70, True), spam=True)
+    configure(db, 'aliases = {ann = ["sales", "info"]}')
+    before = (db / "users/ann/ledger.sqlite").read_bytes()
+    assert b"users/sales:" in crmpy("rebuild", "--db", db, "--user", "sales").stdout
+    assert b"--user ann" in crmpy("rebuild", "--db", db, "--user", "info", code=65).stderr
+    crmpy("rebuild", "--db", db, "--user", "", code=65)
+    assert (db / "users/ann/ledger.sqlite").read_bytes() == before

@@ -19,8 +19,9 @@ from crmpy.fleet import copies, entries, outbox
 from crmpy.fleet.replica import Replica
 from crmpy.history import record
 from tests.campaigns import variant
+from tests.faults import RAISE, faulty
 from tests.fleet.hosts import Host, server_contents, settle
-from tests.letters import lessons
+from tests.letters import lessons, letter
 from tests.support import crmpy
 from tests.watch.mailboxes import mail
 
@@ -366,3 +367,50 @@ def test_an_entry_carries_its_lessons_unchanged(user, pairs):
 def test_an_entry_cannot_name_a_path():
     with pytest.raises(DatabaseError, match="damaged"):
         entries.decode(entries.encode("../elsewhere", Batch()))
+
+
+def test_guesses_and_shared_reports_reach_every_host(tmp_path, redis):
+    top = "buckets = 30011\nshare_reports = true"
+    one, two = (Host(tmp_path / name, redis.url, top) for name in ("one", "two"))
+    with Filter.open(one.db) as first, Filter.open(two.db) as second:
+        first.submit(lessons(20))
+        first.submit([Lesson(letter(70, True), True, guess=True)])
+        first.for_user("ann").train(variant(0), spam=True)
+        second.for_user("bob").train(variant(0, campaign=1), spam=True)
+        settle(one, two)
+        assert second.totals()[0] == 23
+        second.submit([Lesson(letter(70, True), None, guess=True)])
+        second.for_user("ann").forget(variant(0))
+        first.remove_user("bob")
+        settle(one, two)
+        assert first.totals()[0] == second.totals()[0] == 20
+
+
+def test_a_message_that_crashes_the_classifier_is_never_sent(tmp_path, redis, faulty_classifier):
+    host, skipped = Host(tmp_path / "host", redis.url), {}
+    mail = [Lesson(faulty(letter(70, True), RAISE), True, source="bad.eml"), *lessons(2)]
+    assert Filter.open(host.db).submit(mail, on_skip=skipped.__setitem__) == {"learned": 4}
+    assert list(skipped) == ["bad.eml"]
+    assert RAISE not in server_contents(redis)
+
+
+def test_a_users_own_rules_outlast_a_checkpoint(tmp_path, redis):
+    one, two = Host(tmp_path / "one", redis.url), Host(tmp_path / "two")
+    one.teach([(letter(1, True), True)])
+    two.teach([(letter(2, True), True)], "ann")
+    Filter.open(two.db, "ann").add_rule("deny", "bad.example")
+    two.join(redis.url)
+    settle(two, one)
+    assert Filter.open(two.db, "ann").rules()["deny"] == ["bad.example"]
+
+
+def test_only_publish_imposes_a_model_and_never_an_empty_one(tmp_path, redis):
+    one, two = Host(tmp_path / "one", redis.url), Host(tmp_path / "two")
+    one.teach([(letter(1, True), True)])
+    two.teach([(letter(2, True), True)])
+    two.join(redis.url)
+    before = redis.ask("HGETALL", "{crmpy}:fleet")
+    assert b"has not joined" in crmpy("rebuild", "--db", two.db).stderr
+    empty = Host(tmp_path / "empty", redis.url)
+    assert b"no training" in crmpy("sync", "--publish", "--db", empty.db, code=74).stderr
+    assert redis.ask("HGETALL", "{crmpy}:fleet") == before

@@ -153,7 +153,7 @@ def test_sentinels_with_an_acl_user(start_redis, tmp_path):
     ("table", "complaint"),
     [
         ({}, "no url"),
-        ({"uri": "valkey://127.0.0.1"}, "did you mean 'url'"),
+        ({"urll": "valkey://127.0.0.1"}, "did you mean 'url'"),
         ({"url": 6379}, "url must be text"),
         ({"url": "127.0.0.1:6379"}, "write url as"),
         ({"url": "valkey://"}, "write url as"),

@@ -13,15 +13,23 @@ from crmpy.errors import InputError
 
 # Secrets, where the running server holds mail, and what an unfinished setup has downloaded.
 _LEFT_OUT = ("http-token", "http-signed-out", "quarantine.json", "setup-downloads.sqlite")
+_OF_A_RUNNING_SERVER = ("socket", "servers")
 
 
-def back_up(root: str, target: str) -> None:
-    """Make `target` a database as `root` is now. It appears whole or not at all."""
+def back_up(root: str, target: str) -> list[str]:
+    """Make `target` a database as `root` is now. It appears whole or not at all.
+
+    Gives the names of what `root` holds and the copy does not.
+    """
     target = os.path.abspath(target)
     if os.path.lexists(target):
         raise InputError(f"{target} exists already")
     Reader(root).consult(None, lambda snapshot: None)
     folder, name = os.path.split(target)
+    if not os.path.isdir(folder):
+        raise InputError(f"{folder}: no such folder to put the copy in")
+    if os.path.realpath(folder) == os.path.realpath(os.path.join(root, USERS)):
+        raise InputError(f"{target} would be taken for a user: put the copy somewhere else")
     partial = os.path.join(folder, f".{name}.partial")
     _clear_leftovers(partial, target)
     os.mkdir(partial, 0o700)
@@ -39,6 +47,11 @@ def back_up(root: str, target: str) -> None:
             shutil.rmtree(partial, ignore_errors=True)
             raise
     sync(folder)
+    missing = set(os.listdir(root)) - set(os.listdir(target)) - {*_OF_A_RUNNING_SERVER}
+    paths = (os.path.join(root, it) for it in sorted(missing) if not it.startswith("."))
+    return [
+        os.path.basename(it) for it in paths if os.path.realpath(it) != os.path.realpath(target)
+    ]
 
 
 def _clear_leftovers(partial: str, target: str) -> None:

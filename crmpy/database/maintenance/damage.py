@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from crmpy import engines
 from crmpy.database.files import map_file
+from crmpy.database.ledger import recovery
 from crmpy.database.ledger.file_policy import DAMAGED, OUTSIDE
 from crmpy.database.ledger.ledger import Ledger
-from crmpy.database.write import recovery
 from crmpy.settings import Recipe
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from typing import Any
 from crmpy import engines
 from crmpy.database import configuration
 from crmpy.database.files import write_lock
+from crmpy.database.ledger import recovery
 from crmpy.database.ledger.file_policy import policy_for
 from crmpy.database.ledger.ledger import DamagedLedger, Ledger, ledger_head, ledger_in
 from crmpy.database.location import has_ledger, no_database, user_directory, users
@@ -19,7 +20,7 @@ from crmpy.database.model import SharedModel, in_todays_format, map_found
 from crmpy.database.read.committed import CommittedFiles
 from crmpy.database.site import reporting
 from crmpy.database.state import read_state
-from crmpy.database.write import creation, recovery
+from crmpy.database.write import creation
 from crmpy.database.write.guard import Guard, guarded
 from crmpy.database.write.layers import each_locked
 from crmpy.database.write.old_files import OldFiles

@@ -108,7 +108,7 @@ class CommittedFiles:
 
     def _recover(self) -> None:
         from crmpy.database.ledger.ledger import Ledger
-        from crmpy.database.write.recovery import recover
+        from crmpy.database.ledger.recovery import recover
 
         try:
             with Ledger(self.directory) as ledger:
@@ -125,7 +125,7 @@ class CommittedFiles:
 
     def _take_from_ledger(self) -> None:
         from crmpy.database.ledger.ledger import Ledger
-        from crmpy.database.write.recovery import committed_images, survey
+        from crmpy.database.ledger.recovery import committed_images, survey
 
         state = self._read_state()
         try:

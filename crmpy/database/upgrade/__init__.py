@@ -10,12 +10,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from crmpy import engines
+from crmpy.database.ledger import recovery
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.model import SharedModel, map_images, naming_files_in
 from crmpy.database.site import reporting
 from crmpy.database.state import FORMAT, Head
 from crmpy.database.upgrade.older_copies import reidentify_kept_mail
-from crmpy.database.write import recovery
 from crmpy.settings import Settings
 
 TYPE_CHECKING = False

@@ -5,11 +5,11 @@ import os
 from crmpy import engines
 from crmpy.database import configuration
 from crmpy.database.files import make_subfolder, replace_file, sync, write_lock
+from crmpy.database.ledger import recovery
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.location import has_ledger
 from crmpy.database.model import in_todays_format, map_found, open_model
 from crmpy.database.state import Head
-from crmpy.database.write import recovery
 from crmpy.errors import DatabaseError, SettingsError
 from crmpy.settings import Recipe, Settings
 

@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
-from crmpy.database.files import sync, write_lock
+from crmpy.database import user_rules
+from crmpy.database.files import make_subfolder, sync, write_lock
 from crmpy.database.location import USERS, user_directory
 from crmpy.database.site.reporting import publish_reports
 from crmpy.database.state import STATE
@@ -22,8 +23,8 @@ def each_locked(root: str, names: Iterable[str]) -> Iterator[tuple[str, str]]:
             yield name, directory
 
 
-def remove_layer(root: str, user: str) -> bool:
-    """Erase a user's training, and withdraw their reports. False if they had no layer."""
+def remove_layer(root: str, user: str, keep_rules: bool = False) -> bool:
+    """Erase a user's folder, and withdraw their reports. False if they had none."""
     folder = os.path.join(root, USERS)
     # No user's name starts with a dot.
     doomed = os.path.join(folder, ".removed")
@@ -36,6 +37,10 @@ def remove_layer(root: str, user: str) -> bool:
             # All at once: model files left without their ledger would be adopted.
             os.rename(directory, doomed)
             sync(folder)
+            if keep_rules and os.path.exists(rules := os.path.join(doomed, user_rules.FILE_NAME)):
+                make_subfolder(directory)
+                os.rename(rules, os.path.join(directory, user_rules.FILE_NAME))
+                sync(directory)
             if os.path.exists(state := os.path.join(doomed, STATE)):
                 os.truncate(state, 0)  # Readers who have it open see that at once.
     if os.path.isdir(doomed):  # Also after a removal that was cut short.

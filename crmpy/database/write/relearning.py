@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from crmpy import engines
 from crmpy.database.batch import Batch, in_batches
 from crmpy.database.files import remove
+from crmpy.database.ledger import recovery
 from crmpy.database.ledger.file_policy import policy_for
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.lesson import Lesson
@@ -19,7 +20,6 @@ from crmpy.database.model import SharedModel, open_model
 from crmpy.database.site import reporting
 from crmpy.database.upgrade import upgrade_ledger
 from crmpy.database.upgrade.older_copies import bare_message
-from crmpy.database.write import recovery
 from crmpy.database.write.guard import UNGUARDED, Guard
 from crmpy.database.write.old_files import OldFiles
 from crmpy.database.write.preparing import Preparer

@@ -1,4 +1,8 @@
-"""`share_reports`: which of a user's lessons also teach the shared model, and withdrawing them."""
+"""`share_reports`: which of a user's lessons also teach the shared model, and withdrawing them.
+
+A few good messages learned as spam cost everyone dearly. So a user who keeps reporting mail that
+looks good, or who reports far more than the others do, loses their whole share while that lasts.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,7 @@ from crmpy.database.lesson import Lesson
 from crmpy.database.location import has_ledger, user_directory, user_folders
 from crmpy.database.read.reader import Reader
 from crmpy.database.read.snapshot import Snapshot
+from crmpy.database.site.report_file import SiteReports
 from crmpy.database.user_rules import NO_RULES, RuleLists, read_user_rules
 from crmpy.database.write.guard import Guard
 from crmpy.database.write.plan import NO_CHANGE, plan
@@ -20,38 +25,72 @@ from crmpy.mail.mime.header import field_value, header_end
 from crmpy.mail.splice import STATUS_HEADER
 from crmpy.verdict import GOOD, SPAM, unscored
 
+# A user is doubted if this many of their latest reports look like good mail.
+LATEST_REPORTS, DOUBTED_FROM = 20, 3
+# Or if they have more reports than this, and so many times the mean of the other users who report.
+FLOOD, FLOOD_FACTOR = 30, 8
+# A report that looks like good mail is shared only while its user has fewer shared than this.
+BENEFIT_OF_THE_DOUBT = 1
 
-def reports_to_share(root: str, user: str, batch: Batch, guard: Guard) -> list[Lesson]:
-    """Ask before the user's layer learns the batch, which changes what it knows of the senders."""
+
+def change_to_share(root: str, user: str, batch: Batch, guard: Guard) -> Batch | None:
+    """The shared model's batch that follows from the reports in a user's.
+
+    Ask before the user's layer learns it, which changes what the layer knows of the senders.
+    """
     told = [it for it in batch.lessons if it.spam and not it.guess][-MOST_PER_USER:]
     for lesson in told:
         guard.start(lesson)
         lesson.digest()
     guard.stop()
     with ledger_in(user_directory(root, user)) as ledger:
-        news = [
+        new = [
             it for it, outcome in plan(ledger, batch.with_only(told)) if outcome not in NO_CHANGE
         ]
-    if not (news and has_ledger(root)):
-        return news
+        earlier = ledger.reports.latest_spam(LATEST_REPORTS) if ledger and new else []
+    if not new or not has_ledger(root):
+        return as_reports(user, new) if new else None
     reader = Reader(root)
-    reports = reader.consult(None, lambda shared: _missed(shared, news, guard), try_to_upgrade)
-    for name in user_folders(root):
+    labels, earlier_labels = reader.consult(
+        None, partial(_judge, new, earlier, guard), try_to_upgrade
+    )
+    with ledger_in(root) as ledger:
+        shared = ledger.shared_reports.count(user) if ledger else 0
+    looked_good = [*earlier_labels, *labels][-LATEST_REPORTS:].count(GOOD)
+    if looked_good >= DOUBTED_FROM or _floods(root, user, len(new)):
+        return Batch(removes_user=True, reporter=user) if shared else None
+    reports: list[Lesson] = []
+    for lesson, label in zip(new, labels, strict=True):
+        too_doubtful = label == GOOD and shared + len(reports) >= BENEFIT_OF_THE_DOUBT
+        if not (label == SPAM or too_doubtful or _was_called_spam(lesson.message)):
+            reports.append(lesson)
+    for name in None, *user_folders(root):
         if reports:
-            known = partial(_from_strangers, reports, read_user_rules(root, name))
-            reports = reader.consult(name, known)
-    return reports
+            rules = read_user_rules(root, name) if name else NO_RULES
+            reports = reader.consult(name, partial(_from_strangers, reports, rules))
+    return as_reports(user, reports) if reports else None
 
 
-def _missed(shared: Snapshot, lessons: Sequence[Lesson], guard: Guard) -> list[Lesson]:
-    missed = []
-    for lesson in lessons:
+def _judge(
+    new: Sequence[Lesson], earlier: Sequence[bytes], guard: Guard, shared: Snapshot
+) -> tuple[list[str], list[str]]:
+    labels = []
+    for lesson in new:
         guard.start(lesson)
-        filed = field_value(lesson.message, STATUS_HEADER).lstrip().upper().startswith(b"SPAM")
-        if not filed and shared.policy.classify(lesson.message).label not in (GOOD, SPAM):
-            missed.append(lesson)
+        labels.append(shared.policy.classify(lesson.message).label)
     guard.stop()
-    return _from_strangers(missed, NO_RULES, shared)
+    return labels, [shared.policy.classify(message).label for message in earlier]
+
+
+def _floods(root: str, user: str, new: int) -> bool:
+    counts = {name: count for name, (count, _) in SiteReports(root).sections().items()}
+    theirs = counts.pop(user, 0) + new
+    return bool(counts) and theirs > max(FLOOD, FLOOD_FACTOR * sum(counts.values()) / len(counts))
+
+
+def _was_called_spam(message: bytes) -> bool:
+    """At its delivery. Training it then only repeats the filter's own verdict."""
+    return field_value(message, STATUS_HEADER).lstrip().upper().startswith(b"SPAM")
 
 
 def _from_strangers(lessons: Sequence[Lesson], rules: RuleLists, layer: Snapshot) -> list[Lesson]:
@@ -64,15 +103,13 @@ def _from_strangers(lessons: Sequence[Lesson], rules: RuleLists, layer: Snapshot
 
 def as_reports(user: str, lessons: Sequence[Lesson], spam: bool | None = True) -> Batch:
     """The shared model's batch that teaches it these or, with None, withdraws them."""
-    return Batch([_guess(lesson, spam) for lesson in lessons], reporter=user)
+    guesses = [Lesson(it.message, spam, it.identity, guess=True) for it in lessons]
+    return Batch(guesses, reporter=user)
 
 
 def withdrawals(user: str, batch: Batch) -> Batch:
     """The shared model's batch that takes back the reports which a user's batch undoes."""
     undone = [it for it in batch.lessons if not (it.spam or it.guess) and batch.relabel]
-    lessons = [_guess(lesson, None) for lesson in undone]
-    return Batch(lessons, removes_user=batch.removes_user, reporter=user)
-
-
-def _guess(lesson: Lesson, spam: bool | None) -> Lesson:
-    return Lesson(lesson.message, spam, lesson.identity, guess=True, source=lesson.source)
+    change = as_reports(user, undone, None)
+    change.removes_user = batch.removes_user
+    return change

@@ -20,7 +20,7 @@ from contextlib import ExitStack, closing, contextmanager
 from crmpy.database.batch import REMEMBERED, Batch
 from crmpy.database.configuration import fresh_cache, load_settings
 from crmpy.database.files import map_file, replace_file, write_lock
-from crmpy.database.ledger import journal
+from crmpy.database.ledger import journal, recovery
 from crmpy.database.ledger.file_policy import policy_for
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.location import LEDGER, has_ledger, user_directory
@@ -29,7 +29,7 @@ from crmpy.database.read.committed import CommittedFiles
 from crmpy.database.site import reporting
 from crmpy.database.state import PUBLISHING, UNSYNCED, StateFile, read_state, write_state
 from crmpy.database.upgrade import has_old_model, is_outdated, keeps_all_mail, upgrade
-from crmpy.database.write import creation, recovery
+from crmpy.database.write import creation
 from crmpy.database.write.guard import UNGUARDED, Guard
 from crmpy.database.write.plan import NO_CHANGE
 from crmpy.database.write.teaching import teach
