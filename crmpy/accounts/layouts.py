@@ -2,15 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from crmpy.accounts import folder_names
+from crmpy.accounts.folder_names import plain
 from crmpy.accounts.maildir import find_maildirs
 from crmpy.accounts.roles import ListedFolder, Role, assign_roles
 from crmpy.mail.stores.index_files import is_index_file
 
-MAILDIR = "a Maildir"
+MAILDIR, MAILBOXES = "a Maildir", "a folder of mailboxes"
 _NOT_GOOD = (Role.JUNK, Role.TRASH, Role.UNSURE, Role.SENT)
 _UUID_TAIL = re.compile(r"(-[0-9A-F]{4}){3}-[0-9A-F]{12}$")
 _SUFFIXES = re.compile(r"(\.(mbox|mbx|sbd|imapmbox|gz|bz2|xz|zst))+$", re.I)
@@ -18,6 +20,14 @@ _APPLE_BUNDLES = (".mbox", ".imapmbox")
 _MESSAGE_FILE = re.compile(r"\d+|.*\.(eml|emlx)", re.I)
 # Thunderbird's folders of articles. A second account of a kind has a number.
 _NOT_MAIL = re.compile(r"(Feeds|smart mailboxes)(-\d+)?|News")
+_GOOD_WORDS = {
+    *folder_names.NOT_JUNK,
+    *folder_names.INBOX,
+    *("archive", "archives", "archived", "archiv", "archivo", "archivio", "arquivo", "archief"),
+    *("saved", "kept", "legit", "legitimate"),
+}
+_VIEW_NAMES = {"starred", "flagged", "important", "virtual", *folder_names.ALL}
+_VIEW_ATTRIBUTES = {rb"\all", rb"\flagged", rb"\important"}
 
 
 class Layout(NamedTuple):
@@ -45,7 +55,19 @@ def find_folders(root: str) -> Layout:
             inside = {at: it._replace(path=own.path + it.path) for at, it in folders.items()}
             return Layout("one folder of a Maildir", inside | {root: own})
         return Layout(MAILDIR, folders)
-    return Layout("a folder of mailboxes", folders | dict(_plain_folders(top)))
+    return Layout(MAILBOXES, folders | dict(_plain_folders(top)))
+
+
+def says_good(name: str) -> bool:
+    """Whether a folder's name says that it holds good mail, as ham-2024 and Archive/Work do."""
+    parts = [*name.split("/"), *re.findall(r"[^\W\d_]+", name)]
+    return not _GOOD_WORDS.isdisjoint(map(plain, parts))
+
+
+def is_view(name: str, attributes: Collection[bytes] = ()) -> bool:
+    """Whether a folder only shows mail that lies in other folders."""
+    is_named_so = not _VIEW_NAMES.isdisjoint(map(plain, re.split("[./]", name)))
+    return is_named_so or not _VIEW_ATTRIBUTES.isdisjoint(attributes)
 
 
 def _without_suffixes(name: str) -> str:

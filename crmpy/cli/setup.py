@@ -1,17 +1,20 @@
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from crmpy.cli.accounts import account_options, accounts_from, has_terminal, typed_options
+from crmpy.cli.loop import say, warn
 from crmpy.cli.options import db_option, json_option, user_option
 from crmpy.cli.progress import track
 from crmpy.cli.reading import Skips
 from crmpy.database.location import has_ledger
 from crmpy.errors import SettingsError, printable
 from crmpy.filter import Filter
-from crmpy.watch.configuration import read_options
+from crmpy.watch.configuration import read_options, remember_accounts
+from crmpy.watch.options import Options
 
 
 @click.command("setup")
@@ -30,9 +33,10 @@ def command(
 ) -> None:
     """Learn from the mail that you have, and say how well the filter will do.
 
-    ACCOUNT is imaps://USER@HOST, a Maildir, a Google Takeout mbox, a Thunderbird profile or an
-    Apple Mail folder. It learns from Junk and from mail that you kept, and lists what seems
-    misfiled. It changes nothing in the mailbox, and can be interrupted and run again.
+    ACCOUNT is imaps://USER@HOST, a Maildir, a Thunderbird profile, an Apple Mail folder, or an
+    export from Gmail or Proton. It learns from Junk and from mail that you kept, and lists what
+    seems misfiled. It changes nothing in the mailbox, unless you accept the sweep that it offers
+    at the end. If it is interrupted, run it again: it goes on where it stopped.
 
     \b
     Examples:
@@ -50,32 +54,51 @@ def command(
         chosen = accounts_from(spam_filter, accounts, typed)
         if any(options.user != spam_filter.user for options in chosen):
             raise SettingsError("this account was set up for one user: name them with --user")
-        outcome = set_up(spam_filter, chosen, skips, track)
-        pairs = zip(chosen, outcome.sources, strict=True)
-        if watched := [options.account for options, source in pairs if source.can_be_watched]:
-            next_steps.remember_accounts(spam_filter.directory, watched, typed)
+        result = set_up(spam_filter, chosen, skips, track, warn)
+        pairs = zip(chosen, result.sources, strict=True)
+        if watched := [options for options, source in pairs if source.can_be_watched]:
+            remember_accounts(spam_filter.directory, [it.account for it in watched], typed)
         spam, ham, too_young = _totals(spam_filter)
-        file_spam = next_steps.should_file(outcome)
+        file_spam = next_steps.should_file(result)
         next_command = next_steps.watch_command(spam_filter, file_spam, bool(watched))
+        unread = next_steps.unread_in_inboxes(result) if file_spam and not too_young else 0
+        sweep = next_steps.sweep_command(spam_filter) if unread else None
         if not as_json:
             ending = report.ending(too_young, next_command, file_spam, bool(watched))
-            for line in *report.as_lines(outcome), *ending:
+            for line in *report.as_lines(result), *ending:
                 click.echo(printable(line))
         unit = None
         try:
             if service or (service is None and watched and not as_json):
-                arguments = next_steps.watch_arguments(spam_filter, file_spam, name_database=True)
+                arguments = next_steps.service_arguments(spam_filter, file_spam)
                 unit = _write_service(spam_filter, arguments, bool(service), as_json)
         finally:
             if as_json:
-                data = {"database": spam_filter.directory, **report.as_data(outcome)}
+                data = {"database": spam_filter.directory, **report.as_data(result)}
                 data |= {"totals": {"spam": spam, "ham": ham}, "skipped": skips.count}
-                click.echo(json.dumps(data | {"next": next_command, "service": unit}, indent=2))
+                data |= {"next": next_command, "sweep": sweep, "service": unit}
+                click.echo(json.dumps(data, indent=2))
+        if sweep and not as_json:
+            _offer_sweep(spam_filter, watched, unread, sweep)
     skips.finish(1, accounts)
 
 
 def _totals(spam_filter: Filter) -> tuple[int, int, str]:
     return spam_filter.totals() if has_ledger(spam_filter.directory) else (0, 0, "no training")
+
+
+def _offer_sweep(spam_filter: Filter, accounts: Sequence[Options], unread: int, line: str) -> None:
+    from crmpy.onboarding.next_steps import SWEEP_DAYS
+    from crmpy.watch.several import watch_accounts
+
+    click.echo(
+        f"\nYour inbox has {unread:,} unread message{'s' * (unread > 1)}. A sweep moves the spam "
+        f"of the last {SWEEP_DAYS} days to Junk,\nand `crmpy unfile` moves it back. "
+        f"With --dry-run it only lists it.\n  {printable(line)}"
+    )
+    if has_terminal() and click.confirm("Sweep now?", err=True):
+        sweeping = [replace(it, sweep=SWEEP_DAYS * 86_400, file_spam=True) for it in accounts]
+        watch_accounts(spam_filter, sweeping, True, say, warn)
 
 
 def _write_service(

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crmpy.onboarding.spool import Catalogue, Flags, Indexes, Spool
-from crmpy.onboarding.trial import Trial, has_verdict, newest_first
+from crmpy.onboarding.spool import Flags, Indexes
+from crmpy.onboarding.teaching import SpoolTeacher
+from crmpy.onboarding.trial import Trial, has_verdict
 from crmpy.settings import Settings
 from crmpy.verdict import SPAM, UNSURE
 
@@ -21,7 +22,7 @@ _MOST_HELD_OUT, _MOST_LEARNED = 1500, 5000
 _PERIODS = 5
 # Mail comes in threads and campaigns, so a message is worth at most this much of an independent
 # trial. `scripts/bench setup_accuracy` checks that the ranges hold nine times in ten.
-_WORTH = 1 / 3
+_TRIALS_PER_MESSAGE = 1 / 3
 _STANDARD_ERRORS = 2.0
 
 
@@ -44,15 +45,15 @@ class Replay:
     """After `run`, `estimate` is there unless there was too little mail."""
 
     def __init__(
-        self, settings: Settings, spool: Spool, mail: Catalogue, usable: Flags, suspects: Flags
+        self, settings: Settings, teacher: SpoolTeacher, usable: Flags, suspects: Flags
     ) -> None:
-        self._settings, self._spool, self._mail = settings, spool, mail
+        self._settings, self._teacher = settings, teacher
         self._usable, self._suspects = usable, suspects
         self.estimate: Estimate | None = None
 
     def run(self) -> Iterator[None]:
         """It yields for each message handled, for a progress bar."""
-        mail, trusted = self._mail, ~self._suspects
+        mail, trusted = self._teacher.mail, ~self._suspects
         classes = [np.flatnonzero(self._usable & members) for members in (mail.spam, ~mail.spam)]
         if min(trusted[indexes].sum() for indexes in classes) < FEWEST:
             return
@@ -64,11 +65,11 @@ class Replay:
             periods.append(np.array_split(indexes[-held_out:], _PERIODS))
         spam, ham = periods
         scores = np.zeros(len(trusted))
-        trial = Trial(self._settings, self._spool, mail)
+        trial = Trial(self._settings, self._teacher)
         for number, both in enumerate(map(np.concatenate, zip(spam, ham, strict=True))):
             # The user's answer to a message must not vouch for that message.
             trial.add_contacts(until=mail.dates[ham[number][0]])
-            yield from trial.learn(newest_first(mail, older & trusted))
+            yield from trial.learn(older & trusted)
             yield from trial.score(both, scores)
             older = np.isin(np.arange(len(trusted)), both)
         caught, unsure = (has_verdict(scores, it, trial.thresholds) for it in (SPAM, UNSURE))
@@ -77,6 +78,7 @@ class Replay:
 
     def _rate(self, hits: Flags, periods: list[Indexes]) -> Rate:
         """A suspect may be misfiled, or may be the filter's own mistake: the range covers both."""
+        periods = [it[~self._teacher.failed[it]] for it in periods]
         trusted = _rate_of([hits[it[~self._suspects[it]]] for it in periods])
         everything = _rate_of([hits[it] for it in periods])
         low, high = min(trusted.low, everything.low), max(trusted.high, everything.high)
@@ -89,7 +91,7 @@ def _rate_of(periods: list[Flags]) -> Rate:
     if not (count := sum(map(len, periods))):
         return Rate(0.0, 0.0, 1.0)
     share = float(sum(period.sum() for period in periods) / count)
-    trials = count * _WORTH
+    trials = count * _TRIALS_PER_MESSAGE
     if len(periods) > 1 and (spread := np.var([period.mean() for period in periods], ddof=1)):
         trials = min(trials, share * (1 - share) * len(periods) / float(spread))
     # The continuity correction, without which one stray campaign would rule out a rate of zero.

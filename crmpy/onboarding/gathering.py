@@ -1,145 +1,143 @@
 """Reading the accounts, and choosing the mail whose place says what it is."""
 
-import time
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from enum import StrEnum
+from contextlib import closing
+from functools import partial
 
+from crmpy.accounts.guessing import is_kept
 from crmpy.accounts.roles import Role
-from crmpy.database.lesson import Lesson
-from crmpy.mail.identity.correspondents import sent_digests
-from crmpy.mail.mime.dates import moment
-from crmpy.mail.mime.header import field_value
+from crmpy.batches import usable_cores
+from crmpy.database.write.guard import why_skipped
+from crmpy.errors import CrmpyError
+from crmpy.isolation import Failure, isolated
+from crmpy.mail.stores.skips import OnSkip
+from crmpy.onboarding.examining import Examined, examine
+from crmpy.onboarding.fates import Fate, FolderTally
+from crmpy.onboarding.imap_source import ImapSource
 from crmpy.onboarding.own_filing import OwnFiling
-from crmpy.onboarding.source import Filed, Mail, Place, Source
-from crmpy.onboarding.spool import Spool
-from crmpy.watch.moves import recognise
+from crmpy.onboarding.source import FoundMessage, Placement, Source, SourceFolder
+from crmpy.onboarding.spool import MailSpool
 
 _LEARNED_ROLES = (Role.JUNK, Role.GOOD, Role.ALL)
-# All Mail comes last, since it shows the others' mail too.
-_READING_ORDER = (Role.SENT, Role.TRASH, Role.UNSURE, Role.IGNORE, *_LEARNED_ROLES)
-# A clock may be a time zone out. Dates beyond that are forged, to stay at the top of a list.
-_MOST_SECONDS_AHEAD = 86_400
-
-
-class Fate(StrEnum):
-    """What became of a message."""
-
-    LEARNED = "learned"
-    LABELLED = "already trained"
-    CONTACTS = "read for correspondents"
-    LEFT_OUT = "left out"
-    DELETED = "deleted"
-    DRAFT = "draft"
-    UNREAD = "unread"
-    MARKED_SPAM = "marked as spam"
-    OWN_FILING = "filed by this filter"
-    COPY = "also elsewhere"
-    TOO_OLD = "too old to fit"
-    MISFILED = "probably misfiled"
-
-
-@dataclass
-class FolderTally:
-    source: Source
-    place: Place
-    fates: Counter[Fate] = field(default_factory=Counter)
-    # Its name said good mail, but its contents do not.
-    is_doubted: bool = False
-
-
-def date_of(message: bytes, stored: float | None) -> float:
-    """By the header first, so that the same mail sorts alike in every store."""
-    for value in (
-        field_value(message, b"received").rpartition(b";")[2],
-        field_value(message, b"date"),
-    ):
-        if (found := moment(value)) and found[0] < time.time() + _MOST_SECONDS_AHEAD:
-            return found[0]
-    return stored or 0
+# Of a message's copies, the one that is read first counts. So whatever speaks against good mail
+# comes first, and All Mail comes last.
+_READING_ORDER = (Role.SENT, Role.TRASH, Role.UNSURE, Role.JUNK, Role.IGNORE, Role.GOOD, Role.ALL)
+# Examining is quicker than reading, so more children would only wait.
+_MOST_CHILDREN = 2
 
 
 class Gatherer:
-    def __init__(self, spool: Spool, own_filing: OwnFiling) -> None:
-        self.folders: list[FolderTally] = []
-        self._numbers: dict[tuple[Source, Place], int] = {}
+    def __init__(self, spool: MailSpool, own_filing: OwnFiling, on_skip: OnSkip) -> None:
+        self.tallies: list[FolderTally] = []
+        self._numbers: dict[tuple[Source, SourceFolder], int] = {}
         self._spool = spool
         self._own_filing = own_filing
+        self._on_skip = on_skip
 
-    def gather(self, source: Source, places: list[Place]) -> Iterator[None]:
+    def gather(self, source: Source, folders: list[SourceFolder]) -> Iterator[None]:
         """Fill the spool. It yields for each message read, for a progress bar."""
-        has_all_mail = any(place.role == Role.ALL for place in places)
-        for place in sorted(
-            places, key=lambda it: (_READING_ORDER.index(it.role), not it.is_inbox)
-        ):
-            self._number(source, place)
-            # Not Gmail's Starred and Important, whose mail is good.
-            hides_mail = has_all_mail and (place.role != Role.IGNORE or place.is_chosen)
-            if place.role in _LEARNED_ROLES:
-                yield from self._read(source, place, has_all_mail)
-            elif place.role == Role.SENT or hides_mail:
-                for head in source.heads(place):
-                    if has_all_mail:
-                        self._spool.note_elsewhere(recognise(head)[0])
-                    if place.role == Role.SENT:
-                        self._count(source, place, self._take_contacts(head, None))
-                    yield
+        errors = []
 
-    def _read(self, source: Source, place: Place, has_all_mail: bool) -> Iterator[None]:
-        def wanted(filed: Filed) -> bool:
-            if fate := self._fate_by_marks(filed):
-                self._count(source, filed.place, fate)
+        def until_error() -> Iterator[FoundMessage]:
+            # Raised later, so that what has been downloaded is examined and kept first.
+            try:
+                yield from self._wanted_mail(source, folders)
+            except CrmpyError as error:
+                errors.append(error)
+
+        work, jobs = partial(self._examine_all, source), min(usable_cores(), _MOST_CHILDREN)
+        with closing(isolated(work, until_error(), lambda it: len(it.message), jobs)) as results:
+            for found, result in results:
+                if isinstance(result, Failure):
+                    tally = self.tallies[self._number(source, found.placement.folder)]
+                    self._on_skip(
+                        tally.name_of(found.placement.location), why_skipped(result.reason)
+                    )
+                else:
+                    self._take(source, found, *result)
+                yield
+        if errors:
+            raise errors[0]
+
+    def _wanted_mail(self, source: Source, folders: list[SourceFolder]) -> Iterator[FoundMessage]:
+        def wanted(placement: Placement) -> bool:
+            if fate := self._fate_by_placement(source, placement):
+                self._count(source, placement.folder, fate)
             return not fate
 
-        for mail in source.read(place, wanted):
-            if fate := self._take(source, mail, has_all_mail):
-                self._count(source, mail.filed.place, fate)
-            yield
+        self._spool.forget_keys()
+        for folder in sorted(
+            folders, key=lambda it: (_READING_ORDER.index(it.role), not it.is_inbox)
+        ):
+            self._number(source, folder)
+            # A folder that is left out must be listed, or its mail would be learned from a copy.
+            hides_mail = source.shows_copies and not folder.is_view
+            if hides_mail or folder.role in (Role.SENT, *_LEARNED_ROLES):
+                yield from source.read(folder, wanted)
 
-    def _fate_by_marks(self, filed: Filed) -> Fate | None:
-        role = filed.place.role
-        if role not in _LEARNED_ROLES:
-            return None if role == Role.SENT else Fate.LEFT_OUT
-        if filed.deleted or filed.draft:
-            return Fate.DELETED if filed.deleted else Fate.DRAFT
-        if role != Role.JUNK and filed.marked_spam:
+    def _fate_by_placement(self, source: Source, placement: Placement) -> Fate | None:
+        """None if the message is wanted."""
+        folder, marks = placement.folder, placement.marks
+        if marks.deleted:
+            return Fate.DELETED
+        is_copy = source.shows_copies and placement.key and not self._spool.add_key(placement.key)
+        if folder.role not in _LEARNED_ROLES:
+            return None if folder.role == Role.SENT else Fate.LEFT_OUT
+        if is_copy:
+            return Fate.COPY
+        if marks.draft or marks.may_have_left:
+            return Fate.DRAFT if marks.draft else Fate.MAY_HAVE_LEFT
+        if folder.role != Role.JUNK and marks.spam:
             return Fate.MARKED_SPAM
-        if filed.seen is False and (filed.place.is_inbox or role == Role.ALL):
+        # Elsewhere, that the user filed it there will do. Some stores do not say what was read.
+        must_be_read = (folder.is_inbox or folder.role == Role.ALL) and marks.seen is not None
+        if must_be_read and not is_kept(marks):
             return Fate.UNREAD
-        too_old = filed.arrived and filed.arrived < self._spool.too_old[role == Role.JUNK]
-        return Fate.TOO_OLD if too_old else None
-
-    def _take(self, source: Source, mail: Mail, has_all_mail: bool) -> Fate | None:
-        """Its fate, or None if it went into the spool."""
-        filed, message, former = mail
-        if filed.place.role == Role.SENT:
-            return self._take_contacts(message, filed.arrived)
-        if not message.strip():
-            return Fate.LEFT_OUT
-        if filed.place.role == Role.ALL and self._spool.is_elsewhere(recognise(message)[0]):
-            return Fate.COPY
-        if has_all_mail and filed.place.role != Role.ALL:
-            self._spool.note_elsewhere(recognise(message)[0])
-        lesson = Lesson(message, filed.place.role == Role.JUNK, former=former)
-        date = date_of(lesson.message, filed.arrived)
-        if self._own_filing.includes(filed, message, date):
-            return Fate.OWN_FILING
-        if not self._spool.add(lesson, date, self._number(source, filed.place), filed.source):
-            return Fate.COPY
-        for folder in self._spool.make_room():
-            self.folders[folder].fates[Fate.TOO_OLD] += 1
+        if placement.arrived and placement.arrived < self._spool.too_old[folder.role == Role.JUNK]:
+            return Fate.TOO_OLD
         return None
 
-    def _take_contacts(self, sent: bytes, stored: float | None) -> Fate:
-        self._spool.add_contacts(sent_digests(sent), date_of(sent, stored))
-        return Fate.CONTACTS
+    def _examine_all(
+        self, source: Source, batch: list[FoundMessage]
+    ) -> Iterator[tuple[Examined, bytes | None]]:
+        for placement, message, former, earlier in batch:
+            if earlier:
+                yield earlier, None
+                continue
+            folder = placement.folder
+            examined, text = examine(
+                message, former, folder.role, folder.is_inbox, placement.arrived
+            )
+            if folder.role == Role.JUNK and examined.identities:
+                objection = self._own_filing.objection(source, placement, examined, message)
+                examined = examined._replace(objection=objection or "")
+            yield examined, text
 
-    def _number(self, source: Source, place: Place) -> int:
-        if (source, place) not in self._numbers:
-            self._numbers[source, place] = len(self.folders)
-            self.folders.append(FolderTally(source, place))
-        return self._numbers[source, place]
+    def _take(
+        self, source: Source, found: FoundMessage, examined: Examined, text: bytes | None
+    ) -> None:
+        placement, text = found.placement, found.message if text is None else text
+        if isinstance(source, ImapSource) and not found.examined:
+            source.downloads.add(placement.download_key, examined, text)
+        folder = placement.folder
+        if folder.role == Role.SENT:
+            self._spool.add_contacts(examined.contacts, examined.date)
+            self._count(source, folder, Fate.CONTACTS)
+        elif not examined.identities:
+            self._count(source, folder, Fate.NOT_MAIL)
+        else:
+            is_own = self._own_filing.includes(placement, examined)
+            where = self._number(source, folder), placement.location
+            if not self._spool.add(text, examined, folder.role == Role.JUNK, is_own, *where):
+                self._count(source, folder, Fate.COPY)
+            for number in self._spool.make_room():
+                self.tallies[number].fates[Fate.TOO_OLD] += 1
 
-    def _count(self, source: Source, place: Place, fate: Fate) -> None:
-        self.folders[self._number(source, place)].fates[fate] += 1
+    def _number(self, source: Source, folder: SourceFolder) -> int:
+        if (source, folder) not in self._numbers:
+            self._numbers[source, folder] = len(self.tallies)
+            self.tallies.append(FolderTally(source, folder))
+        return self._numbers[source, folder]
+
+    def _count(self, source: Source, folder: SourceFolder, fate: Fate) -> None:
+        self.tallies[self._number(source, folder)].fates[fate] += 1

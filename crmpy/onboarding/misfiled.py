@@ -1,28 +1,29 @@
 """Finding the spam left among good mail, and the good mail lost in Junk.
 
 Each message is scored by a model that has not seen it (cross-validation). Misfiled mail blurs
-those models too, so a second round judges again without what the first one suspected.
+those models too. So a first round cleans the sample that they learn from, and a second judges
+every message.
 """
 
 from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from crmpy.onboarding.spool import Catalogue, Flags, Spool
-from crmpy.onboarding.trial import Scores, Trial, newest_first
+from crmpy.onboarding.spool import Flags
+from crmpy.onboarding.teaching import SpoolTeacher
+from crmpy.onboarding.trial import Scores, Trial
 from crmpy.settings import Settings
 
 # Of each class. With fewer, a model's mistakes outnumber the user's.
 FEWEST = 30
-_ROUNDS = 2
 _FOLDS = 3
-# Of each class, in each model: past this, time grows but hardly any more is found.
-_MOST_LEARNED = 2000
-# A class's ground is the scores where its members outnumber the other's by this much, and a
-# stranger there is a suspect. It is low since learning one misfiled message does more harm than
-# leaving out several hard ones (`scripts/bench setup_accuracy`).
+# Of each class: past this, time grows but hardly any more is found.
+_LARGEST_SAMPLE = 3000
+# A range of scores belongs to a class if its messages outnumber the other's there by this much.
+# A message in the other class's range is a suspect. The figure is low since learning one misfiled
+# message does more harm than leaving out several hard ones (`scripts/bench setup_accuracy`).
 _DOMINANCE = 2
-# However untidy the account, a class's ground holds this share of it.
+# However untidy the account, a class's range holds this share of it.
 _LEAST_SHARE = 0.75
 # A folder is doubted if most of its mail scores like spam, given enough to tell.
 _FEWEST_IN_A_FOLDER = 10
@@ -32,60 +33,63 @@ class MisfiledSearch:
     """After `run`, `suspects` marks the messages, and `doubted` has the folders."""
 
     def __init__(
-        self, settings: Settings, spool: Spool, mail: Catalogue, unproven_folders: Collection[int]
+        self, settings: Settings, teacher: SpoolTeacher, unproven_folders: Collection[int]
     ) -> None:
         """`unproven_folders` are those taken for good mail only for want of a telling name."""
-        self._settings, self._spool, self._mail = settings, spool, mail
+        self._settings, self._teacher, self._mail = settings, teacher, teacher.mail
         self._unproven_folders = unproven_folders
-        self.suspects: Flags = mail.in_both.copy()
+        self.suspects: Flags = self._mail.in_both.copy()
         self.doubted: set[int] = set()
-        counts = int(mail.spam.sum()), int((~mail.spam).sum())
-        self._rounds = _ROUNDS if min(counts) >= FEWEST else 0
-        learned = sum(min(count * (_FOLDS - 1), _MOST_LEARNED * _FOLDS) for count in counts)
+        self._classes = self._mail.spam, ~self._mail.spam
+        self._sample = np.zeros_like(self.suspects)
+        for indexes in map(np.flatnonzero, self._classes):
+            # Spread evenly over time, since the oldest mail must be recognised too.
+            spread = np.linspace(0, len(indexes) - 1, min(len(indexes), _LARGEST_SAMPLE))
+            self._sample[indexes[spread.round().astype(np.intp)]] = True
+        has_enough = min(it.sum() for it in self._classes) >= FEWEST
+        # The mail that each round judges.
+        self._rounds = [self._sample, np.ones_like(self._sample)] if has_enough else []
         # About how often `run` will yield.
-        self.steps = self._rounds * (learned + sum(counts))
+        self.steps = sum(int((_FOLDS - 1) * self._sample.sum() + it.sum()) for it in self._rounds)
 
     def run(self) -> Iterator[None]:
         """It yields for each message handled, for a progress bar."""
-        mail = self._mail
-        folds = np.zeros(len(mail.ids), np.intp)
-        for members in mail.spam, ~mail.spam:
-            folds[members] = np.arange(members.sum()) % _FOLDS
-        for _ in range(self._rounds):
-            scores = np.zeros(len(mail.ids))
+        folds = np.zeros(len(self._sample), np.intp)
+        for members in self._classes:
+            for part in members & self._sample, members & ~self._sample:
+                folds[part] = np.arange(part.sum()) % _FOLDS
+        for judged in self._rounds:
+            scores = np.zeros(len(folds))
             for fold in range(_FOLDS):
-                trial = Trial(self._settings, self._spool, mail)
+                trial = Trial(self._settings, self._teacher)
                 trial.add_contacts()
-                yield from trial.learn(newest_first(mail, self._sample(folds != fold)))
-                yield from trial.score(np.flatnonzero(folds == fold), scores)
+                yield from trial.learn(self._sample & ~self.suspects & (folds != fold))
+                yield from trial.score(np.flatnonzero(judged & (folds == fold)), scores)
                 border = sum(trial.thresholds) / 2
-                del trial
-            self._judge(scores, border)
+                del trial  # Before the next one takes as much memory.
+            self._find_suspects(scores, judged & ~self._teacher.failed, border)
 
-    def _sample(self, available: Flags) -> Flags:
-        """Spread evenly over time, since the oldest mail must be recognised too."""
-        chosen = np.zeros_like(available)
-        for members in self._mail.spam, ~self._mail.spam:
-            indexes = np.flatnonzero(available & members & ~self.suspects)
-            count = min(len(indexes), _MOST_LEARNED)
-            chosen[indexes[np.linspace(0, len(indexes) - 1, count).astype(np.intp)]] = True
-        return chosen
-
-    def _judge(self, scores: Scores, border: float) -> None:
-        mail = self._mail
-        like_spam = scores < min(border, _edge(scores, mail.spam))
-        like_ham = scores > max(border, -_edge(-scores, ~mail.spam))
-        self.suspects = mail.in_both | np.where(mail.spam, like_ham, like_spam)
-        halfway = (np.median(scores[mail.spam]) + np.median(scores[~mail.spam])) / 2
+    def _find_suspects(self, scores: Scores, judged: Flags, border: float) -> None:
+        mail, (spam, ham) = self._mail, (it & judged for it in self._classes)
+        if not (spam.any() and ham.any()):
+            return
+        # How many spam, and how many good messages, each judged one stands for.
+        weights = mail.spam.sum() / spam.sum(), (~mail.spam).sum() / ham.sum()
+        like_spam = scores < min(border, _end_of_range(scores[spam], scores[ham], *weights))
+        like_ham = scores > max(border, -_end_of_range(-scores[ham], -scores[spam], *weights[::-1]))
+        self.suspects = mail.in_both | (spam & like_ham) | (ham & like_spam)
+        halfway = (np.median(scores[spam]) + np.median(scores[ham])) / 2
         for folder in self._unproven_folders:
-            members = mail.folders == folder
+            members = judged & (mail.folders == folder)
             if members.sum() >= _FEWEST_IN_A_FOLDER and np.median(scores[members]) < halfway:
                 self.doubted.add(folder)
         self.suspects |= np.isin(mail.folders, list(self.doubted))
 
 
-def _edge(scores: Scores, members: Flags) -> float:
-    """Where the ground ends of the class that has the low scores."""
+def _end_of_range(own: Scores, others: Scores, weight: float, others_weight: float) -> float:
+    """The highest score that belongs to the class with the low scores, given both classes'."""
+    scores = np.concatenate([own, others])
+    votes = np.repeat([weight, -_DOMINANCE * others_weight], [len(own), len(others)])
     order = np.argsort(scores, kind="stable")
-    lead = np.cumsum(np.where(members[order], 1, -_DOMINANCE))
-    return float(max(scores[order[lead.argmax()]], np.quantile(scores[members], _LEAST_SHARE)))
+    best = scores[order[np.cumsum(votes[order]).argmax()]]
+    return float(max(best, np.quantile(own, _LEAST_SHARE)))

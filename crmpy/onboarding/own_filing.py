@@ -7,49 +7,74 @@ import json
 import os
 import time
 
+from crmpy.accounts import guessing
+from crmpy.accounts.guessing import Objection
 from crmpy.accounts.roles import Role
 from crmpy.database.files import replace_file, write_lock
 from crmpy.database.location import has_ledger
 from crmpy.database.write.creation import make_directory
 from crmpy.errors import DatabaseError
 from crmpy.filter import Filter
-from crmpy.onboarding.source import Filed
-from crmpy.onboarding.spool import Spool
+from crmpy.onboarding.examining import Examined
+from crmpy.onboarding.source import Placement, Source
 from crmpy.verdict import GOOD, SPAM
+from crmpy.watch.configuration import same_account, stored_accounts
 from crmpy.watch.index_file import judged_spam
-from crmpy.watch.moves import recognise
 
 FILE_NAME = "setup.json"
 FORMAT = 1
 
 
 class OwnFiling:
-    """A verdict in a header is taken for this database's, unless the mail is older than that is.
+    """There are three signs: `watch`'s record, a verdict in the header, and the verdict now.
 
-    So someone who comes from CRM114, with all of Junk tagged by it, still has spam to learn from.
+    The last finds what a copy of this database filed on another computer. Mail that is older than
+    the database is spared the last two, so someone who comes from CRM114, with all of Junk tagged
+    by it, still has spam to learn from.
     """
 
-    def __init__(self, spam_filter: Filter, spool: Spool) -> None:
+    def __init__(self, spam_filter: Filter) -> None:
         self._filter = spam_filter
-        self._spool = spool
+        self._accounts = [it["account"] for it in stored_accounts(spam_filter.directory)]
         self._path = os.path.join(spam_filter.directory, FILE_NAME)
         self._layer = spam_filter.user or ""
         self._is_new = not _gives_verdicts(spam_filter)
         self._first_verdict = self._stored_times().get(self._layer, 0)
-        spool.note_judged_spam(judged_spam(spam_filter.directory))
+        self._filed = {it for it, is_certain in judged_spam(spam_filter.directory) if is_certain}
+        self.has_filed = bool(self._filed)
+        if not self._is_new:
+            spam_filter.prepare()
+            self._thresholds = spam_filter.spam_threshold, spam_filter.good_threshold
 
-    def includes(self, filed: Filed, message: bytes, date: float) -> bool:
-        in_junk = filed.place.role == Role.JUNK
-        if not (in_junk or filed.place.is_inbox):
-            return False
-        fingerprint, tag = recognise(message)
-        if in_junk and (judged := self._spool.judged_spam(fingerprint)):
+    def objection(
+        self, source: Source, placement: Placement, examined: Examined, message: bytes
+    ) -> Objection | None:
+        """What the database has against learning a message in Junk, by `watch`'s rules."""
+        # A sweep files unread mail of any age.
+        may_be_swept = not (self._is_new or placement.marks.seen) and any(
+            same_account(source.account, it) for it in self._accounts
+        )
+        if not (may_be_swept or self._may_have_judged(placement, examined)):
+            return None
+        verdict, knows_sender = self._filter.classify(message), self._filter.trusts_sender(message)
+        found = guessing.objection(True, verdict, self._thresholds, knows_sender)
+        if found == Objection.OWN_VERDICT and examined.tag == GOOD:
+            return None  # It passed as good then, so only the user can have moved it.
+        # The search for misfiled mail says better what looks good, since it knows the mailbox.
+        return None if found == Objection.LOOKS_GOOD else found
+
+    def includes(self, placement: Placement, examined: Examined) -> bool:
+        """Whether the message is in Junk, or still in the inbox, by this filter's own verdict."""
+        in_junk = placement.folder.role == Role.JUNK
+        if in_junk and not self._filed.isdisjoint((examined.fingerprint, placement.key)):
             return True
-        if self._is_new or max(date, filed.arrived or 0) < self._first_verdict:
-            return False
-        if in_junk and judged is None and self._filter.classify(message).label == SPAM:
-            return True
-        return tag == (SPAM if in_junk else GOOD)
+        is_tagged_so = examined.tag == (SPAM if in_junk else GOOD)
+        is_our_tag = is_tagged_so and self._may_have_judged(placement, examined)
+        return is_our_tag or examined.objection == Objection.OWN_VERDICT
+
+    def _may_have_judged(self, placement: Placement, examined: Examined) -> bool:
+        arrived = max(examined.date, placement.arrived or 0)
+        return not self._is_new and arrived >= self._first_verdict
 
     def note_training_begins(self) -> None:
         """Before the first lesson, so that a run that is cut short can be taken up again."""

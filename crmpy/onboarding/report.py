@@ -7,8 +7,8 @@ from typing import Any
 from crmpy.accounts.roles import Role
 from crmpy.onboarding import estimate
 from crmpy.onboarding.estimate import Estimate, Rate
-from crmpy.onboarding.gathering import Fate, FolderTally
-from crmpy.onboarding.run import Outcome
+from crmpy.onboarding.fates import Fate, FolderTally
+from crmpy.onboarding.run import SetupResult
 from crmpy.onboarding.suspects import Suspect
 
 _MOST_LISTED = 25
@@ -29,53 +29,54 @@ _SUSPECT_HEADINGS = {
 }
 
 
-def as_data(outcome: Outcome) -> dict[str, Any]:
-    found = outcome.estimate
+def as_data(result: SetupResult) -> dict[str, Any]:
+    found = result.estimate
     return {
         "accounts": [
             {
                 "account": source.name,
                 "kind": source.kind,
-                "folders": [_folder_data(it) for it in outcome.folders if it.source is source],
+                "folders": [_folder_data(it) for it in result.tallies if it.source is source],
             }
-            for source in outcome.sources
+            for source in result.sources
         ],
-        "learned": dict(zip(("spam", "ham"), outcome.learned, strict=True)),
-        "misfiled": [suspect._asdict() for suspect in outcome.suspects],
+        "learned": dict(zip(("spam", "ham"), result.learned, strict=True)),
+        "misfiled": [suspect._asdict() for suspect in result.suspects],
         "estimate": found
         and {k: v._asdict() if isinstance(v, Rate) else v for k, v in found._asdict().items()},
-        "too_little": _too_little(outcome),
+        "too_little": _too_little(result),
     }
 
 
-def _folder_data(folder: FolderTally) -> dict[str, Any]:
+def _folder_data(tally: FolderTally) -> dict[str, Any]:
     return {
-        "name": folder.place.name,
-        "role": Role.IGNORE if folder.is_doubted else folder.place.role,
-        "messages": {fate.name.lower(): count for fate, count in (+folder.fates).items()},
+        "name": tally.folder.name,
+        "role": Role.IGNORE if tally.is_doubted else tally.folder.role,
+        "messages": {fate.name.lower(): count for fate, count in (+tally.fates).items()},
     }
 
 
-def as_lines(outcome: Outcome) -> Iterator[str]:
+def as_lines(result: SetupResult) -> Iterator[str]:
     """They hold text from mail: escape each before showing it."""
-    for source in outcome.sources:
+    for source in result.sources:
         yield f"{source.name}, {source.kind}:"
-        folders = [it for it in outcome.folders if it.source is source]
-        yield from _folder_lines(folders)
-        needs_junk = source.can_be_watched or not outcome.usable[0]
-        if needs_junk and not any(folder.place.role == Role.JUNK for folder in folders):
+        tallies = [it for it in result.tallies if it.source is source]
+        yield from _folder_lines(tallies)
+        is_unknown = all(tally.folder.is_unknown for tally in tallies)
+        needs_junk = source.can_be_watched or not (result.usable[0] or is_unknown)
+        if needs_junk and not any(tally.folder.role == Role.JUNK for tally in tallies):
             yield "  No Junk folder was found here; --junk names one."
         yield ""
     for kind, heading in _SUSPECT_HEADINGS.items():
-        if suspects := [it for it in outcome.suspects if it.looks_like == kind]:
+        if suspects := [it for it in result.suspects if it.looks_like == kind]:
             yield f"{heading}, so they were not learned:"
             yield from _suspect_lines(suspects)
             yield ""
-    yield "Learned {:,} spam and {:,} good messages.".format(*outcome.learned)
-    if outcome.estimate:
-        yield from _estimate_lines(outcome.estimate, bool(outcome.suspects))
+    yield "Learned {:,} spam and {:,} good messages.".format(*result.learned)
+    if result.estimate:
+        yield from _estimate_lines(result.estimate, bool(result.suspects))
     else:
-        yield str(_too_little(outcome))
+        yield str(_too_little(result))
 
 
 def ending(too_young: str, command: str, file_spam: bool, has_account: bool) -> Iterator[str]:
@@ -86,14 +87,16 @@ def ending(too_young: str, command: str, file_spam: bool, has_account: bool) -> 
     yield from ("", f"Next, to {purpose} from the mail that you move{lacking}:", f"  {command}")
 
 
-def _folder_lines(folders: Sequence[FolderTally]) -> Iterator[str]:
-    width = min(max((len(folder.place.name) for folder in folders), default=0), _WIDEST_NAME)
-    for folder in sorted(folders, key=lambda it: (not it.place.is_inbox, it.place.name)):
-        taken_for = _TAKEN_FOR[folder.place.role]
-        counts = ", ".join(f"{folder.fates[it]:,} {it}" for it in Fate if folder.fates[it])
-        if folder.is_doubted:
+def _folder_lines(tallies: Sequence[FolderTally]) -> Iterator[str]:
+    width = min(max((len(tally.folder.name) for tally in tallies), default=0), _WIDEST_NAME)
+    for tally in sorted(tallies, key=lambda it: (not it.folder.is_inbox, it.folder.name)):
+        taken_for = _TAKEN_FOR[tally.folder.role]
+        counts = ", ".join(f"{tally.fates[it]:,} {it}" for it in Fate if tally.fates[it])
+        if tally.is_doubted:
             taken_for, counts = "left out", "much of it looks like spam; --good overrules this"
-        yield f"  {folder.place.name:<{width}}  {taken_for:<16}  {counts}".rstrip()
+        elif tally.folder.is_unknown:
+            counts = "nothing says what it holds: name it with --good or --junk"
+        yield f"  {tally.folder.name:<{width}}  {taken_for:<16}  {counts}".rstrip()
 
 
 def _suspect_lines(suspects: Sequence[Suspect]) -> Iterator[str]:
@@ -103,12 +106,12 @@ def _suspect_lines(suspects: Sequence[Suspect]) -> Iterator[str]:
         yield f"  and {len(suspects) - _MOST_LISTED:,} more, which --json lists"
 
 
-def _too_little(outcome: Outcome) -> str | None:
-    if outcome.estimate:
+def _too_little(result: SetupResult) -> str | None:
+    if result.estimate:
         return None
     short = [
         f"too little {name} ({count:,} of the {estimate.FEWEST} needed)"
-        for name, count in zip(("spam", "good mail"), outcome.usable, strict=True)
+        for name, count in zip(("spam", "good mail"), result.usable, strict=True)
         if count < estimate.FEWEST
     ]
     return f"There is {' and '.join(short) or 'too little mail'} to say how well it will do."

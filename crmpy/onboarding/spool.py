@@ -1,15 +1,17 @@
 """The mail chosen for training, in a temporary file, so that memory does not grow with it."""
 
+import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crmpy.database.lesson import Lesson
+from crmpy.accounts.guessing import Objection
 from crmpy.filter import Filter
+from crmpy.onboarding.examining import Examined
 
 Indexes = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -19,14 +21,16 @@ _PAGE = 1000
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 16384;
 CREATE TABLE mail (
-    id INTEGER PRIMARY KEY, identity BLOB UNIQUE, former BLOB, spam INTEGER, date REAL,
-    size INTEGER, folder INTEGER, source BLOB, in_both INTEGER DEFAULT 0, labelled INTEGER DEFAULT 0
+    id INTEGER PRIMARY KEY, identity BLOB UNIQUE, spam INTEGER, date REAL, size INTEGER,
+    folder INTEGER, location BLOB, own INTEGER, sender INTEGER, known_sender INTEGER,
+    in_both INTEGER DEFAULT 0, labelled INTEGER DEFAULT 0
 );
+CREATE TABLE older_identities (identity BLOB, older BLOB, UNIQUE (identity, older));
 CREATE INDEX by_age ON mail (spam, date, identity);
 CREATE TABLE texts (id INTEGER PRIMARY KEY, message BLOB);
+CREATE TABLE extracted (id INTEGER PRIMARY KEY, features BLOB);
 CREATE TABLE contacts (digest INTEGER PRIMARY KEY, since REAL);
-CREATE TABLE elsewhere (fingerprint BLOB PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE judged_spam (fingerprint BLOB PRIMARY KEY, certain INTEGER) WITHOUT ROWID;
+CREATE TABLE keys (key BLOB PRIMARY KEY) WITHOUT ROWID;
 """
 
 
@@ -41,9 +45,13 @@ class Catalogue(NamedTuple):
     in_both: Flags
     # The database has a label for it, which is the one in `spam`.
     labelled: Flags
+    # It lies where this filter's own verdict put it.
+    own: Flags
+    # It lies in Junk, but its sender is a correspondent or has a record of good mail.
+    from_known_sender: Flags
 
 
-class Spool:
+class MailSpool:
     """It holds `room` bytes of mail. Past that, the oldest of the larger class goes."""
 
     def __init__(self, room: int) -> None:
@@ -57,23 +65,26 @@ class Spool:
     def close(self) -> None:
         self._sql.close()
 
-    def add(self, lesson: Lesson, date: float, folder: int, source: str) -> bool:
+    def add(
+        self, text: bytes, examined: Examined, spam: bool, own: bool, folder: int, location: str
+    ) -> bool:
         """False if it is a copy of a message that is here already."""
-        spam, size = bool(lesson.spam), len(lesson.message)
-        where = folder, source.encode(errors="surrogateescape")
+        identity, *older = examined.identities
+        for it in older:
+            self._sql.execute(
+                "INSERT OR IGNORE INTO older_identities VALUES (?, ?)", (identity, it)
+            )
+        sender = next(iter(examined.contacts), None), examined.objection == Objection.KNOWN_SENDER
         added = self._sql.execute(
-            "INSERT OR IGNORE INTO mail VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0, 0)",
-            (lesson.identity, lesson.former_identity, spam, date, size, *where),
+            "INSERT OR IGNORE INTO mail VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)",
+            (identity, spam, examined.date, len(text), folder, os.fsencode(location), own, *sender),
         )
         if not added.rowcount:
-            self._sql.execute(
-                """UPDATE mail SET in_both = in_both OR spam != ?, former = ifnull(former, ?)
-                WHERE identity = ?""",
-                (spam, lesson.former_identity, lesson.identity),
-            )
+            update = "UPDATE mail SET in_both = in_both OR spam != ? WHERE identity = ?"
+            self._sql.execute(update, (spam, identity))
             return False
-        self._sql.execute("INSERT INTO texts VALUES (?, ?)", (added.lastrowid, lesson.message))
-        self._bytes[spam] += size
+        self._sql.execute("INSERT INTO texts VALUES (?, ?)", (added.lastrowid, text))
+        self._bytes[spam] += len(text)
         return True
 
     def make_room(self) -> Iterator[int]:
@@ -91,20 +102,26 @@ class Spool:
 
     def take_labels(self, spam_filter: Filter) -> None:
         """A label that the database has overrules the folder."""
-        rows = self._sql.execute("SELECT id, identity, former FROM mail ORDER BY id")
-        while page := rows.fetchmany(_PAGE):
-            labels = spam_filter.labels_of([key for _, *keys in page for key in keys if key])
-            found = [(labels.get(new, labels.get(old)), number) for number, new, old in page]
-            self._sql.executemany(
-                "UPDATE mail SET spam = ?, labelled = 1, in_both = 0 WHERE id = ?",
-                [row for row in found if row[0] is not None],
-            )
+        # Today's identities come last, so that they have the last word.
+        for query in (
+            "SELECT identity, older FROM older_identities",
+            "SELECT identity, identity FROM mail ORDER BY id",
+        ):
+            rows = self._sql.execute(query)
+            while page := rows.fetchmany(_PAGE):
+                labels = spam_filter.labels_of([known_as for _, known_as in page])
+                self._sql.executemany(
+                    "UPDATE mail SET spam = ?, labelled = 1, in_both = 0 WHERE identity = ?",
+                    [(labels[known_as], it) for it, known_as in page if known_as in labels],
+                )
 
     def catalogue(self) -> Catalogue:
         rows = self._sql.execute(
-            "SELECT id, folder, date, spam, in_both, labelled FROM mail ORDER BY date, identity"
+            """SELECT id, folder, date, spam, in_both, labelled, own,
+                known_sender OR EXISTS (SELECT 1 FROM contacts WHERE digest = sender)
+            FROM mail ORDER BY date, identity"""
         )
-        table = np.fromiter(rows, np.dtype("intp, intp, f8, ?, ?, ?"))
+        table = np.fromiter(rows, np.dtype("intp, intp, f8, ?, ?, ?, ?, ?"))
         return Catalogue(*(table[name] for name in table.dtype.names or ()))
 
     def text(self, number: int) -> bytes:
@@ -112,14 +129,19 @@ class Spool:
         message: bytes = self._sql.execute(query, (int(number),)).fetchone()[0]
         return message
 
-    def source(self, number: int) -> str:
-        query = "SELECT source FROM mail WHERE id = ?"
-        source: bytes = self._sql.execute(query, (int(number),)).fetchone()[0]
-        return source.decode(errors="surrogateescape")
+    def for_learning(self, number: int) -> tuple[bytes, bytes, bytes]:
+        """Its text, its identity, and any features that were kept."""
+        query = """SELECT message, identity, ifnull(features, x'')
+            FROM texts JOIN mail USING (id) LEFT JOIN extracted USING (id) WHERE id = ?"""
+        row: tuple[bytes, bytes, bytes] = self._sql.execute(query, (int(number),)).fetchone()
+        return row
 
-    def lesson(self, number: int) -> Lesson:
-        query = "SELECT spam, identity FROM mail WHERE id = ?"
-        return Lesson(self.text(number), *self._sql.execute(query, (int(number),)).fetchone())
+    def keep_features(self, number: int, features: bytes) -> None:
+        self._sql.execute("INSERT INTO extracted VALUES (?, ?)", (int(number), features))
+
+    def location(self, number: int) -> str:
+        query = "SELECT location FROM mail WHERE id = ?"
+        return os.fsdecode(self._sql.execute(query, (int(number),)).fetchone()[0])
 
     def add_contacts(self, digests: Sequence[int], since: float) -> None:
         rows = [(digest, since) for digest in digests]
@@ -133,20 +155,9 @@ class Spool:
         while page := [digest for (digest,) in islice(rows, 10 * _PAGE)]:
             yield page
 
-    def note_elsewhere(self, fingerprint: bytes) -> None:
-        self._sql.execute("INSERT OR IGNORE INTO elsewhere VALUES (?)", (fingerprint,))
+    def add_key(self, key: bytes) -> bool:
+        """Note a `Placement`'s key. False if another folder has shown that message already."""
+        return bool(self._sql.execute("INSERT OR IGNORE INTO keys VALUES (?)", (key,)).rowcount)
 
-    def is_elsewhere(self, fingerprint: bytes) -> bool:
-        query = "SELECT 1 FROM elsewhere WHERE fingerprint = ?"
-        return bool(self._sql.execute(query, (fingerprint,)).fetchone())
-
-    def note_judged_spam(self, rows: Iterable[tuple[bytes, bool]]) -> None:
-        for row in rows:
-            how = "REPLACE" if row[1] else "IGNORE"
-            self._sql.execute(f"INSERT OR {how} INTO judged_spam VALUES (?, ?)", row)
-
-    def judged_spam(self, fingerprint: bytes) -> bool | None:
-        """True if `watch` called it spam, None if it may have, else False."""
-        query = "SELECT certain FROM judged_spam WHERE fingerprint = ?"
-        row = self._sql.execute(query, (fingerprint,)).fetchone()
-        return bool(row) and (bool(row[0]) or None)
+    def forget_keys(self) -> None:
+        self._sql.execute("DELETE FROM keys")

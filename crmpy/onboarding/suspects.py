@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from email.policy import default as email_policy
 from typing import NamedTuple
 
+from crmpy.mail.mime.charsets import field_text
 from crmpy.mail.mime.header import field_value
-from crmpy.onboarding.gathering import FolderTally
-from crmpy.onboarding.spool import Catalogue, Spool
+from crmpy.onboarding.fates import FolderTally
+from crmpy.onboarding.spool import Catalogue, MailSpool
 
 _LONGEST_FIELD = 300
 _YEAR_9999 = 253_370_764_800
@@ -28,20 +28,19 @@ class Suspect(NamedTuple):
 
 
 def describe_suspect(
-    spool: Spool, mail: Catalogue, index: int, folders: Sequence[FolderTally]
+    spool: MailSpool, mail: Catalogue, index: int, tallies: Sequence[FolderTally]
 ) -> Suspect:
-    number, folder = mail.ids[index], folders[mail.folders[index]]
+    number, tally = mail.ids[index], tallies[mail.folders[index]]
     message, when = spool.text(number), float(mail.dates[index])
     return Suspect(
         "both" if mail.in_both[index] else "good" if mail.spam[index] else "spam",
-        folder.source.name,
-        folder.place.name,
-        spool.source(number),
+        tally.source.name,
+        tally.folder.name,
+        spool.location(number),
         datetime.fromtimestamp(when, UTC).date().isoformat() if 0 < when < _YEAR_9999 else "",
         *(_text(field_value(message, name)) for name in (b"from", b"subject", b"message-id")),
     )
 
 
 def _text(value: bytes) -> str:
-    unfolded = " ".join(value[:_LONGEST_FIELD].decode(errors="replace").split())
-    return str(email_policy.header_factory("subject", unfolded))
+    return " ".join(field_text(value[:_LONGEST_FIELD]).decode(errors="replace").split())

@@ -13,7 +13,7 @@ from benchmarks.harness import Bench, print_table
 from crmpy import Filter, Lesson
 from crmpy.lab.corpus import Labelled, read_corpus
 from crmpy.lab.metrics import ranking_error
-from crmpy.onboarding.run import Outcome, set_up
+from crmpy.onboarding.run import SetupResult, set_up
 from crmpy.watch.options import Options
 
 SLOW = True
@@ -93,7 +93,7 @@ def _rarer_class(mail: Sequence[Labelled]) -> int:
 
 def after_setup(
     bench: Bench, account: list[Labelled], later: list[Labelled], seed: int, untidy: bool
-) -> tuple[Outcome, Later, list[Labelled]]:
+) -> tuple[SetupResult, Later, list[Labelled]]:
     root = bench.folder("account")
     kept = write_account(root / "Maildir", account, seed, untidy)
     with Filter.open(root / "db") as spam_filter:

@@ -390,3 +390,10 @@ def test_an_upload_is_read_as_the_file_would_be():
             list(read_upload((NOT_MAIL | UNREADABLE)[name], name))
     with pytest.raises(InputError, match="unpacks to over 1 MiB"):
         list(read_upload(gzip.compress(A + b"x" * 2**20), "", 2**20))
+
+
+def test_an_upload_for_training_leaves_out_what_train_would():
+    skipped = {}
+    box = takeout_entry(A) + takeout_entry(C, b"Spam")
+    (kept,) = read_upload(box, "All.mbox", spam=False, on_skip=skipped.__setitem__)
+    assert (identity(kept), skipped) == (IDENTITIES[0], {"All.mbox:2": "marked as Spam"})

@@ -10,6 +10,7 @@ from crmpy.onboarding.report import as_data
 from crmpy.onboarding.run import set_up
 from crmpy.watch.options import Options
 from tests.letters import letter
+from tests.mail import stores
 
 _UUID = "0A1B2C3D-0000-4000-8000-0123456789AB"
 _serial = itertools.count(1)
@@ -41,12 +42,17 @@ def run(db, account, track=lambda items, *_: items, **options):
     skipped = []
     with Filter.open(db, options.get("user")) as spam_filter:
         accounts = [Options(str(account), **options)]
-        outcome = set_up(spam_filter, accounts, lambda *it: skipped.append(it), track)
-    return as_data(outcome) | {"skipped": skipped}
+        result = set_up(spam_filter, accounts, lambda *it: skipped.append(it), track)
+    return as_data(result) | {"skipped": skipped}
 
 
 def fates(data):
     return {folder["name"]: folder["messages"] for folder in data["accounts"][0]["folders"]}
+
+
+def totals(db):
+    with Filter.open(db) as spam_filter:
+        return spam_filter.totals()[:2]
 
 
 def labels(db, messages, user=None):
@@ -80,22 +86,39 @@ def as_maildir(root, items):
     return root
 
 
-def as_thunderbird(root, items):
+def as_thunderbird(root, items, offline=False):
+    """In an `offline` copy of an IMAP account, only the summaries say what is read, or gone."""
+
     def marks(item):
-        return (
-            f"X-Mozilla-Status: {item.seen + 8 * item.deleted:04x}\nX-Mozilla-Status2: 00000000\n"
-        )
+        status = 1 if offline else item.seen + 8 * item.deleted
+        return f"X-Mozilla-Status: {status:04x}\nX-Mozilla-Status2: 00000000\n"
 
     profile = root / "x7f2.default-release"
     _write(profile / "prefs.js", b"// Mozilla User Preferences\n")
     _write(profile / "Mail/Feeds/News", _mbox([Item(dated(999, False), "")], marks))
     _write(profile / "Mail/Feeds/News.msf", b"")
-    account = profile / "ImapMail/mail.example.org"
+    account = profile / ("ImapMail" if offline else "Mail") / "mail.example.org"
     _write(account / "msgFilterRules.dat", b'version="9"\n')
     for name, contents in _by_folder(items).items():
         path = account / (name if name == "INBOX" else f"INBOX.sbd/{name}")
         _write(path, _mbox(contents, marks))
-        _write(path.with_suffix(".msf"), b'// <!-- <mdb:mork:z v="1.4"/> -->\n')
+        kept = [(stores.message_id(it.message), it.seen) for it in contents if not it.deleted]
+        _write(path.with_suffix(".msf"), stores.summary(kept) if offline else stores.MORK)
+    return root
+
+
+def as_thunderbird_offline(root, items):
+    return as_thunderbird(root, items, offline=True)
+
+
+def as_proton_export(root, items):
+    own = {"INBOX": "0", "Trash": "3", "Junk": "4", "Archive": "6", "Sent": "7", "Drafts": "8"}
+    entries = [
+        (it.message, [own.get(it.folder) or it.folder.lower() * 3], not it.seen)
+        for it in items
+        if not it.deleted
+    ]
+    stores.proton_export(root / "ann@example.org", entries, _by_folder(items).keys() - own)
     return root
 
 

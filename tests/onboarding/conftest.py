@@ -1,6 +1,7 @@
 import pytest
 
 from crmpy import Filter
+from tests.accounts.mock_server import clock, each_provider, mock_server  # noqa: F401
 from tests.letters import SMALL
 from tests.watch.conftest import dovecot, imap, maildir  # noqa: F401
 

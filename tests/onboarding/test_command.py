@@ -10,6 +10,7 @@ import tomllib
 import pytest
 
 from crmpy.onboarding import service
+from tests.letters import letter, mbox
 from tests.onboarding.accounts import Item, as_maildir, as_takeout, dated, on_server, tidy
 from tests.servers import PASSWORD
 from tests.support import crmpy, program
@@ -58,7 +59,7 @@ def test_a_new_user_gets_from_a_password_to_filed_spam(imap, tmp_path, unit, mon
     for spam in True, False:
         imap.deliver(dated(50, spam))
     monkeypatch.setenv("CRMPY_IMAP_PASSWORD", PASSWORD)
-    assert crmpy("watch", "--file-spam", "--once").stdout == b"1 filed in Junk\n"
+    assert crmpy("watch", "--file-spam", "--once").stdout.endswith(b"1 filed in Junk\n")
     assert imap.client.folder_status("Junk")[b"MESSAGES"] == before + 1
     assert subject_of(dated(50, True)) in imap.contents("Junk")
 
@@ -81,7 +82,9 @@ def test_several_accounts_as_json_with_no_terminal(db, tmp_path, unit):
 
 
 def test_a_subject_cannot_steer_the_terminal_and_a_bad_file_shows_in_the_exit_code(db, tmp_path):
-    message = b"From: a@example.org\nSubject: =?utf-8?q?caf=C3=A9=1B[2J?=\n\nhello\n"
+    message = (
+        b"From: a@example.org\nSubject: =?utf-8?q?caf=C3=A9=1B[2J?= =?utf-7?q?+2AA-?=\n\nhello\n"
+    )
     items = [*tidy(2), Item(message, "INBOX"), Item(message, "Junk"), Item(b"\x1f\x8b?", "Junk")]
     done = crmpy("setup", as_maildir(tmp_path / "Maildir", items), "--db", db, code=65)
     assert "café\\x1b[2J" in done.stdout.decode()
@@ -118,3 +121,31 @@ def test_the_service_is_offered_on_a_terminal(db, tmp_path, unit):
     for answer, written in (b"", False), (b"y", True):
         on_a_terminal(arguments, b"Write a systemd user unit", answer)
         assert unit.exists() == written
+
+
+def test_a_maildir_whose_path_is_not_utf8_can_be_watched(db, tmp_path):
+    maildir = as_maildir(tmp_path / os.fsdecode(b"Bo\xeete"), tidy(2))
+    assert b"Learned 2 spam and 2 good" in crmpy("setup", maildir, "--db", db).stdout
+    crmpy("watch", "--once", "--db", db)
+
+
+def test_mboxes_are_known_by_their_names(db, tmp_path):
+    for number, name in enumerate(["spam", "ham", "export"]):
+        (tmp_path / f"{name}.mbox").write_bytes(mbox([dated(number, name == "spam")]))
+    shown = crmpy("setup", "spam.mbox", "ham.mbox", "export.mbox", "--db", db, cwd=tmp_path).stdout
+    assert b"Learned 1 spam and 1 good" in shown
+    assert shown.count(b"name it with --good or --junk") == 1
+
+
+def test_it_ends_by_offering_a_sweep(db, tmp_path):
+    unread = [Item(letter(50, spam), "INBOX", seen=False) for spam in (True, False)]
+    maildir = as_maildir(tmp_path / "Maildir", tidy(25) + unread)
+    arguments = ["setup", maildir, "--db", db, "--no-service"]
+    line = json.loads(crmpy(*arguments, "--json").stdout)["sweep"]
+    assert crmpy(*arguments).stdout.decode().endswith(f"  {line}\n")
+    assert (
+        subject_of(unread[0].message).encode() in crmpy(*shlex.split(line)[1:], "--dry-run").stdout
+    )
+    for answer, in_junk in (b"", 25), (b"y", 26):
+        on_a_terminal(arguments, b"Sweep now?", answer)
+        assert len(list(maildir.glob(".Junk/cur/*"))) == in_junk

@@ -1,30 +1,29 @@
 """What is learned, what is left out, and what is said of the result."""
 
 import os
+import shutil
 import time
 
 import numpy as np
 import pytest
 
-from crmpy import Filter, Lesson
-from crmpy.onboarding import estimate, trial
+from crmpy import Filter, Lesson, child
+from crmpy.onboarding import estimate, misfiled, teaching, trial
 from crmpy.onboarding import run as steps
-from crmpy.onboarding.spool import Spool
-from tests.onboarding.accounts import Item, as_maildir, dated, fates, labels, run, tidy
+from crmpy.onboarding.spool import MailSpool
+from tests.faults import FAULTS, faulty
+from tests.letters import letter
+from tests.onboarding.accounts import Item, as_maildir, dated, fates, labels, run, tidy, totals
 from tests.watch.mailboxes import MaildirReader
 from tests.watch.scans import Watch
 
 TAGGED_SPAM, TAGGED_GOOD = "X-CRM114-Status: SPAM  ( -9.00 )\n", "X-CRM114-Status: GOOD ( 9.00 )\n"
+MISSED_SPAM = b"From: x@example.net\nSubject: the agenda\n\nnotes of the meeting, and a lottery\n"
 
 
 @pytest.fixture
 def root(tmp_path):
     return tmp_path / "Maildir"
-
-
-def totals(db):
-    with Filter.open(db) as spam_filter:
-        return spam_filter.totals()[:2]
 
 
 def wrapped(message):
@@ -77,7 +76,7 @@ def test_it_never_learns_what_this_database_filed(db, root):
         box.deliver(filed)
         Watch(box, spam_filter)(file_spam=True)
     own = [Item(dated(31, True, TAGGED_SPAM), "Junk"), Item(dated(32, False, TAGGED_GOOD), "INBOX")]
-    users = [Item(dated(33, True, TAGGED_GOOD), "Junk"), Item(dated(34, True), "Junk")]
+    users = [Item(dated(33, True, TAGGED_GOOD), "Junk"), Item(MISSED_SPAM, "Junk")]
     data = run(db, as_maildir(root, own + users))
     assert fates(data)[".Junk"]["own_filing"] == 2
     messages = [filed, *(item.message for item in own + users)]
@@ -93,11 +92,11 @@ def test_an_interrupted_run_has_the_newest_and_the_next_does_the_rest(db, root, 
 
     def interrupting(items, description, _):
         for number, item in enumerate(items):
-            if (description, number) == ("Learning", 35):
+            if (description, number) == ("Learning", 25):
                 raise KeyboardInterrupt
             yield item
 
-    monkeypatch.setattr(steps, "_LESSONS_AT_ONCE", 10)
+    monkeypatch.setattr(teaching, "_LESSONS_AT_ONCE", 10)
     with pytest.raises(KeyboardInterrupt):
         run(db, root, interrupting)
     assert labels(db, [item.message for item in items]) == [None] * 25 + [True] * 15
@@ -109,7 +108,7 @@ def test_where_not_all_fits_the_oldest_of_the_larger_class_is_left(db, root, mon
     spam = [Item(dated(n, True), "Junk") for n in range(5)]
     ham = [Item(dated(n, False), "INBOX" if n % 2 else "Archive") for n in range(10, 40)]
     room = sum(len(item.message) for item in spam + ham[-12:])
-    monkeypatch.setattr(steps, "Spool", lambda _: Spool(room))
+    monkeypatch.setattr(steps, "MailSpool", lambda _: MailSpool(room))
     data = run(db, as_maildir(root, spam + ham))
     assert labels(db, [it.message for it in spam + ham]) == [True] * 5 + [None] * 18 + [False] * 12
     assert sum(folder.get("too_old", 0) for folder in fates(data).values()) == 18
@@ -134,9 +133,9 @@ def test_the_estimate_sees_neither_held_out_mail_nor_later_answers(db, root, mon
     class Watched(trial.Trial):
         learned = frozenset()
 
-        def learn(self, indexes):
-            self.learned |= set(indexes)
-            return super().learn(indexes)
+        def learn(self, chosen):
+            self.learned |= set(np.flatnonzero(chosen))
+            return super().learn(chosen)
 
         def score(self, indexes, scores):
             assert self.learned.isdisjoint(indexes)
@@ -161,3 +160,58 @@ def test_a_range_holds_the_true_rate(rate, campaign):
     ranges = [estimate._rate_of(np.array_split(sample, 5)) for sample in samples]
     assert np.mean([it.low <= rate <= it.high for it in ranges]) >= 0.9
     assert np.median([it.high - it.low for it in ranges]) < 0.25
+
+
+def test_what_a_copy_of_the_database_files_elsewhere_is_not_learned(db, root, tmp_path):
+    run(db, as_maildir(root, tidy(25)))
+    copy = shutil.copytree(db, tmp_path / "restored")
+    box = MaildirReader(root)
+    with Filter.open(db) as spam_filter:
+        Watch(box, spam_filter)(file_spam=True)
+        for number in range(30, 40):
+            box.deliver(dated(number, True))
+        Watch(box, spam_filter)(file_spam=True)
+    filed = len(list(root.glob(".Junk/new/*")))
+    assert fates(run(copy, root))[".Junk"] == {"labelled": 25, "own_filing": filed}
+
+
+def test_a_later_estimate_counts_what_the_filter_has_filed(db, root, tmp_path):
+    run(db, as_maildir(root, tidy(45)))
+    later = [Item(dated(n, True, TAGGED_SPAM), "Junk") for n in range(45, 90)]
+    later += [Item(dated(n, False, TAGGED_GOOD), "INBOX") for n in range(45, 90)]
+    again = run(db, as_maildir(root, later))
+    assert again["learned"] == {"spam": 0, "ham": 0}
+    assert (again["estimate"]["held_out_spam"], again["estimate"]["held_out_good"]) == (27, 27)
+    Filter.create(tmp_path / "new", Filter.open(db).settings.recipe).close()
+    assert again["estimate"] == run(tmp_path / "new", root)["estimate"]
+
+
+def test_a_correspondent_is_never_learned_as_spam(db, root):
+    lost = letter(9, True, sender="Friend <friend@example.net>")
+    sent = dated(30, False, "Cc: friend@example.net\n")
+    data = run(db, as_maildir(root, [*tidy(2), Item(lost, "Junk"), Item(sent, "Sent")]))
+    assert fates(data)[".Junk"] == {"learned": 2, "known_sender": 1}
+
+
+def test_mail_that_was_flagged_is_good_though_unread(db, root):
+    (unread,) = as_maildir(root, [Item(dated(1, False), "INBOX", seen=False)]).glob("cur/*")
+    unread.rename(f"{unread}F")
+    assert run(db, root)["learned"] == {"spam": 0, "ham": 1}
+
+
+def test_misfiled_mail_is_found_outside_the_sample(db, root, monkeypatch):
+    monkeypatch.setattr(misfiled, "_LARGEST_SAMPLE", 45)
+    strays = [Item(dated(n, True), "INBOX") for n in range(200, 206)]
+    assert len(run(db, as_maildir(root, tidy(120) + strays))["misfiled"]) == 6
+
+
+@pytest.mark.parametrize(("fault", "count"), [("hang", 3), ("crash", 45), ("exception", 45)])
+def test_mail_that_breaks_the_classifier_is_named_and_skipped(
+    fault, count, db, root, faulty_classifier, monkeypatch
+):
+    monkeypatch.setattr(child, "LIMIT_SECONDS", 1 if fault == "hang" else 60)
+    as_maildir(root, [Item(faulty(dated(200, True), FAULTS[fault]), "Junk")])
+    (path,) = root.glob(".Junk/cur/*")
+    data = run(db, as_maildir(root, tidy(count)))
+    assert [source for source, _ in data["skipped"]] == [str(path)]
+    assert (data["learned"], totals(db)) == ({"spam": count, "ham": count}, (count, count))

@@ -5,6 +5,8 @@ import pytest
 from crmpy import Filter
 from crmpy.errors import InputError
 from crmpy.mail.identity.correspondents import sent_digests
+from tests.letters import mbox
+from tests.mail.stores import write
 from tests.onboarding import accounts
 from tests.onboarding.accounts import Item, dated, fates, labels, run, tidy
 
@@ -29,6 +31,8 @@ ON_DISK = [
     accounts.as_maildir,
     accounts.as_takeout,
     accounts.as_thunderbird,
+    accounts.as_thunderbird_offline,
+    accounts.as_proton_export,
     accounts.as_apple_mail,
     accounts.as_mh,
 ]
@@ -95,7 +99,9 @@ def test_gmails_all_mail_gives_only_what_was_archived(on_server, request, db, tm
     check_taught(db)
 
 
-@pytest.mark.parametrize("store", [accounts.as_takeout, accounts.as_thunderbird])
+@pytest.mark.parametrize(
+    "store", [accounts.as_takeout, accounts.as_thunderbird, accounts.as_proton_export]
+)
 def test_a_folder_or_label_that_the_user_names(store, db, tmp_path):
     items = [*tidy(2), Item(dated(5, True), "Nonsense"), Item(dated(6, False), "Private")]
     run(db, store(tmp_path / "mail", items), junk=["nonsense"], ignore=["Private"])
@@ -123,10 +129,32 @@ def test_what_is_not_mail_is_named_and_never_learned(db, tmp_path):
     [
         (accounts.as_maildir, ".Junk"),
         (accounts.as_mh, "Junk"),
-        (accounts.as_thunderbird, "*/ImapMail/*/INBOX.sbd/Junk"),
+        (accounts.as_thunderbird, "*/Mail/*/INBOX.sbd/Junk"),
         (accounts.as_apple_mail, "V10/*/Junk.mbox"),
     ],
 )
 def test_junk_named_by_itself_is_still_junk(store, path, db, tmp_path):
     (junk,) = store(tmp_path / "mail", tidy(2)).glob(path)
     assert run(db, junk)["learned"] == {"spam": 2, "ham": 0}
+
+
+def test_an_offline_folder_with_no_summary_is_not_taken_as_read_or_kept(db, tmp_path):
+    root = accounts.as_thunderbird_offline(tmp_path / "mail", tidy(3))
+    next(root.rglob("INBOX.msf")).unlink()
+    (inbox,) = (it for name, it in fates(run(db, root)).items() if name.endswith("INBOX"))
+    assert inbox == {"may_have_left": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_learned"),
+    [
+        *[(name, True) for name in ("ham.mbox", "Good-2024.mbox.gz", "easy_ham/1.eml", "Inbox")],
+        *[(name, False) for name in ("export.mbox", "All Mail.mbox", "backup/1.eml", "Hamburg")],
+    ],
+)
+def test_a_folder_with_no_sign_of_what_it_holds_is_not_assumed_good(name, is_learned, db, tmp_path):
+    write(tmp_path / name, mbox([dated(1, False)]))
+    path = tmp_path / name.partition("/")[0]
+    assert run(db, path)["learned"] == {"spam": 0, "ham": is_learned}
+    run(db, path, good=[path.name.partition(".")[0]])
+    assert labels(db, [dated(1, False)]) == [False]

@@ -52,12 +52,13 @@ def read_file(
     # Most files are one message, which is wanted: those are spared a generator.
     if type(found) is tuple and not _why_unwanted(found[0], path, spam):
         return found
-    return _wanted(found, path, on_skip, spam)
+    return only_wanted(found, path, on_skip, spam)
 
 
-def _wanted(
+def only_wanted(
     found: Iterable[Stored], path: str, on_skip: OnSkip, spam: bool | None
 ) -> Iterator[Stored]:
+    """What `read_file` gives of a file's mail. The rest goes to `on_skip`."""
     for stored in found:
         if why := _why_unwanted(stored, path, spam):
             on_skip(stored.source, why)

@@ -50,15 +50,3 @@ class Stored:
         self.message = message
         self.marks = marks
         self.former = former
-
-
-def Folder(path: str) -> "Directory":
-    """The former name of `directories.Directory`, until its callers have changed."""
-    from crmpy.mail.stores.directories import Directory
-
-    return Directory(path)
-
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from crmpy.mail.stores.directories import Directory

@@ -6,21 +6,29 @@ from io import BytesIO
 
 from crmpy.mail.stores.directories import Directory
 from crmpy.mail.stores.folders import Named
-from crmpy.mail.stores.skips import LARGEST_MESSAGE
+from crmpy.mail.stores.mailboxes import only_wanted
+from crmpy.mail.stores.skips import LARGEST_MESSAGE, OnSkip
 from crmpy.mail.stores.unframing import messages_in
 
 _LONGEST_NAME = 200
 
 
-def read_upload(data: bytes, name: str = "", most_bytes: int = LARGEST_MESSAGE) -> Iterator[bytes]:
-    """The messages that `crmpy classify` would find in a file of this name and content.
+def read_upload(
+    data: bytes,
+    name: str = "",
+    most_bytes: int = LARGEST_MESSAGE,
+    spam: bool | None = None,
+    on_skip: OnSkip = lambda source, why: None,
+) -> Iterator[bytes]:
+    """The messages that `read_file` would find in a file of this name and content.
 
     Raises InputError, with the cause, for a file that is not mail, is damaged, or unpacks to more
     than `most_bytes`. Nothing on disk is read, whatever the name.
     """
-    # No file can lie beside one that is under /dev/null.
     name = name.replace("/", "_").replace("\0", "_")[-_LONGEST_NAME:]
+    # No file can lie beside one that is under /dev/null.
     path = Named(f"{os.devnull}/{name.encode(errors='replace').decode()}")
-    for stored in messages_in(BytesIO(data).read, path, Directory(os.devnull), most_bytes):
-        if not stored.marks.deleted or stored.source is path:
-            yield stored.message
+    path.alone = True
+    found = messages_in(BytesIO(data).read, path, Directory(os.devnull), most_bytes)
+    wanted = only_wanted(found, path, lambda it, why: on_skip(os.path.basename(it), why), spam)
+    return (stored.message for stored in wanted)

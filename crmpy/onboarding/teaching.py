@@ -1,0 +1,73 @@
+"""Teaching the spool's mail to a database, real or on trial, under the guard."""
+
+from collections.abc import Callable, Iterator
+from itertools import repeat
+
+import numpy as np
+
+from crmpy.batches import batches, usable_cores
+from crmpy.database.lesson import Lesson
+from crmpy.database.memory import MemoryDatabase
+from crmpy.database.write.preparing import screened
+from crmpy.filter import Filter
+from crmpy.onboarding.spool import Catalogue, Flags, Indexes, MailSpool
+
+# A commit of this much takes about a second, which is all that an interruption then undoes.
+_LESSONS_AT_ONCE, _BYTES_AT_ONCE = 3000, 16 << 20
+
+
+def newest_first(mail: Catalogue, chosen: Flags) -> Indexes:
+    """With the classes evenly mixed: Junk often holds weeks of mail, and the rest years."""
+    depth = np.zeros(len(chosen))
+    for members in chosen & mail.spam, chosen & ~mail.spam:
+        depth[members] = (np.arange(members.sum())[::-1] + 0.5) / members.sum()
+    indexes = np.flatnonzero(chosen)
+    return indexes[np.argsort(depth[indexes], kind="stable")]
+
+
+class SpoolTeacher:
+    """`failed` marks the mail that hung or crashed the classifier, which is never tried again."""
+
+    def __init__(
+        self, spool: MailSpool, mail: Catalogue, on_failure: Callable[[int, str], None]
+    ) -> None:
+        """`on_failure` is given the message's index in `mail`, and the cause."""
+        self.spool, self.mail = spool, mail
+        self.failed: Flags = np.zeros_like(mail.spam)
+        self._is_screened: Flags = np.zeros_like(mail.spam)
+        self._on_failure = on_failure
+
+    def give_up_on(self, index: int, why: str) -> None:
+        self.failed[index] = True
+        self._on_failure(index, why)
+
+    def train(self, spam_filter: Filter, chosen: Flags) -> Iterator[None]:
+        """Like `rehearse`, it yields for each message, for a progress bar."""
+        for batch in self._batches(chosen):
+            # Not relabelled, since the user may have labelled one of these since we looked.
+            spam_filter.submit(batch, relabel=False, cores=usable_cores(), on_skip=self._skip)
+            yield from repeat(None, len(batch))
+
+    def rehearse(self, database: MemoryDatabase, chosen: Flags) -> Iterator[None]:
+        """Several trials learn the same mail. Only the first needs the guard, and the features."""
+        for batch in self._batches(chosen):
+            if new := [it for it in batch if not self._is_screened[int(it.source)]]:
+                for lesson in screened(database.settings, new, usable_cores(), self._skip):
+                    self._is_screened[index := int(lesson.source)] = True
+                    self.spool.keep_features(self.mail.ids[index], lesson.features)
+            database.submit([it for it in batch if self._is_screened[int(it.source)]])
+            yield from repeat(None, len(batch))
+
+    def _batches(self, chosen: Flags) -> Iterator[list[Lesson]]:
+        lessons = map(self._lesson, newest_first(self.mail, chosen & ~self.failed).tolist())
+        return batches(lessons, lambda it: it.size, _LESSONS_AT_ONCE, _BYTES_AT_ONCE)
+
+    def _lesson(self, index: int) -> Lesson:
+        """A folder's word is a guess: it is no report of spam, and the user's word overrules it."""
+        text, identity, features = self.spool.for_learning(self.mail.ids[index])
+        lesson = Lesson(text, bool(self.mail.spam[index]), identity, guess=True, source=str(index))
+        lesson.features = features
+        return lesson
+
+    def _skip(self, source: str, why: str) -> None:
+        self.give_up_on(int(source), why)
