@@ -1,15 +1,19 @@
 import json
+import os
 from typing import Any
 
 import click
 
 from crmpy.cli.listing import iso_time, local_time, named_user, print_table, when
 from crmpy.cli.options import db_option, json_option
+from crmpy.errors import printable
 from crmpy.filter import Filter
 from crmpy.history.housekeeping import open_history
 from crmpy.history.outcomes import UNJUDGED, VERDICTS
 from crmpy.history.recording import days_kept
 from crmpy.history.search import Query, Row, count, stream
+from crmpy.settings.keys import FILE_NAME
+from crmpy.settings.toml import advice
 
 SHOWN = 200
 
@@ -104,5 +108,5 @@ def command(
             "No mail matches." if query != Query(any_domain=True) else "No mail yet.", err=True
         )
     if not days_kept(directory):
-        advice = "No history is kept. To keep one, put history_days = 30 at the top of crmpy.toml."
-        click.echo(advice, err=True)
+        how = advice(os.path.join(directory, FILE_NAME), "history_days", "30")
+        click.echo(printable(f"No history is kept. To keep one, {how}."), err=True)

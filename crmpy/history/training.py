@@ -35,8 +35,7 @@ def without_text(lesson: Lesson) -> Lesson:
 
 
 def _lessons_that_stand(root: str, user: str | None, batch: Batch) -> Iterator[Lesson]:
-    """A guess is no correction."""
-    last = {lesson.identity: lesson for lesson in batch.lessons if not lesson.guess}
+    last = {lesson.identity: lesson for lesson in batch.lessons}
     if batch.relabel:
         yield from last.values()
     else:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from crmpy import history
 from crmpy.database.lesson import Lesson
-from crmpy.engines import has_layers
 from crmpy.errors import CrmpyError, InputError, UnavailableError, describe
 from crmpy.filter import Filter
 from crmpy.history.outcomes import PARTLY_RELEASED, RELEASE_REASON, RELEASED
@@ -34,14 +33,10 @@ class Release:
 
 
 def layers_for(shared: Filter, per_user: bool, users: Iterable[str]) -> list[Filter]:
-    """Where these users' training goes. It is the shared model for one who can have no layer."""
-    shared.totals()  # Fails if the database has gone, where training would make a new one.
-    layers = {}
-    for user in users if per_user and has_layers(shared.settings.recipe) else ():
-        with suppress(InputError):
-            layer = shared.for_user(user)
-            layers[layer.user] = layer
-    return list(layers.values()) or [shared]
+    """Where these users' training goes. It is the shared model if none can have a layer."""
+    taught = (shared.taught_by(it, own_layer=per_user) for it in list(users) or [""])
+    layers = {it.user: it for it in taught}
+    return [it for it in layers.values() if it.user] or [layers[None]]
 
 
 def release(

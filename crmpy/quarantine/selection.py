@@ -57,9 +57,9 @@ class Selection:
     def count(self) -> int:
         return int(self._sql.execute(f"SELECT count(*) {self._source}", self._values).fetchone()[0])
 
-    def numbers(self) -> list[int]:
-        """The rows' numbers in the index."""
-        return [it for (it,) in self._sql.execute(f"SELECT number {self._source}", self._values)]
+    def ids(self) -> list[str]:
+        rows = self._sql.execute(f"SELECT id {self._source}", self._values)
+        return [os.fsdecode(it) for (it,) in rows]
 
     def messages(
         self, least_certain: bool = False, most: int | None = None, skip: int = 0
@@ -83,3 +83,9 @@ class Selection:
         change = f"""UPDATE recipients SET confirmed = :spam
             WHERE number IN (SELECT number {self._source}) AND {self._theirs}"""
         self._sql.execute(change, self._values | {"spam": spam})
+
+    def mark_listed(self, ids: list[str]) -> None:
+        """Note that a digest has told the chosen recipients of these messages."""
+        change = f"""UPDATE recipients SET listed = 1
+            WHERE number = (SELECT number FROM held WHERE id = :id) AND {self._theirs}"""
+        self._sql.executemany(change, (self._values | {"id": os.fsencode(it)} for it in ids))

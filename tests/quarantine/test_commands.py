@@ -14,12 +14,12 @@ from crmpy.mail.splice import without_headers, without_verdict
 from crmpy.quarantine.held import Quarantine, Wanted
 from crmpy.quarantine.release import release
 from crmpy.quarantine.remains import held_for, text_remains
-from crmpy.quarantine.site import Site, remember
+from crmpy.quarantine.site import Site
 from tests.history.support import rows
 from tests.server.mail import SPAM, made_up
 from tests.server.support import verdict_of
 from tests.support import crmpy
-from tests.web.support import BOB, EVE, hold, keep_history, label
+from tests.web.support import BOB, EVE, hold, label
 
 # Byte for byte as version 1 of the quarantine holds it.
 VERSION_1 = (
@@ -101,15 +101,6 @@ def test_purge(db, tmp_path):
     assert json.loads(crmpy(*command, "--older-than", "30d").stdout) == {"purged": 1}
     assert os.listdir(tmp_path / "held" / "new") == [new]
     assert json.loads(crmpy(*command).stdout) == {"purged": 1}
-
-
-@pytest.fixture
-def site(db, hop, tmp_path):
-    keep_history(db)
-    with (db / "crmpy.toml").open("a") as settings:
-        settings.write(f'[aliases]\n"{BOB}" = ["sales@example.org"]\n')
-    remember(str(db), site := Site(str(tmp_path / "held"), str(hop.port)))
-    return site
 
 
 def listed(db, *options):
