@@ -25,7 +25,7 @@ class ImapSource:
     ) -> None:
         self.account, self.name = account, imap.name
         self.downloads = downloads
-        self.shows_copies = self._is_gmail = False
+        self.shows_copies = self._is_gmail = self._was_cut_short = False
         self._imap = imap
         self._was_watched = was_watched
         self._on_skip = on_skip
@@ -34,6 +34,11 @@ class ImapSource:
     def close(self) -> None:
         self._imap.close()
         self.downloads.close()
+
+    def finish(self) -> None:
+        """Its mail has been learned. The downloads stay only if another run has more to fetch."""
+        if not self._was_cut_short:
+            self.downloads.delete()
 
     def folders(self) -> list[SourceFolder]:
         for it in self._imap.folders():
@@ -49,14 +54,17 @@ class ImapSource:
     def read(
         self, folder: SourceFolder, wanted: Callable[[Placement], bool]
     ) -> Iterator[FoundMessage]:
+        has_opened = False
         try:
             opened = self._imap.status(self._folders[folder])
             listing = self._imap.listing(opened) if opened.generation is not None else iter(())
             while page := [ref.locator for ref in islice(listing, _PAGE)]:
+                has_opened = True
                 placements = self._placements(folder, opened, page)
                 yield from self._download(opened, {uid: it for uid, it in placements if wanted(it)})
         except Refused as refusal:
             self._imap.skipped[folder.name] = str(refusal)
+            self._was_cut_short |= has_opened
         for what, why in self._imap.skipped.items():
             self._on_skip(what, Failure(why))
         self._imap.skipped.clear()

@@ -70,7 +70,7 @@ def set_up(
             raise DatabaseError(f"a temporary file: {error}; $TMPDIR says where it goes") from None
     for source in sources:
         if isinstance(source, ImapSource):
-            source.downloads.delete()
+            source.finish()
     return result
 
 

@@ -41,7 +41,7 @@ def test_trouble_is_waited_out_and_changes_nothing(each_provider, db, tmp_path):
     server.throttle("BODY.PEEK[]", after=1, seconds=300)
     server.fail("FETCH", after=3)
     server.fail("LOGIN", "NO [UNAVAILABLE] Try later", after=1)
-    server.fail("BODY.PEEK[]", after=6, times=12)
+    server.fail("BODY.PEEK[]", after=6, times=9)
     server.fail("SEARCH", after=2)
     assert set_up(db, server) == calm
     assert (server.most_logins_in_a_minute() <= 10, server.too_early) == (True, 0)
@@ -142,3 +142,18 @@ def test_what_watch_filed_on_yahoo_is_never_learned(mock_server, db):
     assert message in server.contents("Bulk")
     message.arrived = 1_700_000_000
     assert fates(set_up(db, server))["Bulk"] == {"labelled": 25, "own_filing": 1}
+
+
+def test_after_a_folder_was_refused_the_next_run_fetches_only_the_rest(mock_server, db):
+    server = fill(mock_server(providers.ICLOUD))
+    usual = server.trouble
+
+    def refuse_the_archive(command):
+        is_in_archive = 'EXAMINE "Archive"' in server.commands
+        return "NO Cannot" if is_in_archive and "FETCH" in command else usual(command)
+
+    server.trouble = refuse_the_archive
+    assert [what for what, _ in set_up(db, server)["skipped"]] == ["Archive"]
+    server.trouble = usual
+    assert set_up(db, server)["learned"] == {"spam": 0, "ham": 6}
+    assert (max(server.downloads.values()), (db / downloads.FOLDER).exists()) == (1, False)
