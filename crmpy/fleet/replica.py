@@ -8,7 +8,7 @@ from crmpy.database import state
 from crmpy.database.batch import REMOVED, Batch
 from crmpy.database.configuration import load_settings
 from crmpy.database.ledger.ledger import ledger_head, ledger_in
-from crmpy.database.lesson import UNKNOWN, Lesson
+from crmpy.database.lesson import UNKNOWN
 from crmpy.database.location import has_ledger, user_directory, users
 from crmpy.database.site.reporting import publish_reports
 from crmpy.database.write.layers import each_locked, remove_layer
@@ -17,7 +17,7 @@ from crmpy.database.write.sharing import withdrawals
 from crmpy.database.write.trainer import Trainer
 from crmpy.fleet.entries import Position
 from crmpy.history.recording import days_kept
-from crmpy.history.training import erase_history, note_labels
+from crmpy.history.training import erase_history, note_labels, without_text
 from crmpy.settings import Settings
 from crmpy.user_links import UserLinks
 
@@ -100,7 +100,7 @@ class Replica:
         for lesson, outcome in foreseen:
             if outcome == UNKNOWN and erases_history and not lesson.guess:
                 # Other hosts' histories may hold it. They need its identity, but not its text.
-                news.append(Lesson(b"", None, lesson.identity))
+                news.append(without_text(lesson))
             elif outcome in NO_CHANGE:
                 outcomes[outcome] += 1
             else:
