@@ -39,7 +39,14 @@ def any_message(draw):
     return draw.choice(MESSAGES)(draw)
 
 
-MESSAGES = [grammars.selectors, grammars.css, grammars.html, grammars.header, grammars.mime]
+MESSAGES = [
+    grammars.selectors,
+    grammars.css,
+    grammars.html,
+    grammars.header,
+    grammars.mime,
+    grammars.containers,
+]
 # By name: the function under test, the grammar of its input, and its CPU seconds for a megabyte.
 TARGETS = {make.__name__: (judge, make, 0.05) for make in MESSAGES}
 TARGETS["abridging"] = keep, any_message, 0.5

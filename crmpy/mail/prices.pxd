@@ -14,6 +14,10 @@ cdef enum:
     TEXT_PART = 8000
     CALENDAR_LINE = 2000
 
+    # Containers
+    CONTAINER_RECORD = 200
+    RTF_BYTE = 20
+
     # HTML
     PAGE = 15_000
     NODE = 200  # From parsing to drawing, without its styles.

@@ -12,6 +12,10 @@ cdef class Work:
         self.left -= steps
         return self.left >= 0
 
+    # How many things at this price an extra may have: a large attachment must not use up the rest.
+    cdef inline index share(self, index price) noexcept:
+        return max(self.left, 0) // 3 // price
+
     cdef inline void spend_all(self) noexcept:
         self.left = -1
 

@@ -3,6 +3,7 @@
 import base64
 import itertools
 
+from tests.mail.containers import attribute, properties, signed, tnef
 from tests.mail.html import generated
 from tests.mail.html.random_selectors import elements, selector_list
 
@@ -227,11 +228,49 @@ def _part(draw, depth, room):
         return entity(draw, "message/rfc822; x-spam-type=original", inner, fields)
     kind = draw.choice(["mixed", "alternative", "related; start=a", "digest"])
     piece = b"--b%dx\n%b\n" % (depth, inner)
-    times = max(1, min(draw.choice([1, 2, 30, 499, room]), room // len(piece)))
     margin = encoded(run_of(draw, _BYTES, draw.choice([10, 10, room])))
-    content = piece * times + draw.choice([b"--b%dx--\n" % depth, b""]) + margin
+    content = _repeated(draw, piece, room) + draw.choice([b"--b%dx--\n" % depth, b""]) + margin
     return entity(draw, f"multipart/{kind}; boundary=b{depth}x", content[:room], fields)
 
 
 def mime(draw):
     return damaged(draw, TOP + _part(draw, draw.choice([0, 0, 1, 1, 2, 3, 8]), LARGEST))
+
+
+_RTF = [
+    "{", "}", "a", "w§ ", "<", "\"", "\\", "\\*", "\\v ", "\\v0 ", "\\par ", "\\u§?", "\\u-1",
+    "\\'e9", "\\uc§ ", "\\bin§ ", "\\fs§ ", "\\fldinst ", "\\fromhtml1 ", "\\htmltag <b>",
+    "\\htmlrtf", "\\ansicpg932 ", "\\pict",
+]  # fmt: skip
+
+
+def _repeated(draw, piece, room):
+    return piece * max(1, min(draw.choice([1, 1, 3, 400, room]), room // (len(piece) + 1)))
+
+
+def _container(draw, depth, room):
+    """Its media type, and its bytes."""
+    rtf = encoded(run_of(draw, _RTF, room))[:room]
+    kind, inner = _container(draw, depth - 1, room) if depth else ("text/rtf", rtf)
+    choice = draw.randrange(4)
+    if choice == 0:
+        piece = draw.choice([entity(draw, kind, inner), b"", b"a", _part(draw, 1, 2000)])
+        count = draw.choice([1, 1, room // (len(piece) + 5)])
+        return "application/pkcs7-mime", signed(*[piece] * count)
+    if choice == 1:
+        return kind, inner
+    tokens = draw.choice([b"\0abcdefgh", b"\xff" + b"\0\x0f" * 8, draw.randbytes(40)])
+    values = [rtf, bytes(8) + b"LZFu\0\0\0\0" + _repeated(draw, tokens, room), b"\0\xd8" * 9, inner]
+    kinds, numbers = [0x102, 0x1F, 0x1E, 0x0D, 3, 0x101F], [0x1000, 0x1009, 0x1013, 0x3707, 0x8001]
+    entry = draw.choice(kinds), draw.choice(numbers), draw.choice(values)
+    name = draw.choice(["a.html", "a.rtf", "a.p7m", "a.eml", "winmail.dat"])
+    file = tnef(files=[(name, draw.choice([inner, b"a"]))])[len(tnef()) :]
+    more = _repeated(draw, draw.choice([file, attribute(0x69003, properties(entry))]), room)
+    return "application/ms-tnef", tnef(entry, more=more)[:room]
+
+
+def containers(draw):
+    kind, content = _container(draw, draw.randrange(3), draw.choice([300, 9000, 700_000]))
+    one = entity(draw, kind, damaged(draw, content))
+    parts = _repeated(draw, b"--b\n%b\n" % one, LARGEST)
+    return (TOP + b"Content-Type: multipart/mixed; boundary=b\n\n" + parts)[:LARGEST]

@@ -116,3 +116,9 @@ def test_a_reading_gives_the_same_and_the_body_is_no_field():
     message = f"{FIELD}mx; dkim=pass header.d=a.example\n\n{FIELD}mx; dmarc=fail\n".encode()
     found = Reading(message).authentication()
     assert (found.dmarc_failed, found.dkim) == (False, [b"a.example"])
+
+
+@pytest.mark.parametrize("result", ["spf=softfail", "spf=fail", "dkim=fail (bad) header.d=a"])
+def test_other_failures_count_from_the_last_receiver(result):
+    assert checked(FIELD + "mx; arc=none", f"{FIELD}mx; {result}", FROM).has_failure
+    assert not checked(FIELD + "mx; spf=neutral", HOP, f"{FIELD}list; {result}", FROM).has_failure

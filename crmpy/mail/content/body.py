@@ -10,7 +10,7 @@ from cython.cimports.crmpy.native import index
 
 from crmpy.mail.content.banners import without_banner
 from crmpy.mail.mime.charsets import as_utf8, field_text
-from crmpy.mail.mime.parts import CALENDAR, HTML, MESSAGE, PLAIN, SVG
+from crmpy.mail.mime.parts import CALENDAR, CONTAINERS, HTML, MESSAGE, PLAIN, SVG, file_part
 from crmpy.mail.mime.texts import text_of
 from crmpy.mail.mime.transfer import decoded, find_uuencoded, from_uuencoding, skimmed
 
@@ -49,6 +49,9 @@ class Body:
     _runs: list[tuple[bytes, str]] | None
     _work: Work
     _waiting: tuple[list[Part], ...]
+    # Those among the shown parts. They are opened after the others, which they may only repeat.
+    _containers: list[Part] | None
+    _has_unpacked: cython.bint
     _room: index
     _hidden_size: index
     _leaves: index
@@ -62,19 +65,29 @@ class Body:
         self._work = work
         self._room = MOST_TEXT
         self._waiting = ([], [], [])
+        self._containers = []
         self._sort(root, SHOWN)
+        self._waiting[SHOWN].extend(self._containers)
+        self._containers = None
         # What is shown comes first, so that nothing else can use up the work that it needs.
         fate: index
         for fate in range(SHOWN, UNSEEN + 1):
             for part in self._waiting[fate]:
-                self._read(part, SHOWN if fate == ATTACHED and self._leaves == 1 else fate)
+                self._read(part, SHOWN if fate == ATTACHED and self._is_alone(part) else fate)
         if self._hidden_size:
             self._weigh_hidden()
 
     @cython.cfunc
+    def _is_alone(self, part: Part) -> cython.bint:
+        """A message's only part is shown. A container's parts would come too late for that."""
+        return self._leaves == 1 and part.opens_as not in CONTAINERS
+
+    @cython.cfunc
     def _sort(self, part: Part, fate: index) -> None:
         is_multipart: cython.bint = part.opens_as.startswith(b"multipart/")
+        waiting: list[Part] | None = None
         if fate == SHOWN and not is_multipart:
+            waiting = self._containers if part.opens_as in CONTAINERS else None
             fate = ATTACHED if part.is_attachment or part.opens_as not in _SHOWN_AT_ONCE else fate
         if fate == SHOWN:
             self.traits.append(part.media_type)
@@ -86,7 +99,7 @@ class Body:
             self.attachments.append(part.name)
         if not is_multipart:
             self._leaves += part.opens_as != MESSAGE
-            self._waiting[fate].append(part)
+            (self._waiting[fate] if waiting is None else waiting).append(part)
         if part.preamble[1] > part.preamble[0] or part.epilogue[1] > part.epilogue[0]:
             self._waiting[UNSEEN].append(part if is_multipart else _stretch(part))
         chosen = _chosen(part) if part.children and is_multipart else None
@@ -105,6 +118,8 @@ class Body:
             for child in part.children:
                 subject = field_text(child.fields.get(b"subject", b"")[:LONGEST_SUBJECT])
                 self._add(without_filler(subject), fate, False)
+        elif part.opens_as in CONTAINERS:
+            self._unpack(part, fate)
         elif part.opens_as.startswith(b"text/") or part.opens_as == SVG:
             end: index = min(part.end, part.start + self._room)
             self._room -= end - part.start
@@ -119,6 +134,26 @@ class Body:
             if self._work.is_spent():
                 self._note(PAST_THE_LIMIT)
             self._read_text(part, content, UNSEEN if self._work.is_spent() else fate)
+
+    @cython.cfunc
+    def _unpack(self, container: Part, fate: index) -> None:
+        """Its text is the message's own only if there is no other, as few readers show it."""
+        from crmpy.mail.containers.unpacking import unpacked
+
+        # The first is one pass over the message, but one inside another is not.
+        price: index = prices.DECODED_CONTAINER_BYTE if self._has_unpacked else 0
+        self._has_unpacked = True
+        size: index = self._work.share(price) if price else MOST_TEXT
+        content: bytes = container.source[
+            container.start : min(container.end, container.start + size)
+        ]
+        if self._work.spend(prices.PART + price * len(content)):
+            content = decoded(content, container.encoding)[0]
+            fate = ATTACHED if fate == SHOWN and any(self.texts[SHOWN]) else fate
+            for part in unpacked(container.opens_as, content, self._work):
+                self._sort(part, fate)
+        if self._work.is_spent():
+            self._note(PAST_THE_LIMIT)
 
     @cython.cfunc
     def _read_margins(self, part: Part) -> None:
@@ -162,9 +197,7 @@ class Body:
                 start += 1
                 continue
             content = content[:start] + content[end:]
-            file: Part = Part(data, 0, 0, len(data), {b"content-type": b"application/octet-stream"})
-            file.set_name(as_utf8(name[:LONGEST_SUBJECT]))
-            self._sort(file, max(fate, ATTACHED))
+            self._sort(file_part(data, as_utf8(name[:LONGEST_SUBJECT])), max(fate, ATTACHED))
             self._leaves -= not content.strip()
         return content
 

@@ -11,7 +11,7 @@ from crmpy.mail.mime.authentication import Authentication
 from crmpy.mail.mime.charsets import as_utf8, field_text
 from crmpy.mail.mime.fields import split_message, with_line_feeds
 from crmpy.mail.mime.hops import senders_hops
-from crmpy.mail.mime.parts import Structure
+from crmpy.mail.mime.parts import Structure, message_part
 from crmpy.mail.mime.tags import without_cache_id, without_verdict_tags
 
 LONGEST_FIELD = cython.declare(index, 2000)
@@ -67,8 +67,9 @@ class Reading:
         self._sort_fields(fields)
         self._decode_fields()
         work: Work = Work()
-        structure = Structure(message, fields, start, work)
-        body = Body(structure.root, work, runs)
+        root = message_part(message, fields, start)
+        structure = Structure(root, work)
+        body = Body(root, work, runs)
         self.texts, self.attached, self.unseen = body.texts
         links: Links = body.links
         self.links = links.targets

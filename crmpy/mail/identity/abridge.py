@@ -8,7 +8,7 @@ from binascii import b2a_base64, b2a_qp
 
 from crmpy.mail.identity.shortening import Shortener
 from crmpy.mail.mime.fields import split_message, with_line_feeds
-from crmpy.mail.mime.parts import MESSAGE, SVG, Part, parse
+from crmpy.mail.mime.parts import CONTAINERS, MESSAGE, SVG, Part, parse
 from crmpy.mail.mime.transfer import decoded
 
 LONGEST = 256 * 1024
@@ -62,6 +62,9 @@ class _Continuation:
             kept = _boundary_of_encoding(part, cut)
             rest = self._of_container(part, len(_decoded_up_to(part, kept)), 0)
             return header + part.source[cut:kept] + _encoded(rest, part.encoding)
+        if part.opens_as in CONTAINERS:
+            # Its text comes before its files, and can be read without them.
+            return header + part.source[cut : min(cut + self._share, part.end)]
         if not part.opens_as.startswith(b"text/") and part.opens_as != SVG:
             return header
         if part.end - cut <= self._share:

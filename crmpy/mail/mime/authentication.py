@@ -66,12 +66,23 @@ class _Scanner:
     @cython.cfunc
     @cython.exceptval(check=False)
     def take_result(self, result: const_u8p, length: index) -> cython.bint:
-        """After a method's name, go past its version, `=` and this result."""
+        """After a method's name, go past its version, `=` and this result, if that is the one."""
+        start: index = self.at
         if self.take(b"/", 1):
             self.take(b"1", 1)
-        if not (self.take(b"=", 1) and self.take(result, length)):
-            return False
-        return bool(self.at == self.end or self.text[self.at] in b" \t\r\n;(")
+        found: cython.bint = self.take(b"=", 1) and self.take(result, length)
+        found = found and (self.at == self.end or self.text[self.at] in b" \t\r\n;(")
+        self.at = self.at if found else start
+        return found
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def take_failure(self) -> cython.bint:
+        return (
+            self.take_result(b"fail", 4)
+            or self.take_result(b"softfail", 8)
+            or self.take_result(b"hardfail", 8)
+        )
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -117,12 +128,14 @@ class _Scanner:
 @cython.cclass
 class Authentication:
     """`dmarc_failed` tells whether From is forged, by its domain's own policy.
+    `has_failure` tells whether a DKIM signature or SPF failed, if only softly.
 
     `dmarc`, `dkim` and `spf` list the domains that passed each check, in lower case. Where no
     receiver writes the field, these are only the sender's claims.
     """
 
     dmarc_failed = cython.declare(cython.bint, visibility="readonly")
+    has_failure = cython.declare(cython.bint, visibility="readonly")
     dmarc = cython.declare(list, visibility="readonly")
     dkim = cython.declare(list, visibility="readonly")
     spf = cython.declare(list, visibility="readonly")
@@ -166,23 +179,26 @@ class Authentication:
             receiver = _ICLOUD
         if self._receiver is None:
             self._receiver = receiver
-        is_believed: cython.bint = self._takes_passes and receiver == self._receiver
+        is_same: cython.bint = receiver == self._receiver
+        is_believed: cython.bint = self._takes_passes and is_same
         checks: index = 0
         has_spf: cython.bint = False
         while True:
             if words.take(b"dmarc", 5):
                 checks += 1
-                method: index = words.at
                 self.dmarc_failed |= words.take_result(b"fail", 4)
-                words.at = method
                 if is_believed:
                     _note_pass(words, self.dmarc, b"header.from", b"d")
-            elif is_believed and words.take(b"dkim", 4):
+            elif words.take(b"dkim", 4):
                 checks += 1
-                _note_pass(words, self.dkim, b"header.d", b"header.i")
-            elif is_believed and words.take(b"spf", 3):
+                self.has_failure |= is_same and words.take_failure()
+                if is_believed:
+                    _note_pass(words, self.dkim, b"header.d", b"header.i")
+            elif words.take(b"spf", 3):
                 has_spf = True
-                _note_pass(words, self.spf, b"smtp.mailfrom", b"smtp.mail")
+                self.has_failure |= is_same and words.take_failure()
+                if is_believed:
+                    _note_pass(words, self.spf, b"smtp.mailfrom", b"smtp.mail")
             if not words.next_result():
                 break
         # A receiver that reports SPF beside another check has no more to say.

@@ -17,6 +17,10 @@ _CODECS = {
     b"hz-gb-2312": "hz", b"utf-32": "utf-32", b"utf-32le": "utf-32-le", b"utf-32be": "utf-32-be",
     b"utf-8": "utf-8", b"cp932": "cp932", b"cp949": "cp949", b"cp850": "cp850",
 }  # fmt: skip
+_CODE_PAGES = {
+    932: b"shift_jis", 936: b"gbk", 949: b"euc-kr", 950: b"big5", 20866: b"koi8-r",
+    21866: b"koi8-u", 50220: b"iso-2022-jp", 51932: b"euc-jp", 51949: b"euc-kr", 54936: b"gb18030",
+}  # fmt: skip
 _WIDER = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext", "replacement": "cp1252"}
 _LOOK_LIKE_ASCII = (b"utf-7", b"utf-16", b"utf-32", b"unicode", b"hz-")
 _ONE_BYTE = ("cp125", "cp874", "iso8859")
@@ -48,6 +52,15 @@ def codec_of(text: bytes, charset: bytes) -> str:
         if name.startswith("utf-16") and text.isascii() and 0 not in text
         else _WIDER.get(name, name)
     )
+
+
+def code_page_label(code_page: int) -> bytes:
+    """The charset that Windows knows by this number, or nothing."""
+    if code_page == 874 or 1250 <= code_page <= 1258:
+        return b"windows-%d" % code_page
+    if 28591 <= code_page <= 28605:
+        return b"iso-8859-%d" % (code_page - 28590)
+    return _CODE_PAGES.get(code_page, b"")
 
 
 def as_utf8(text: bytes, charset: bytes = b"") -> bytes:

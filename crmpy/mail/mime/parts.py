@@ -14,6 +14,8 @@ from crmpy.mail.mime.transfer import decoded
 
 PLAIN, HTML, MESSAGE = b"text/plain", b"text/html", b"message/rfc822"
 SVG, CALENDAR = b"image/svg+xml", b"text/calendar"
+TNEF, RTF, SIGNED = b"application/ms-tnef", b"application/rtf", b"application/pkcs7-mime"
+CONTAINERS = frozenset((TNEF, RTF, SIGNED))
 
 MOST_PARTS = cython.declare(index, 500)
 DEEPEST = cython.declare(index, 60)
@@ -24,6 +26,7 @@ FREE_DEPTH = cython.declare(index, 4)
 _SYNONYMS = {
     b"application/xhtml+xml": HTML, b"application/ics": CALENDAR, b"text/x-vcalendar": CALENDAR,
     b"message/global": MESSAGE, b"message/news": MESSAGE, b"message/partial": MESSAGE,
+    b"application/vnd.ms-tnef": TNEF, b"text/rtf": RTF, b"application/x-pkcs7-mime": SIGNED,
 }  # fmt: skip
 # A file is opened by the program for its name, whatever type the sender gave it.
 _BY_SUFFIX = {
@@ -32,6 +35,7 @@ _BY_SUFFIX = {
     **dict.fromkeys(b"ics ical vcs".split(), CALENDAR),
     b"svg": SVG,
 }
+_BY_BINARY_SUFFIX = {**_BY_SUFFIX, b"txt": PLAIN, b"rtf": RTF, b"tnef": TNEF, b"p7m": SIGNED}
 # Most mail has one of a few Content-Type values.
 _known_types: dict[bytes, tuple[bytes, bytes, bytes, bool]] = {}
 
@@ -90,8 +94,10 @@ class Part:
         self.name = name
         suffix = name.rstrip(b". ").rpartition(b".")[2].lower()
         if self.is_attachment or not self.opens_as.startswith(b"text/"):
-            is_text = suffix == b"txt" and self.opens_as.startswith(b"application/")
-            opens_as = PLAIN if is_text else _BY_SUFFIX.get(suffix, self.opens_as)
+            is_binary: cython.bint = self.opens_as.startswith(b"application/")
+            opens_as = (_BY_BINARY_SUFFIX if is_binary else _BY_SUFFIX).get(suffix, self.opens_as)
+            if is_binary and name.lower() == b"winmail.dat":
+                opens_as = TNEF
             self.is_attachment |= opens_as != self.opens_as
             self.opens_as = opens_as
 
@@ -105,20 +111,16 @@ class Part:
 @cython.final
 @cython.cclass
 class Structure:
-    """`root` is the message's own part. `faults` names what was broken."""
+    """Finds the parts inside `root`, as its children. `faults` names what was broken."""
 
-    root = cython.declare(Part, visibility="readonly")
     faults = cython.declare(list, visibility="readonly")
     _work: Work
     _count: index
 
-    def __init__(
-        self, message: bytes, fields: list[tuple[bytes, bytes]], start: index, work: Work
-    ) -> None:
+    def __init__(self, root: Part, work: Work, depth: index = 0) -> None:
         self.faults = []
         self._work = work
-        self.root = Part(message, 0, start, len(message), _firsts(fields))
-        self._open(self.root, 0)
+        self._open(root, depth)
 
     @cython.cfunc
     def _open(self, part: Part, depth: index) -> None:
@@ -248,10 +250,29 @@ def _firsts(fields: list[tuple[bytes, bytes]]) -> dict[bytes, bytes]:
     return firsts
 
 
+def message_part(message: bytes, fields: list[tuple[bytes, bytes]], start: index) -> Part:
+    return Part(message, 0, start, len(message), _firsts(fields))
+
+
+def text_part(text: bytes, media_type: bytes, charset: bytes) -> Part:
+    part: Part = Part(text, 0, 0, len(text), {b"content-type": media_type})
+    part.charset = charset
+    return part
+
+
+def file_part(content: bytes, name: bytes, media_type: bytes = b"") -> Part:
+    """An attachment that came in something other than MIME."""
+    part: Part = text_part(content, media_type or b"application/octet-stream", b"")
+    part.set_name(name[:LONGEST_NAME])
+    return part
+
+
 def parse(message: bytes) -> Part:
     """The root of a message whose lines end in line feeds."""
     fields, start = split_message(message)
-    return Structure(message, fields, start, Work()).root
+    root: Part = message_part(message, fields, start)
+    Structure(root, Work())
+    return root
 
 
 def attached_messages(message: bytes) -> list[bytes]:
