@@ -2,14 +2,16 @@
 
 import sqlite3
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from crmpy.history import store
 from crmpy.history.entry import Entry, OwnerOf
-from crmpy.history.outcomes import RETRY_SECONDS
+from crmpy.history.outcomes import DEFERRED, JUDGED, RETRY_SECONDS
 
 # Of a flood of identical copies, only this many are looked at.
 MOST_COPIES = 2000
+_KEYS_AT_ONCE = 500
 
 
 class EarlierRow(NamedTuple):
@@ -30,6 +32,33 @@ class EarlierRow(NamedTuple):
 
 
 COLUMNS = ", ".join(EarlierRow._fields)
+
+
+def first_sightings(sql: sqlite3.Connection, entries: list[Entry]) -> list[bool]:
+    """For each entry, True if it surely has no row to join. Asking at once halves the cost.
+
+    A row that spamd has judged is joined only by a message that carries a verdict.
+    """
+    seen: set[bytes] = set()
+    for column in "identity", "header_key":
+        keys = sorted(set(map(attrgetter(column), entries)) - {b""})
+        for start in range(0, len(keys), _KEYS_AT_ONCE):
+            some = keys[start : start + _KEYS_AT_ONCE]
+            query = f"""SELECT DISTINCT {column} FROM messages WHERE {column} != x''
+                AND {column} IN (?{", ?" * (len(some) - 1)}) AND outcome != '{JUDGED}'"""
+            seen.update(it for (it,) in sql.execute(query, some))
+    senders = f"""SELECT DISTINCT envelope_sender FROM messages INDEXED BY by_envelope
+        WHERE outcome = '{DEFERRED}'"""
+    deferred = {it for (it,) in sql.execute(senders)} if entries else set()
+    answers = []
+    for entry in entries:
+        is_known = entry.identity in seen or entry.header_key in seen
+        answers.append(not (is_known or entry.was_judged or entry.envelope_sender in deferred))
+        if entry.outcome != JUDGED:
+            seen.update(filter(None, (entry.identity, entry.header_key)))
+        if entry.outcome == DEFERRED:
+            deferred.add(entry.envelope_sender)
+    return answers
 
 
 @cache

@@ -7,9 +7,9 @@ from contextlib import suppress
 from operator import attrgetter
 
 from crmpy.history import spool, store
+from crmpy.history.earlier import first_sightings
 from crmpy.history.entry import Entry, OwnerOf, owner_namer, parse_entry
 from crmpy.history.outcomes import (
-    MAILBOX_GATEWAYS,
     PARTLY_PURGED,
     PARTLY_RELEASED,
     PURGED,
@@ -47,8 +47,7 @@ def add_lines(sql: sqlite3.Connection, data: bytes, owner_of: OwnerOf) -> None:
         else:
             later.append(fields)
     # A busy server writes its lines a little late, so the spool is not quite in order.
-    for entry in sorted(entries, key=attrgetter("time")):
-        _add_entry(sql, entry, owner_of)
+    _add_entries(sql, sorted(entries, key=attrgetter("time")), owner_of)
     for kind, *fields in later:
         with suppress(ValueError):
             if kind == spool.TRAINING:
@@ -67,13 +66,18 @@ def _parse(data: bytes) -> Iterator[list[bytes]]:
                 yield upgraded_line(fields[1:-1])
 
 
-def _add_entry(sql: sqlite3.Connection, entry: Entry, owner_of: OwnerOf) -> None:
-    if entry.reason == RELEASE_REASON:
-        return  # It has had its row since it was held.
-    if entry.gateway in MAILBOX_GATEWAYS and merge_second_verdict(sql, entry, owner_of):
-        return
-    if not merge_retry(sql, entry, owner_of):
-        store.insert(sql, entry)
+def _add_entries(sql: sqlite3.Connection, entries: list[Entry], owner_of: OwnerOf) -> None:
+    # A released message has had its row since it was held.
+    entries = [it for it in entries if it.reason != RELEASE_REASON]
+    new: list[Entry] = []
+    for entry, is_first in zip(entries, first_sightings(sql, entries), strict=True):
+        if not is_first:
+            store.insert(sql, new)
+            new = []
+            if merge_second_verdict(sql, entry, owner_of) or merge_retry(sql, entry, owner_of):
+                continue
+        new.append(entry)
+    store.insert(sql, new)
 
 
 def _add_training(sql: sqlite3.Connection, fields: list[bytes]) -> None:

@@ -13,13 +13,13 @@ RELEASE_REASON = "released from the quarantine"
 # These judge a message for one mailbox, often after another gateway has judged it for the site.
 MAILBOX_GATEWAYS = ("spamd", "pipe", "watch")
 
-DEFERRED, QUARANTINED = "deferred", "quarantined"
+JUDGED, DEFERRED, QUARANTINED = "judged", "deferred", "quarantined"
 RELEASED, PARTLY_RELEASED = "released", "partly-released"
 PURGED, PARTLY_PURGED = "purged", "partly-purged"
 
 OUTCOMES = {
     "tagged": "The verdict was added, and the program that asked went on with the message.",
-    "judged": "The verdict went back to the program that asked, which has the message.",
+    JUDGED: "The verdict went back to the program that asked, which has the message.",
     "relayed": "The next hop took it.",
     "partly-relayed": "The next hop took it for some of its recipients only.",
     QUARANTINED: "It is held in the quarantine.",

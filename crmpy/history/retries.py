@@ -49,7 +49,7 @@ def merge_retry(sql: sqlite3.Connection, entry: Entry, owner_of: OwnerOf) -> boo
     if replaced:
         first, attempts = replaced[0], max(it.attempts for it in replaced) + 1
         store.delete(sql, [it.id for it in replaced])
-        store.insert(sql, entry._replace(time=first.time), first.id, first.trained, attempts)
+        store.insert(sql, [entry._replace(time=first.time)], first.id, first.trained, attempts)
     return bool(replaced)
 
 
@@ -78,7 +78,7 @@ def _merge_bare_envelope(sql: sqlite3.Connection, entry: Entry) -> bool:
     row = EarlierRow._make(found)
     if entry.recipients and not row.recipients:
         store.delete(sql, [row.id])
-        store.insert(sql, entry._replace(time=row.time), row.id, attempts=row.attempts + 1)
+        store.insert(sql, [entry._replace(time=row.time)], row.id, attempts=row.attempts + 1)
     else:
         store.update(sql, row.id, attempts=row.attempts + 1, detail=entry.detail)
     return True

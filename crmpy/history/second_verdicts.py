@@ -9,15 +9,16 @@ import sqlite3
 from crmpy.history import store
 from crmpy.history.earlier import EarlierRow, earlier_rows, move_out
 from crmpy.history.entry import Entry, OwnerOf
-from crmpy.history.outcomes import MAILBOX_GATEWAYS, UNJUDGED
+from crmpy.history.outcomes import JUDGED, MAILBOX_GATEWAYS, UNJUDGED
 
-_PASSED_ON = ("tagged", "relayed", "partly-relayed", "judged")
+_PASSED_ON = ("tagged", "relayed", "partly-relayed")
 
 
 def merge_second_verdict(sql: sqlite3.Connection, entry: Entry, owner_of: OwnerOf) -> bool:
     """False if the entry still needs a row."""
-    # "judged" is left out where it can be, since spamd alone gives nothing else.
-    rows = earlier_rows(sql, entry, _PASSED_ON if entry.was_judged else _PASSED_ON[:-1])
+    if entry.gateway not in MAILBOX_GATEWAYS:
+        return False
+    rows = earlier_rows(sql, entry, (*_PASSED_ON, JUDGED) if entry.was_judged else _PASSED_ON)
     rows = [it for it in rows if entry.was_judged or it.gateway not in MAILBOX_GATEWAYS]
     if not rows or entry.verdict == UNJUDGED:
         return bool(rows)
@@ -36,7 +37,7 @@ def merge_second_verdict(sql: sqlite3.Connection, entry: Entry, owner_of: OwnerO
             if agreeing:
                 _join(sql, agreeing, owners, theirs)
             else:
-                store.insert(sql, _as_part_of(row, entry, theirs)._replace(owners=owners))
+                store.insert(sql, [_as_part_of(row, entry, theirs)._replace(owners=owners)])
         else:
             continue
         return True

@@ -6,7 +6,7 @@ a word. A search reads the column `searched`, which is quick enough for a millio
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from math import floor
 
@@ -42,20 +42,29 @@ def whole_pr(pr: float) -> int:
     return floor(pr) if -WIDEST_PR < pr < WIDEST_PR else WIDEST_PR if pr > 0 else -WIDEST_PR
 
 
+def _row(entry: Entry, number: int, trained: str, attempts: int) -> tuple[object, ...]:
+    searched = searchable(entry.sender, entry.envelope_sender, entry.recipients, entry.subject)
+    return (number, trained, attempts, whole_pr(entry.pr), len(entry.text), searched, *entry[:-3])
+
+
 def insert(
     sql: sqlite3.Connection,
-    entry: Entry,
-    number: int | None = None,
+    entries: Sequence[Entry],
+    first_id: int = 0,
     trained: str = "",
     attempts: int = 1,
 ) -> None:
-    searched = searchable(entry.sender, entry.envelope_sender, entry.recipients, entry.subject)
-    derived = (number, trained, attempts, whole_pr(entry.pr), len(entry.text), searched)
-    number = sql.execute(_INSERT, derived + entry[:-3]).lastrowid
-    for user in entry.owners:
-        sql.execute("INSERT INTO owners VALUES (?, ?, ?)", (number, user, trained))
-    if entry.text:
-        sql.execute("INSERT INTO texts VALUES (?, ?)", (number, entry.text))
+    """Their ids follow the last that was ever used, unless `first_id` is given."""
+    if not entries:
+        return
+    next_id = "SELECT ifnull(max(seq), 0) + 1 FROM sqlite_sequence"
+    numbered = list(enumerate(entries, first_id or sql.execute(next_id).fetchone()[0]))
+    sql.executemany(_INSERT, [_row(it, number, trained, attempts) for number, it in numbered])
+    owners = [(number, user, trained) for number, it in numbered for user in it.owners]
+    sql.executemany("INSERT INTO owners VALUES (?, ?, ?)", owners)
+    sql.executemany(
+        "INSERT INTO texts VALUES (?, ?)", [(n, it.text) for n, it in numbered if it.text]
+    )
 
 
 def update(sql: sqlite3.Connection, number: int, **columns: object) -> None:

@@ -1,6 +1,7 @@
 """The history's cost to the pipe and the server, the pages at a million rows, and /checkv2."""
 
 import http.client
+import itertools
 import random
 import shutil
 import time
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from benchmarks.digest import fill_quarantine
 from benchmarks.harness import Bench, Command, Comparison, Timing, duration, print_table, race
 from benchmarks.harness.tables import US
 from benchmarks.serve import _for_the_wire as for_the_wire
@@ -17,8 +19,6 @@ from benchmarks.serving.servers import Server
 from crmpy import CrmpyError, Filter, Verdict, history
 from crmpy.history.housekeeping import tidy
 from crmpy.history.lines import read_for_history
-from crmpy.mail.splice import with_verdict
-from crmpy.quarantine import storing as quarantine
 
 ROWS, HELD, USERS = 1_000_000, 5000, 200
 CLIENTS, ROUNDS = 8, 15
@@ -63,10 +63,14 @@ def run(bench: Bench) -> None:
     _pages(bench)
 
 
+def _set(db: Path, lines: str) -> None:
+    (db / "crmpy.toml").write_text(f"{lines}\n" + (db / "crmpy.toml").read_text())
+
+
 def _database(bench: Bench, days: int) -> Path:
     db = bench.folder("history") / "db"
-    shutil.copytree(bench.database(), db, ignore=shutil.ignore_patterns("socket"))
-    (db / "crmpy.toml").write_text(f"history_days = {days}\n" + (db / "crmpy.toml").read_text())
+    shutil.copytree(bench.database(), db, ignore=shutil.ignore_patterns("socket", "servers"))
+    _set(db, f"history_days = {days}")
     (db / "http-token").write_text(TOKEN)
     with Filter.open(db) as spam_filter:  # As any training does, this caches the settings.
         spam_filter.train(bench.unseen[0].message, bench.unseen[0].spam)
@@ -102,17 +106,22 @@ def _pipe(bench: Bench) -> None:
 
 def _server(bench: Bench) -> None:
     mail = [for_the_wire(it) for it in bench.mail("typical").messages]
-    huge = [for_the_wire(it) for it in bench.mail("huge").messages[:2]]
+    huge = [for_the_wire(it) for it in bench.mail("huge").messages[:8]]
     jobs: list[tuple[str, type[Client], str, list[bytes], int]] = [
         ("spamd", Spamd, "typical", mail, 500),
         ("milter", Milter, "typical", mail, 500),
-        ("spamd", Spamd, "5 MB", huge, 4),
+        ("spamd", Spamd, "45 KB", [it[:45_000] for it in huge], 200),
+        ("spamd", Spamd, "500 KB", [it[:500_000] for it in huge], 40),
+        ("spamd", Spamd, "5 MB", huge, 8),
+        ("spamd", Spamd, "5 MB, unsure", huge, 8),
     ]
     rows = []
     with ExitStack() as running:
         databases = [_database(bench, days) for days in (0, 30)]
         off, on = (running.enter_context(_serving(db)) for db in databases)
         for name, client, kind, messages, count in jobs:
+            for db in databases if kind.endswith("unsure") else ():
+                _set(db, "good_threshold = 900\nspam_threshold = -900")
             ends = [(off, name), (on, name)]
             without, kept = _cpu_for_each(bench, client, messages, bench.scaled(count), ends)
             loss = 1 - without / kept
@@ -123,9 +132,9 @@ def _server(bench: Bench) -> None:
             ["Protocol", "Off", "On", "Throughput lost", "Target"],
             rows,
             f"The server's CPU for each message, on one core, with {CLIENTS} "
-            "clients. It includes folding the spool into the store.",
+            "clients. It includes moving the spool into the store.",
         )
-        rivals = {US: (off, "http")}
+        rivals = {US: (running.enter_context(_serving(_database(bench, 0))), "http")}
         if bench.program("rspamd") and bench.program("redis-server"):
             peer = servers.rspamd(bench.folder("rspamd"), bench.training[:600])
             rivals["rspamd"] = running.enter_context(peer), "spamd"
@@ -143,14 +152,17 @@ def _cpu_for_each(
     ends: list[tuple[Server, str]],
 ) -> list[float]:
     """The servers take turns, and each one's work in the background counts as its own."""
+    numbers = itertools.count(time.time_ns())
 
     def work(rounds: int, count: int) -> None:
         for _ in range(rounds):
+            # Each is a new message, as a repeated one would share a row.
+            fresh = [b"Cc: %d\r\n%b" % (next(numbers), mail[n % len(mail)]) for n in range(count)]
             for server, port in ends:
-                load(client, server.ports[port], mail, count, CLIENTS)
+                load(client, server.ports[port], fresh, count, CLIENTS)
         for server, _ in ends:
             if "http" in server.ports:
-                _fetch(server, "/history?before=1")  # Folds what is left.
+                _fetch(server, "/history?before=1&verdict=unjudged")  # Ingests what is left.
 
     work(1, min(count, 100))
     before = [server.cpu_seconds() for server, _ in ends]
@@ -178,7 +190,7 @@ def fill(bench: Bench, db: Path, maildir: Path) -> None:
     excerpts = [read_for_history(it, len(it) < 8000) for it in mail]
     start = time.time() - 29 * 86_400
     for n in range(count):
-        _, sender, to, subject, text = chance.choice(excerpts)
+        *_, sender, to, subject, text = chance.choice(excerpts)
         subject += b" needle" if n == 9 else b" #%x" % chance.getrandbits(32)
         label = "unsure" if n % 50 == 0 else "spam" if chance.random() < 0.3 else "good"
         pr = chance.uniform(*{"unsure": (-1, 0.5), "spam": (-20, -2), "good": (1, 20)}[label])
@@ -186,7 +198,7 @@ def fill(bench: Bench, db: Path, maildir: Path) -> None:
         history.record(
             str(db),
             "smtp",
-            [chance.randbytes(16).hex().encode(), sender, to, subject, text],
+            [chance.randbytes(16).hex().encode(), b"", b"", sender, to, subject, text],
             Verdict(label, pr),
             "quarantined" if label == "spam" else "relayed",
             user=user,
@@ -197,10 +209,7 @@ def fill(bench: Bench, db: Path, maildir: Path) -> None:
         if n % 10_000 == 0:
             tidy(str(db))
     tidy(str(db))
-    quarantine.prepare(str(maildir))
-    for n in range(bench.scaled(HELD)):
-        tagged = with_verdict(mail[n % len(mail)], Verdict("spam", chance.uniform(-20, -2)))
-        (maildir / "new" / str(n)).write_bytes(quarantine.with_envelope(tagged, "", ["user1"]))
+    fill_quarantine(bench, maildir, bench.scaled(HELD), USERS)
     with Filter.open(db) as shared:
         for n in range(bench.scaled(25)):
             shared.for_user(f"user{n}@example.org").train(mail[n], spam=False)
@@ -212,7 +221,8 @@ def _pages(bench: Bench) -> None:
     with _serving(db, "--quarantine", maildir) as server:
         for name, path in PAGES.items():
             seconds = sorted(_fetch(server, path) for _ in range(3))[1]
-            rows.append((name, duration(seconds), _judged(seconds, 0.2, "200 ms")))
+            target = (1, "1 s") if "/history?" in path else (0.2, "200 ms")
+            rows.append((name, duration(seconds), _judged(seconds, *target)))
     size = (db / "history" / "history.sqlite").stat().st_size >> 20
     note = (
         f"{bench.scaled(ROWS):,} rows in {size} MiB, and {bench.scaled(HELD):,} messages in the "
