@@ -364,18 +364,21 @@ class Filter:
         """The spam and the ham trained, the user's and shared together, and why if too few."""
         return self._consult(lambda it: (it.spam, it.ham, it.too_young))
 
-    def status(self, history: bool = True) -> dict[str, Any]:
-        """Whether it is working, as plain data: what `crmpy status --json` prints."""
+    def status(self, history: bool = True, fleet: bool = True) -> dict[str, Any]:
+        """Whether it is working, as plain data: what `crmpy status --json` prints of it.
+
+        Without `history` or `fleet`, it leaves out those parts, which take the longest.
+        """
         from crmpy.database.read.status import describe
         from crmpy.history.statistics import summary
 
         report = self._consult(lambda snapshot: describe(snapshot, bool(self.user)))
         report = {"database": self.directory, "user": self.user, **report}
         report["history"] = summary(self.directory, self.user) if history else None
-        if (settings := self.settings).tables.get("fleet"):
-            from crmpy import fleet
+        if fleet and (settings := self.settings).tables.get("fleet"):
+            from crmpy.fleet import lag  # It needs an extra.
 
-            report["fleet"] = fleet.lag(self.directory, settings)
+            report["fleet"] = lag(self.directory, settings)
         return report
 
     def flush(self) -> None:

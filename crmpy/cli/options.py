@@ -11,7 +11,7 @@ Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 
 def _or_given_before_the_command(ctx: click.Context, _: click.Parameter, db: str | None) -> object:
-    return db or ctx.find_root().params.get("db")
+    return ctx.find_root().params.get("db") if db is None else db
 
 
 db_option = click.option(

@@ -1,12 +1,18 @@
 import json
+import os
 from typing import Any
 
 import click
 
+from crmpy import health
 from crmpy.cli.options import db_option, json_option, user_option
-from crmpy.errors import printable
+from crmpy.errors import SettingsError, describe, printable
 from crmpy.filter import Filter
 from crmpy.history.statistics import summary_line
+from crmpy.server import health as server_health
+from crmpy.watch import health as watch_health
+
+_EXIT_NOT_WORKING = 1
 
 
 def _rows(status: dict[str, Any]) -> dict[str, object]:
@@ -17,7 +23,6 @@ def _rows(status: dict[str, Any]) -> dict[str, object]:
         trained += ", and what CRM114's tools taught the files"
     thresholds = "good from pR {good_threshold:g}, spam from {spam_threshold:g}".format_map(status)
     return {
-        "Database": status["database"],
         "User": status["user"],
         "Classifier": "{classifier} ({hash}, {token_hash}, {store})".format_map(status),
         "Trained": trained,
@@ -35,27 +40,59 @@ def _rows(status: dict[str, Any]) -> dict[str, object]:
     }
 
 
+def _print(title: str, text: object) -> None:
+    click.echo(f"{title + ':':13} {printable(str(text))}")
+
+
+def _print_line(line: str) -> None:
+    title, colon, text = line.partition(": ")
+    _print(printable(title), text.lstrip()) if colon else click.echo(printable(line))
+
+
 def _fleet_row(fleet: dict[str, Any]) -> str:
     lag = f"entries to apply: {fleet['behind']:,}" if fleet["behind"] else "up to date"
     return f"{fleet['name']} on {fleet['server']}; {fleet['problem'] or lag}"
 
 
 @click.command("status")
+@click.option("--check", is_flag=True, help="Print only problems, and exit 0 only if there is none.")
 @json_option
 @db_option
 @user_option
-def command(as_json: bool, db: str | None, user: str | None) -> None:
-    """Say which database is in use, and whether it is working.
+def command(check: bool, as_json: bool, db: str | None, user: str | None) -> int:
+    """Say which database is in use, and whether all is working.
+
+    That covers the settings, the server and each account of crmpy watch. Each problem comes with
+    its next step.
 
     \b
-    Example:
-      crmpy status --json
+    Examples:
+      crmpy status
+      crmpy status --check || echo "crmpy needs attention"
     """
+    status, code = {}, os.EX_OK
     with Filter.open(db, user) as spam_filter:
-        status = spam_filter.status()
+        try:
+            status = spam_filter.status()
+        except SettingsError as error:  # A server may be running still, so go on to say how it is.
+            click.echo(f"crmpy: {describe(error)}", err=True)
+            code = error.exit_code
+    directory = spam_filter.directory
+    problems = health.problems(directory, status)
+    server, accounts = server_health.report(directory), watch_health.report(directory)
     if as_json:
-        click.echo(json.dumps(status))
-        return
-    for name, value in _rows(status).items():
-        if value:
-            click.echo(f"{name + ':':14}{printable(str(value))}")
+        more = {"server": server, "watch": accounts, "problems": [it._asdict() for it in problems]}
+        click.echo(json.dumps({"database": directory} | status | more))
+    else:
+        if not check:
+            _print("Database", directory)
+            for title, text in (_rows(status) if status else {}).items():
+                if text:
+                    _print(title, text)
+            for line in *server_health.lines(server), *watch_health.lines(accounts):
+                _print_line(line)
+        for problem in problems:
+            _print("Problem", problem.text)
+            if problem.next_step:
+                _print("Next step", problem.next_step)
+    return code or (_EXIT_NOT_WORKING if check and problems else os.EX_OK)
