@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -96,3 +97,16 @@ def test_filter_passes_such_mail_whole_as_unsure(db, faulty_classifier, fault):
     status = b"X-CRM114-Status: UNSURE (   0.00  )\n"
     assert done.stdout.replace(status, b"") == message != done.stdout
     assert b"the classifier failed" in done.stderr
+
+
+def test_filter_applies_rules_to_such_mail(db, faulty_classifier):
+    done = crmpy("filter", "--db", db, stdin=faulty(letter(1, False, "x@bad.example"), CRASH))
+    assert b"X-CRM114-Status: SPAM" in done.stdout
+
+
+def test_filter_passes_all_of_a_message_that_is_longer_than_it_judges(db, faulty_classifier):
+    message = faulty(letter(1, True), CRASH) + b"0123456789" * 50_000
+    run = "from crmpy.gateways import pipe; pipe.JUDGED_BYTES = 1000; pipe.run(sys.argv[1:])"
+    command = [sys.executable, "-c", f"import sys; {run}", "--db", db]
+    tagged = subprocess.run(command, input=message, capture_output=True, check=True).stdout
+    assert tagged.replace(b"X-CRM114-Status: UNSURE (   0.00  )\n", b"") == message != tagged

@@ -55,7 +55,9 @@ def _fleet_row(fleet: dict[str, Any]) -> str:
 
 
 @click.command("status")
-@click.option("--check", is_flag=True, help="Print only problems, and exit 0 only if there is none.")
+@click.option(
+    "--check", is_flag=True, help="Print only problems, and exit 0 only if there is none."
+)
 @json_option
 @db_option
 @user_option

@@ -50,7 +50,9 @@ def list_users(as_json: bool, db: str | None) -> None:
         for user in users:
             click.echo(json.dumps(user))
     elif users:
-        print_table(["User", "Spam", "Ham", "Rules", "History", "Last trained"], list(map(_cells, users)))
+        print_table(
+            ["User", "Spam", "Ham", "Rules", "History", "Last trained"], list(map(_cells, users))
+        )
     else:
         click.echo("No user has training, rules, history or a link.", err=True)
 

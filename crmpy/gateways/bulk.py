@@ -1,17 +1,16 @@
 """Classifying many messages under the guard, on several cores, in order and in bounded memory."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from crmpy import engines
 from crmpy.batches import batches
 from crmpy.filter import Filter
-from crmpy.gateways.guarded import by_rules
-from crmpy.isolation import BATCH_BYTES, BATCH_ITEMS, Failure, isolated
+from crmpy.isolation import BATCH_BYTES, BATCH_ITEMS, Failure, Result, Watch, isolated, run_watched
 from crmpy.mail.stores import skips
 from crmpy.mail.stores.folders import regular_size
 from crmpy.mail.stores.mailboxes import OnSkip, Stored, holds_one, list_files, read_file
-from crmpy.verdict import BY_FAILURE, Verdict
+from crmpy.verdict import BY_FAILURE, Verdict, unscored
 
 # A message's source, label, pR and reason, and whether it broke the classifier.
 Judged = tuple[str, str, float, str, bool]
@@ -26,8 +25,22 @@ def classify_isolated(
     spam_filter.prepare()
     for message, verdict in isolated(spam_filter.classify_many, messages, len, jobs):
         if isinstance(verdict, Failure):
-            verdict = by_rules(spam_filter, message, verdict.reason)
+            verdict = _by_rules(spam_filter, message, verdict.reason)
         yield verdict
+
+
+def _by_rules(spam_filter: Filter, message: bytes, why: str) -> Verdict:
+    """Under the guard too, since it may be the header that nothing can read."""
+    verdict = _once(lambda: spam_filter.classify_unscored(message, why), len(message))
+    return unscored(why) if isinstance(verdict, Failure) else verdict
+
+
+def _once(work: Callable[[], Result], size: int) -> Result | Failure:
+    def timed(watch: Watch) -> Result:
+        watch.start(0, size)
+        return work()
+
+    return run_watched(timed)
 
 
 def classify_files(
@@ -94,11 +107,7 @@ def _is_small(path: str) -> bool:
 
 def _why_unreadable(path: str) -> str:
     """For a file that failed: empty if the fault was the classifier's, not the reader's."""
-
-    def work(_: list[str]) -> list[int]:
-        return [sum(1 for _ in read_file(path, lambda source, why: None))]
-
-    ((_, result),) = isolated(work, [path], regular_size)
+    result = _once(lambda: sum(1 for _ in read_file(path, lambda *_: None)), regular_size(path))
     return result.reason if isinstance(result, Failure) else ""
 
 

@@ -17,7 +17,7 @@ from crmpy.startup import start_quickly
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from crmpy.gateways.standalone import Output
 
 # Of a longer message this much is judged, and the rest is passed on unread.
 JUDGED_BYTES = 128 << 20
@@ -37,75 +37,48 @@ def _options(arguments: list[str]) -> dict[str, str]:
     return options
 
 
-def _judge(message: bytes, arguments: list[str]) -> tuple[list[bytes], Callable[[], None] | None]:
-    """What to write, and what is then left to do."""
+def _judge(message: bytes, arguments: list[str]) -> Output:
     options = _options(arguments)
     if not message:
         raise InputError("standard input is empty")
-    directory = locate(options.get("db"))
-    request = ["filter", options.get("user", "")]
-    if answer := handover.ask(directory, request, message, handover.VERDICT_SECONDS):
+    directory, user = locate(options.get("db")), options.get("user")
+    if answer := handover.ask(directory, ["filter", user or ""], message, handover.VERDICT_SECONDS):
         (body_start,), header = answer
-        return [header, message[body_start:]], None
-    return _judge_here(message, options)
-
-
-def _judge_here(
-    message: bytes, options: dict[str, str]
-) -> tuple[list[bytes], Callable[[], None] | None]:
+        return header, body_start, None
     start_quickly()
-    from crmpy.filter import Filter
-    from crmpy.gateways.guarded import classify_guarded
-    from crmpy.mail.splice import header_end, with_verdict
-    from crmpy.verdict import BY_FAILURE
+    from crmpy.gateways.standalone import judge_alone
 
-    if len(message) == JUDGED_BYTES == header_end(message):
-        raise InputError(f"the header is over {JUDGED_BYTES >> 20} MiB long")
-    spam_filter = Filter.open(options.get("db"), options.get("user"))
-    verdict = classify_guarded(spam_filter, message)
-    settings, user = spam_filter.settings, spam_filter.user
-
-    if verdict.decided_by == BY_FAILURE:
-        _say(verdict.reason)
-
-    def record() -> None:
-        from crmpy import history
-
-        history.record(spam_filter.directory, "pipe", message, verdict, "tagged", user=user)
-
-    tagged = with_verdict(message, verdict, settings.spam_headers)
-    return [tagged], record if settings.history_days else None
-
-
-def _say(text: str) -> None:
-    try:
-        os.write(2, f"crmpy: {text}\n".encode(errors="replace"))
-    except OSError:
-        pass
+    return judge_alone(directory, user, message, len(message) == JUDGED_BYTES)
 
 
 def _complain(error: BaseException) -> int:
-    _say(describe(error))
+    try:
+        os.write(2, f"crmpy: {describe(error)}\n".encode(errors="replace"))
+    except OSError:
+        pass
     return os.EX_TEMPFAIL
+
+
+def _read_up_to(most: int) -> bytes:
+    """Unbuffered, so that whatever is past the limit is still in standard input."""
+    chunks = []
+    while most and (chunk := os.read(0, min(most, _CHUNK))):
+        chunks.append(chunk)
+        most -= len(chunk)
+    return b"".join(chunks)
 
 
 def run(arguments: list[str]) -> int:
     code = os.EX_OK
     try:
-        source, sink = sys.stdin.buffer, sys.stdout.buffer
-        chunks: list[bytes] = []
-        while len(chunks) * _CHUNK < JUDGED_BYTES and (chunk := source.read(_CHUNK)):
-            chunks.append(chunk)
-        message = b"".join(chunks)
-        chunks.clear()
-        more = len(message) == JUDGED_BYTES
-        output, afterwards = [message], None
+        sink, message = sys.stdout.buffer, _read_up_to(JUDGED_BYTES)
+        header, body_start, afterwards = b"", 0, None
         try:
-            output, afterwards = _judge(message, arguments)
+            header, body_start, afterwards = _judge(message, arguments)
         except BaseException as error:
             code = _complain(error)
-        sink.writelines(output)
-        while more and (chunk := source.read(_CHUNK)):
+        sink.writelines([header, memoryview(message)[body_start:]])
+        while len(message) == JUDGED_BYTES and (chunk := _read_up_to(_CHUNK)):
             sink.write(chunk)
         sink.flush()
         if afterwards:

@@ -1,0 +1,60 @@
+"""What `crmpy filter` does when no server takes its message: judge it in this very process."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from crmpy.child import crash_reason, start_timer, stop_timer
+from crmpy.errors import CrmpyError, InputError
+from crmpy.filter import Filter
+from crmpy.gateways import rescue
+from crmpy.mail.mime.header import header_end
+from crmpy.mail.splice import with_verdict
+from crmpy.verdict import Verdict, unscored
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    # The tagged header, where the body starts in the message, and what to do once they are written.
+    Output = tuple[bytes, int, Callable[[], None] | None]
+
+
+def judge_alone(directory: str, user: str | None, message: bytes, is_cut: bool) -> Output:
+    """`is_cut` says that more of the message may be waiting in standard input."""
+    spam_filter = Filter.open(directory, user)
+    spam_filter.prepare()  # An upgrade takes as long as it takes.
+    settings = spam_filter.settings
+    rescue.arm(b"", message, 0, is_cut, os.EX_TEMPFAIL)
+    start_timer(len(message))
+    try:
+        if (end := header_end(message)) == len(message) and is_cut:
+            raise InputError(f"the header is over {len(message) >> 20} MiB long")
+        header = message[: message.find(b"\n", end) + 1 or len(message)]
+        # Rules are tried before the classifier, so none decides a message that breaks it.
+        unsure = with_verdict(header, unscored(), settings.spam_headers)
+        rescue.arm(unsure, message, len(header), is_cut, os.EX_OK)
+        verdict = _classify(spam_filter, message)
+        tagged = with_verdict(header, verdict, settings.spam_headers)
+    finally:
+        stop_timer()
+        rescue.disarm()
+
+    def record() -> None:
+        from crmpy import history
+
+        history.record(directory, "pipe", message, verdict, "tagged", user=spam_filter.user)
+
+    return tagged, len(header), record if settings.history_days else None
+
+
+def _classify(spam_filter: Filter, message: bytes) -> Verdict:
+    try:
+        return spam_filter.classify(message)
+    except (CrmpyError, OSError):
+        raise
+    except Exception as error:
+        verdict = unscored(crash_reason(error))
+        print(f"crmpy: {verdict.reason}", file=sys.stderr, flush=True)
+        return verdict

@@ -1,0 +1,6 @@
+SIGABRT: int
+SIGALRM: int
+SIGBUS: int
+SIGFPE: int
+SIGILL: int
+SIGSEGV: int
