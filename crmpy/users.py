@@ -46,11 +46,11 @@ def remove_user(shared: Filter, given: str) -> Removal:
     (user,) = describe_users(shared, [name := user_name(given)])
     had_link = name in UserLinks(shared.directory).users()
     found = shared.remove_user(name)
-    erase_user(shared.directory, name)
+    was_watched = erase_user(shared.directory, name)
     remains = [it for it in [held_for(shared.directory, name)] if it]
     if target := user["alias_of"]:
         remains.append(f"It is still an alias of {target}, whose training and history stay.")
-    if not found:
+    if not (found or was_watched):
         hint = " ".join(remains) or "crmpy users list shows those who are."
         raise InputError(f"{name} is not a user here. {hint}")
     counts = {
@@ -60,7 +60,8 @@ def remove_user(shared: Filter, given: str) -> Removal:
     }
     erased = [f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count]
     remains.append("Backups keep what they had, and so does the shared model.")
-    return Removal(name, erased + ["their link"] * had_link, remains)
+    erased += ["their link"] * had_link + ["what watch knew of their accounts"] * was_watched
+    return Removal(name, erased, remains)
 
 
 def _history_rows(root: str) -> dict[str, int]:

@@ -1,10 +1,15 @@
 """The public API: the ledger's promises, for every classifier and store."""
 
+import email
+import email.policy
 import os
 import random
+import shutil
 import threading
 import time
 from collections import Counter
+from email.message import EmailMessage
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +17,7 @@ from crmpy import CrmpyError, Filter, Lesson, Recipe
 from crmpy.database.batch import Batch
 from crmpy.database.maintenance.check import check
 from crmpy.engines.fused.model import FusedModel
+from crmpy.mail.gtube import GTUBE
 from tests.letters import SMALL, configure, lessons, letter, scores, trained
 
 every_recipe = pytest.mark.parametrize("recipe", SMALL.values(), ids=SMALL)
@@ -195,9 +201,88 @@ def test_allow_and_deny_rules(tmp_path, header, pr):
     assert verdict.pr == pr or pr is None
 
 
-def test_text_is_refused_with_a_hint(tmp_path):
-    with pytest.raises(TypeError, match="bytes"):
-        Filter.open(tmp_path).classify("Subject: text")
+@pytest.mark.parametrize(
+    ("slip", "hint"),
+    [
+        (lambda it: it.classify("Subject: text"), "bytes"),
+        (lambda it: it.classify(Path("message.eml")), "'rb'"),
+        (lambda it: it.classify_many(letter(0, True)), "for one, use classify"),
+        (lambda it: it.train(letter(0, True), spam="ham"), "True or False"),
+        (lambda it: it.train(letter(0, True), spam=None), "True or False"),
+        (lambda it: it.forget(letter(0, True), "ann"), "everywhere must be"),
+        (lambda it: it.submit([(letter(0, True), True)]), "Lesson"),
+        (lambda it: it.submit([Lesson(letter(0, True), "good")]), "True or False"),
+        (lambda it: it.for_user(None), "is a str"),
+        (lambda it: it.create(it.directory, "osb"), "Recipe"),
+    ],
+)
+def test_a_slip_is_refused_with_a_hint(tmp_path, slip, hint):
+    with pytest.raises(TypeError, match=hint):
+        slip(Filter.open(tmp_path / "db"))
+    assert not (tmp_path / "db").exists()
+
+
+def test_creating_a_database_can_be_forbidden(tmp_path):
+    with pytest.raises(CrmpyError, match="typo: no database"):
+        Filter.open(tmp_path / "typo", create=False)
+    with Filter.open(trained(tmp_path / "db"), create=False) as spam_filter:
+        assert spam_filter.train(letter(99, True), spam=True)
+        shutil.rmtree(tmp_path / "db")
+        time.sleep(0.02)
+        with pytest.raises(CrmpyError, match="no database"):
+            spam_filter.train(letter(98, True), spam=True)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_read_only_filter_refuses_every_change(tmp_path):
+    with Filter.open(trained(tmp_path), read_only=True) as spam_filter:
+        assert spam_filter.classify(letter(0, True)).label == "spam"
+        for change in lambda it: it.train(b"A: b", True), lambda it: it.add_rule("deny", "ru"):
+            with pytest.raises(CrmpyError, match="read-only"):
+                change(spam_filter)
+
+
+@pytest.mark.parametrize("policy", [email.policy.compat32, email.policy.default])
+def test_a_parsed_message_is_that_message(tmp_path, policy):
+    raw = b"X-Long: " + b"word " * 40 + b"end\n" + letter(99, True) + "From caf\u00e9\n".encode()
+    with Filter.open(trained(tmp_path)) as spam_filter:
+        for parsed in (
+            email.message_from_bytes(raw, policy=policy),
+            email.message_from_string(raw.decode(), policy=policy),
+        ):
+            assert spam_filter.classify(parsed) == spam_filter.classify(raw)
+            assert spam_filter.train(parsed, spam=True)
+            assert spam_filter.forget(raw)
+
+
+@pytest.mark.parametrize("encoding", ["7bit", "quoted-printable", "base64"])
+@pytest.mark.parametrize("lead", ["", "a\n", "ab\n"])
+def test_gtube_is_spam_before_any_training(tmp_path, encoding, lead):
+    message = EmailMessage()
+    message.set_content(lead + GTUBE, cte=encoding)
+    verdict = Filter.create(tmp_path, SMALL["fused"]).classify(message)
+    assert (verdict.label, verdict.pr, verdict.decided_by) == ("spam", -999.99, "gtube")
+
+
+def test_crm114s_classifiers_do_not_know_gtube(tmp_path):
+    message = letter(1, False) + GTUBE.encode()
+    assert Filter.open(trained(tmp_path, SMALL["osb"])).classify(message).decided_by == "score"
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "own_layer", "user"),
+    [
+        ("fused", "Ann", True, "ann"),
+        ("fused", "Ann", False, None),
+        ("fused", "../x", True, None),
+        ("osb", "Ann", True, None),
+    ],
+)
+def test_a_persons_training_goes_to_their_layer_if_it_can(tmp_path, kind, name, own_layer, user):
+    with Filter.open(trained(tmp_path, SMALL[kind], count=1)) as site:
+        lesson = Lesson(letter(99, True), True)
+        site.taught_by(name, own_layer=own_layer).submit([lesson])
+        assert site.holders([lesson.identity]).keys() == {user}
 
 
 @every_recipe

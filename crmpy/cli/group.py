@@ -28,6 +28,7 @@ COMMANDS = (
     "backup",
     "serve",
     "watch",
+    "unfile",
     "sync",
     "eval",
     "report",

@@ -44,20 +44,13 @@ def _print(title: str, text: object) -> None:
     click.echo(f"{title + ':':13} {printable(str(text))}")
 
 
-def _print_line(line: str) -> None:
-    title, colon, text = line.partition(": ")
-    _print(printable(title), text.lstrip()) if colon else click.echo(printable(line))
-
-
 def _fleet_row(fleet: dict[str, Any]) -> str:
     lag = f"entries to apply: {fleet['behind']:,}" if fleet["behind"] else "up to date"
     return f"{fleet['name']} on {fleet['server']}; {fleet['problem'] or lag}"
 
 
 @click.command("status")
-@click.option(
-    "--check", is_flag=True, help="Print only problems, and exit 0 only if there is none."
-)
+@click.option("--check", is_flag=True, help="Print only problems, and exit 0 if there is none.")
 @json_option
 @db_option
 @user_option
@@ -92,7 +85,8 @@ def command(check: bool, as_json: bool, db: str | None, user: str | None) -> int
                 if text:
                     _print(title, text)
             for line in *server_health.lines(server), *watch_health.lines(accounts):
-                _print_line(line)
+                title, _, text = printable(line).partition(": ")
+                _print(title, text.lstrip())
         for problem in problems:
             _print("Problem", problem.text)
             if problem.next_step:

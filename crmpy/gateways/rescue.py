@@ -5,7 +5,7 @@ because Python's own handlers cannot run while compiled code hangs, or after it 
 """
 
 import cython
-from cython.cimports.crmpy.native import const_u8p, i32, index, u8p, u64
+from cython.cimports.crmpy.native import const_u8p, index, u8p, u64
 from cython.cimports.libc.signal import SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGSEGV
 from cython.cimports.posix.signal import (
     SA_ONSTACK,
@@ -21,7 +21,7 @@ EX_TEMPFAIL = cython.declare(index, 75)
 ROOM = cython.declare(index, 1 << 16)
 
 # The handler's own stack, since an overflow may be the crash, and after that its buffer.
-_memory = bytearray(2 * ROOM)
+_memory = cython.declare(bytearray, bytearray(2 * ROOM))
 _scratch = cython.declare(u8p, _memory)
 _kept: list[object] = []
 _header = cython.declare(const_u8p)
@@ -87,7 +87,7 @@ def _write_all(data: const_u8p, size: index) -> cython.void:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _pass_on(number: i32) -> cython.void:
+def _pass_on(number: cython.int) -> cython.void:  # type: ignore[name-defined]
     if number == SIGALRM:
         write(2, b"crmpy: the classifier failed: it took too long\n", 47)
     else:

@@ -108,7 +108,7 @@ def _sender_rule(written: str, text: str) -> Rule:
     raw = text.encode(errors="replace")
     if masked(raw).count(b"@") > 1:
         raise _refusal(written, "it names several senders; give each a rule of its own")
-    if "<" in text and (found := addresses(raw, 1)):
+    if ("<" in text or "(" in text) and (found := addresses(raw, 1)):
         text = found[0].decode(errors="replace")
     text = text.strip("<>").lstrip("*@.").replace(" @", "@").replace("@ ", "@").lower().rstrip(".")
     local, at, domain = text.rpartition("@")

@@ -7,6 +7,7 @@ import subprocess
 
 from crmpy import Filter
 from tests.history.support import letter, note, on_disk
+from tests.letters import configure, lessons
 from tests.server.conftest import db, trained  # noqa: F401
 from tests.server.mail import HAM, SPAM
 from tests.support import crmpy
@@ -52,9 +53,43 @@ def test_listing_and_removing_users(db):
     with Filter.open(db, BOB) as bobs:
         bobs.train(SPAM, spam=True)
     note(db, HAM, recipients=[EVE])
-    (bob,) = lines("users", "list", "--db", db)
+    bob, eve = lines("users", "list", "--db", db)
+    assert (eve["user"], eve["spam"], eve["history"]) == (EVE, 0, 1)
     assert (bob["user"], bob["spam"], bob["ham"]) == (BOB, 1, 0)
     for name in "Bob@example.org", EVE:
-        assert lines("users", "--db", db, "remove", name) == [{"removed": name.lower()}]
+        assert lines("users", "--db", db, "remove", name)[0]["removed"] == name.lower()
     assert b"is not a user" in crmpy("users", "remove", BOB, "--db", db, code=os.EX_DATAERR).stderr
     assert (Filter.open(db).users(), b"eve@" in on_disk(db)) == ([], False)
+
+
+def test_removing_an_alias_erases_only_what_is_under_that_name(db):
+    keep_history(db)
+    with Filter.open(db) as site:
+        site.for_user(BOB).submit(lessons(2))
+        site.for_user(EVE).train(SPAM, spam=True)
+    note(db, HAM, recipients=[BOB])
+    configure(db, f'aliases = {{ "{BOB}" = ["{EVE}"] }}')
+    listed = [(it["user"], it["spam"], it["alias_of"]) for it in lines("users", "list", "--db", db)]
+    assert listed == [(BOB, 2, None), (EVE, 1, BOB)]
+    said = crmpy("users", "remove", EVE, "--db", db).stdout.decode()
+    assert said.startswith(f"Removed {EVE}: 1 trained message. It is still an alias of {BOB}")
+    again = crmpy("users", "remove", EVE, "--db", db, code=os.EX_DATAERR)
+    assert f"alias of {BOB}" in again.stderr.decode()
+    assert not Filter.open(db).remove_user(EVE)
+    (bob,) = lines("users", "list", "--db", db)
+    assert (bob["user"], bob["spam"], bob["ham"], bob["history"]) == (BOB, 2, 2, 1)
+
+
+def test_a_link_can_be_printed_and_revoked(db):
+    assert b"public_url" in crmpy("users", "link", BOB, "--db", db, code=os.EX_CONFIG).stderr
+    configure(db, 'serve = { public_url = "https://spam.example.org" }')
+    assert crmpy("users", "link", BOB, "--db", db).stdout.startswith(b"https://spam.example.org/")
+    crmpy("users", "revoke", BOB, "--db", db)
+    crmpy("users", "revoke", BOB, "--db", db, code=os.EX_DATAERR)
+
+
+def test_an_empty_path_never_means_the_default_database():
+    crmpy("train", "--spam", stdin=SPAM)
+    for arguments in ["forget", "--db", ""], ["--db=", "forget"]:
+        assert b"path is empty" in crmpy(*arguments, stdin=SPAM, code=os.EX_DATAERR).stderr
+    assert Filter.open().totals()[0] == 1

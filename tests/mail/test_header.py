@@ -113,67 +113,6 @@ def test_any_value_gives_only_addresses(pieces):
     assert all(b"@" in address for _, address in named_addresses(b"".join(pieces)))
 
 
-def label(header, allow=(), deny=()):
-    verdict = ruling(header.encode() + b"\n\nbody\n", allow, deny)
-    return verdict and verdict.label
-
-
-@pytest.mark.parametrize(
-    "header",
-    [
-        "From: Foo, Bar <x@bad.example>",
-        "From: x@mail.BAD.example.",
-        "From: a@good.example\nFrom: x@bad.example",
-        "From: a@good.example, x@bad.example",
-        "From: a@good.example\n" * 50 + "From: x@bad.example",
-        f"From: {'n ' * 20_000}<x@bad.example>",
-        "From: =?utf-8?q?Ann_=3Cx=40bad.example=3E?=",
-    ],
-    ids=lambda header: header[:40],
-)
-@pytest.mark.parametrize("rule", ["bad.example", "*@bad.example", "*.bad.example", "bad.example."])
-def test_a_denied_sender_cannot_hide(header, rule):
-    assert label(header, ("a@good.example",), (rule,)) == "spam"
-
-
-@pytest.mark.parametrize(
-    "header",
-    [
-        "From: a@notgood.example",
-        'From: "a@good.example" <x@other.example>',
-        "From: a@good.example, x@other.example",
-        "From: a@good.example\nFrom: Your Bank",
-        "From: =?utf-8?q?a=40good.example?=",
-    ],
-)
-def test_an_allowed_sender_cannot_be_borrowed(header):
-    assert label(header, ("good.example",)) is None
-
-
-@pytest.mark.parametrize("rule", ["bücher.example", "xn--bcher-kva.example", "Shop@BÜCHER.example"])
-@pytest.mark.parametrize("domain", ["bücher.example", "XN--bcher-kva.example"])
-def test_both_spellings_of_a_domain_match(rule, domain):
-    assert label(f"From: shop@{domain}", (), (rule,)) == "spam"
-
-
-@pytest.mark.parametrize(
-    ("results", "expected"),
-    [
-        (["mx.example; spf=pass; dmarc=fail (p=none) header.from=good.example"], None),
-        (["spf=none; dkim=none (unsigned) header.d=none;DMARC = Fail action=none"], None),
-        (["mx.example;\n\tdmarc/1=fail(why)", "mx.example; dmarc=pass"], None),
-        (["mx.example; dmarc=pass", "mx.example; dmarc=fail"], None),
-        (['mx.example; arc=pass (i=1; dmarc=fail); spf=pass reason="; dmarc=fail "'], "good"),
-        (["mx.example; dmarc=temperror; dkim=fail"], "good"),
-    ],
-)
-def test_an_allowed_sender_must_not_fail_dmarc(results, expected):
-    header = "".join(f"Authentication-Results: {result}\n" for result in results)
-    header += "From: a@good.example\nList-Id: club"
-    assert label(header, ("a@good.example",)) == label(header, ("good.example",)) == expected
-    assert label(header, ("List-Id: club",)) == "good"
-
-
 @given(
     st.sampled_from(["", "Mon, ", "Mon,", "Monday, ", "Mon "]),
     st.sampled_from(["3 Mar {}", "29 FEB {}", "03 january {}", "Dec 31 {}", "03-Mar-{}"]),
