@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from crmpy.errors import InputError
+
 
 def _command_and_options(arguments: list[str]) -> tuple[str, list[str]]:
     """The group's --db may come before the command. A request for help names no command."""
@@ -27,6 +29,8 @@ def main() -> None:
         try:
             if handover_client.teach(command, options):
                 os._exit(os.EX_OK)
+        except InputError:
+            pass  # The command itself meets it next, and reports it.
         except KeyboardInterrupt:
             os._exit(130)  # As a shell reports SIGINT.
     # The collector would walk all that is imported, many times on the way in and once at exit.

@@ -22,6 +22,7 @@ COMMANDS = (
     "status",
     "log",
     "quarantine",
+    "digest",
     "users",
     "check",
     "rebuild",

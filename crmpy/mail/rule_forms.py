@@ -76,7 +76,9 @@ def rule_fault(written: str) -> str:
 
 def _parse_strictly(written: str) -> Rule:
     rule = parse_rule(written)
-    if rule.kind == DOMAIN and b"." not in rule.name and rule.name not in _PRIVATE_DOMAINS:
+    # Two letters are a country's. The list lacks some of those, such as za.
+    is_word = rule.kind == DOMAIN and b"." not in rule.name and len(rule.name) != 2
+    if is_word and rule.name not in _PRIVATE_DOMAINS:
         from publicsuffixlist import PublicSuffixList  # It takes longer than a delivery.
 
         if not PublicSuffixList(accept_unknown=False).publicsuffix(f"a.{rule.name.decode()}"):
