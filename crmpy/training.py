@@ -2,21 +2,22 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from crmpy.batches import batches
 from crmpy.database import configuration
 from crmpy.database.batch import REMEMBERED, Batch, in_batches, teacher_id
 from crmpy.database.ledger.ledger import labels_in, ledger_head
-from crmpy.database.lesson import FORGOTTEN, UNKNOWN, Lesson
+from crmpy.database.lesson import FORGOTTEN, OWN_DIGEST, UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
 from crmpy.database.state import read_state
 from crmpy.database.write import sharing
-from crmpy.database.write.guard import UNGUARDED, Guard, guarded
+from crmpy.database.write.guard import UNGUARDED, TrainingGuard, guarded
 from crmpy.database.write.layers import remove_layer
 from crmpy.database.write.preparing import screened
 from crmpy.database.write.trainer import Trainer, try_to_upgrade
+from crmpy.digest_mark import is_digest
 from crmpy.history.training import erase_history, note_labels
 from crmpy.mail.stores.skips import OnSkip
 
@@ -44,7 +45,7 @@ class Training:
     ) -> Counter[str]:
         """With `on_skip`, a message that hangs or crashes the classifier is given to it."""
 
-        def commit(some: Sequence[Lesson], guard: Guard) -> Counter[str]:
+        def commit(some: Sequence[Lesson], guard: TrainingGuard) -> Counter[str]:
             teacher = teacher_id(None if user else by)
             batch = Batch(guard.admit(some), relabel, teacher, erase_history=erases_history)
             to_share = self._change_to_share(user, batch, guard)
@@ -59,7 +60,7 @@ class Training:
             return outcomes
 
         outcomes: Counter[str] = Counter()
-        for some in in_batches(lessons):
+        for some in in_batches(self._without_digests(lessons, outcomes)):
             if on_skip and not self._can_train_in_a_child():
                 head = ledger_head(self._root)
                 settings = configuration.load_settings(self._root, head.recipe if head else None)
@@ -67,6 +68,16 @@ class Training:
             else:
                 outcomes += guarded(partial(commit, some), on_skip)
         return outcomes
+
+    def _without_digests(
+        self, lessons: Iterable[Lesson], outcomes: Counter[str]
+    ) -> Iterator[Lesson]:
+        """A digest of held mail is full of spam's words, whatever it is called."""
+        for lesson in lessons:
+            if lesson.spam is not None and is_digest(self._root, lesson.held):
+                outcomes[OWN_DIGEST] += 1
+            else:
+                yield lesson
 
     def _can_train_in_a_child(self) -> bool:
         """A child would inherit other threads' locks, and a fleet must never be sent such mail."""
@@ -76,7 +87,7 @@ class Training:
         return bool(configuration.read_table(self._root).get("fleet"))
 
     def _apply(
-        self, user: str | None, batch: Batch, cores: int = 1, guard: Guard = UNGUARDED
+        self, user: str | None, batch: Batch, cores: int = 1, guard: TrainingGuard = UNGUARDED
     ) -> Counter[str]:
         if self._in_fleet():
             from crmpy import fleet  # It needs an extra.
@@ -97,7 +108,9 @@ class Training:
 
     # Reports that users share
 
-    def _change_to_share(self, user: str | None, batch: Batch, guard: Guard) -> Batch | None:
+    def _change_to_share(
+        self, user: str | None, batch: Batch, guard: TrainingGuard
+    ) -> Batch | None:
         if not (user and configuration.read_table(self._root).get("share_reports")):
             return None
         return sharing.change_to_share(self._root, user, batch, guard)

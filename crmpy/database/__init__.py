@@ -1,5 +1,6 @@
 """A database directory: the ledger that is its truth, and the mapped files that mirror it.
 
+Its packages import one way: maintenance, write, upgrade, read, site, ledger.
 docs/reference/formats.md describes the files, and docs/architecture.md the order of a commit.
 Five words have one meaning each here:
 

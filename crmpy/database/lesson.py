@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 LEARNED, RELABELLED, KNOWN = "learned", "relabelled", "already known"
 FORGOTTEN, UNKNOWN = "forgotten", "never trained"
+OWN_DIGEST = "left out as crmpy's own digest"
 
 # The text to learn (None if that is the copy as given), its identity, and its older identities.
 Digested = tuple[bytes | None, bytes, tuple[bytes, ...]]
@@ -61,8 +62,12 @@ class Lesson:
         self._digested: Digested | None = (None, identity, ()) if identity else None
 
     @property
+    def held(self) -> bytes:
+        """The text that it holds now: as it was given, until it is digested."""
+        return self._text
+
+    @property
     def size(self) -> int:
-        """The bytes that it holds now."""
         return len(self._text)
 
     def digest(self) -> Digested:

@@ -9,7 +9,7 @@ from benchmarks.harness import Bench, duration, print_table, time_call
 from crmpy import Filter, Lesson
 from crmpy.database.files import replace_file
 from crmpy.database.ledger.reports import REPORTS_KEPT
-from crmpy.database.site import report_file as site
+from crmpy.database.site import report_file
 
 USERS = ("ann", "bob", "cy", "di", "ed")
 CAMPAIGNS = 100
@@ -78,11 +78,11 @@ def _variant(message: bytes, number: int) -> bytes:
 def _cost(bench: Bench, spam: Sequence[bytes], good: Sequence[bytes]) -> None:
     with Filter.open(db := _copy(bench)) as shared:
         shared.for_user("ann").submit(Lesson(it, True) for it in spam[:REPORTS_KEPT])
-        full = site.SiteReports(str(db)).sections()["ann"]
+        full = report_file.SiteReports(str(db)).sections()["ann"]
         rows = []
         for users in 0, 10, 100, 1000:
             sections = dict.fromkeys(map(str, range(users)), full)
-            replace_file(site.reports_path(str(db)), site.encode(sections))
+            replace_file(report_file.reports_path(str(db)), report_file.encode(sections))
             timing = time_call(lambda: shared.classify_many(good), count=len(good))
             rows.append((f"{users:,}", duration(timing.seconds)))
     note = f"In a warm process. Each of these users has all {REPORTS_KEPT} reports that are kept."

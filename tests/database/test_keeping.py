@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from crmpy import CrmpyError, Filter, Lesson
+from crmpy import CrmpyError, Filter, Lesson, digest_mark
 from crmpy.database import files
 from crmpy.database.ledger import messages
 from crmpy.database.ledger.ledger import Ledger
@@ -279,3 +279,14 @@ def test_a_rebuild_of_one_name_touches_no_other_layer(tmp_path):
     assert b"--user ann" in crmpy("rebuild", "--db", db, "--user", "info", code=65).stderr
     crmpy("rebuild", "--db", db, "--user", "", code=65)
     assert (db / "users/ann/ledger.sqlite").read_bytes() == before
+
+
+def test_a_digest_is_never_learned_even_by_a_restored_backup(tmp_path):
+    digest_mark.make_folder(db := str(trained(tmp_path / "db")))
+    digest = digest_mark.with_mark(db, SECRET, "example.org")
+    backup.back_up(db, str(tmp_path / "copy"))
+    for place in db, tmp_path / "copy":
+        with Filter.open(place) as site:
+            assert not site.train(digest, spam=False)
+            assert site.train(digest + b"More\n", spam=True)
+            assert site.totals()[:2] == (26, 25)

@@ -11,9 +11,11 @@ from crmpy.database.site.reporting import republish_reports
 from crmpy.database.write.layers import each_locked
 from crmpy.errors import InputError
 
-# Secrets, where the running server holds mail, and what an unfinished setup has downloaded.
-_LEFT_OUT = ("http-token", "http-signed-out", "quarantine.json", "setup-downloads.sqlite")
+# Secrets, and where the running server holds mail.
+_LEFT_OUT = ("http-token", "http-signed-out", "quarantine.json")
 _OF_A_RUNNING_SERVER = ("socket", "servers")
+# Without it, a digest that was sent earlier could be learned.
+_DIGEST_KEY = "digest/key"
 
 
 def back_up(root: str, target: str) -> list[str]:
@@ -41,6 +43,9 @@ def back_up(root: str, target: str) -> list[str]:
                 make_subfolder(os.path.join(partial, USERS))
                 make_subfolder(layer := user_directory(partial, user))
                 _copy_files(directory, layer)
+            if os.path.exists(key := os.path.join(root, _DIGEST_KEY)):
+                make_subfolder(os.path.dirname(copy := os.path.join(partial, _DIGEST_KEY)))
+                replace_file(copy, map_file(key))
             republish_reports(partial)
             os.rename(partial, target)
         except BaseException:
@@ -67,5 +72,5 @@ def _copy_files(source: str, target: str) -> None:
     ledger_head(source)  # Opening the ledger rolls back what a crash left half written.
     for entry in os.scandir(source):
         unfinished = entry.name.startswith(".") and entry.name.endswith(".new")
-        if entry.is_file() and not unfinished and not entry.name.startswith(_LEFT_OUT):
+        if entry.is_file() and not unfinished and entry.name not in _LEFT_OUT:
             replace_file(os.path.join(target, entry.name), map_file(entry.path))

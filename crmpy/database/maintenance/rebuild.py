@@ -21,7 +21,7 @@ from crmpy.database.read.committed import CommittedFiles
 from crmpy.database.site import reporting
 from crmpy.database.state import read_state
 from crmpy.database.write import creation
-from crmpy.database.write.guard import Guard, guarded
+from crmpy.database.write.guard import TrainingGuard, guarded
 from crmpy.database.write.layers import each_locked
 from crmpy.database.write.old_files import OldFiles
 from crmpy.database.write.relearning import Effort, Progress, Rebuilt, relearn
@@ -66,7 +66,7 @@ def rebuild(
         return [user] if user else users(root) if engines.has_layers(recipe) else []
 
     def relearned(directory: str, settings: Settings, below: SharedModel | None) -> Rebuilt:
-        def work(guard: Guard) -> Rebuilt:
+        def work(guard: TrainingGuard) -> Rebuilt:
             return _relearn(directory, settings, below, Effort(progress, cores, guard))
 
         return guarded(work, on_skip)

@@ -13,7 +13,7 @@ from crmpy.database.files import replace_file, write_lock
 from crmpy.database.ledger.ledger import DamagedLedger, Ledger, ledger_in
 from crmpy.database.location import USERS, user_directory, users
 from crmpy.database.model import open_model
-from crmpy.database.site import report_file as site
+from crmpy.database.site import report_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def report_spam(ledger: Ledger, shared: SharedModel) -> None:
     )
 
 
-def _section(ledger: Ledger | None) -> site.Section:
+def _section(ledger: Ledger | None) -> report_file.Section:
     sketches = ledger.reports.sketches() if ledger else []
     return len(sketches), b"".join(sketches)
 
@@ -37,20 +37,22 @@ def publish_reports(root: str, user: str, ledger: Ledger | None) -> None:
     """Show readers a user's committed reports, or with None withdraw all. Hold the layer's lock."""
     theirs = _section(ledger)
     with write_lock(os.path.join(root, USERS)):
-        published = site.SiteReports(root)
+        published = report_file.SiteReports(root)
         sections = published.sections() if published.whole else _gather(root)
         if not published.whole or sections.get(user, _section(None)) != theirs:
-            replace_file(site.reports_path(root), site.encode(sections | {user: theirs}))
+            replace_file(
+                report_file.reports_path(root), report_file.encode(sections | {user: theirs})
+            )
 
 
 def republish_reports(root: str) -> None:
     """Make the file afresh, from every layer."""
     if os.path.isdir(folder := os.path.join(root, USERS)):
         with write_lock(folder):
-            replace_file(site.reports_path(root), site.encode(_gather(root)))
+            replace_file(report_file.reports_path(root), report_file.encode(_gather(root)))
 
 
-def _gather(root: str) -> dict[str, site.Section]:
+def _gather(root: str) -> dict[str, report_file.Section]:
     sections = {}
     for user in users(root):
         with suppress(DamagedLedger), ledger_in(user_directory(root, user)) as ledger:

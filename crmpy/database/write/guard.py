@@ -12,7 +12,7 @@ from crmpy.mail.stores.skips import OnSkip
 Result = TypeVar("Result")
 
 
-class Guard:
+class TrainingGuard:
     """Learning tells it which lesson is in hand. With no `watch`, it does nothing.
 
     Lessons are numbered as they are admitted. `failed` has the reasons of those that earlier
@@ -57,10 +57,10 @@ class Guard:
         return [lesson for lesson in lessons if self._numbers[lesson] not in self._failed]
 
 
-UNGUARDED = Guard()
+UNGUARDED = TrainingGuard()
 
 
-def guarded(work: Callable[[Guard], Result], on_skip: OnSkip | None) -> Result:
+def guarded(work: Callable[[TrainingGuard], Result], on_skip: OnSkip | None) -> Result:
     """Run `work` in a child, and again without any lesson that it dies of.
 
     `work` commits only at its end, so a child that dies has changed nothing. No other thread may
@@ -71,7 +71,7 @@ def guarded(work: Callable[[Guard], Result], on_skip: OnSkip | None) -> Result:
     failed: dict[int, str] = {}
 
     def attempt(watch: Watch) -> tuple[Result, list[tuple[str, str]]]:
-        guard = Guard(watch, failed)
+        guard = TrainingGuard(watch, failed)
         return work(guard), guard.skipped
 
     while isinstance(answer := run_watched(attempt), Failure):

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from crmpy.database.batch import Batch
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.ledger.messages import Label
-from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, UNKNOWN, Lesson
+from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, OWN_DIGEST, RELABELLED, UNKNOWN, Lesson
 
-NO_CHANGE = frozenset((KNOWN, UNKNOWN))
+NO_CHANGE = frozenset((KNOWN, UNKNOWN, OWN_DIGEST))
 # A person gave the label that had been guessed. The model stays as it is, so it counts as KNOWN.
 CONFIRMED = "confirmed"
 

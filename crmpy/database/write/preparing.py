@@ -12,7 +12,7 @@ from itertools import islice
 
 from crmpy import engines
 from crmpy.database.lesson import Digested, Lesson
-from crmpy.database.write.guard import Guard, why_skipped
+from crmpy.database.write.guard import TrainingGuard, why_skipped
 from crmpy.isolation import Failure, isolated
 
 TYPE_CHECKING = False
@@ -36,7 +36,9 @@ _RUN = 128
 class Preparer:
     """Gives the lessons in order, a run at a time. Close it when done."""
 
-    def __init__(self, model: Model, lessons: Sequence[Lesson], cores: int, guard: Guard) -> None:
+    def __init__(
+        self, model: Model, lessons: Sequence[Lesson], cores: int, guard: TrainingGuard
+    ) -> None:
         self._model = model
         self._guard = guard
         self._skips_features = mmap.mmap(-1, 1)  # The helpers share it.

@@ -20,7 +20,7 @@ from crmpy.database.model import SharedModel, open_model
 from crmpy.database.site import reporting
 from crmpy.database.upgrade import upgrade_ledger
 from crmpy.database.upgrade.older_copies import bare_message
-from crmpy.database.write.guard import UNGUARDED, Guard
+from crmpy.database.write.guard import UNGUARDED, TrainingGuard
 from crmpy.database.write.old_files import OldFiles
 from crmpy.database.write.preparing import Preparer
 from crmpy.database.write.teaching import teach
@@ -41,7 +41,7 @@ class Effort(NamedTuple):
 
     progress: Progress = iter
     cores: int = 1
-    guard: Guard = UNGUARDED
+    guard: TrainingGuard = UNGUARDED
 
 
 QUIETLY = Effort()

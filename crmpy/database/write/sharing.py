@@ -18,7 +18,7 @@ from crmpy.database.read.reader import Reader
 from crmpy.database.read.snapshot import Snapshot
 from crmpy.database.site.report_file import SiteReports
 from crmpy.database.user_rules import NO_RULES, RuleLists, read_user_rules
-from crmpy.database.write.guard import Guard
+from crmpy.database.write.guard import TrainingGuard
 from crmpy.database.write.plan import NO_CHANGE, plan
 from crmpy.database.write.trainer import try_to_upgrade
 from crmpy.mail.mime.header import field_value, header_end
@@ -33,7 +33,7 @@ FLOOD, FLOOD_FACTOR = 30, 8
 BENEFIT_OF_THE_DOUBT = 1
 
 
-def change_to_share(root: str, user: str, batch: Batch, guard: Guard) -> Batch | None:
+def change_to_share(root: str, user: str, batch: Batch, guard: TrainingGuard) -> Batch | None:
     """The shared model's batch that follows from the reports in a user's.
 
     Ask before the user's layer learns it, which changes what the layer knows of the senders.
@@ -72,7 +72,7 @@ def change_to_share(root: str, user: str, batch: Batch, guard: Guard) -> Batch |
 
 
 def _judge(
-    new: Sequence[Lesson], earlier: Sequence[bytes], guard: Guard, shared: Snapshot
+    new: Sequence[Lesson], earlier: Sequence[bytes], guard: TrainingGuard, shared: Snapshot
 ) -> tuple[list[str], list[str]]:
     labels = []
     for lesson in new:

@@ -11,7 +11,7 @@ from crmpy.database.ledger.ledger import DamagedLedger, Ledger
 from crmpy.database.ledger.messages import TrainedMessage
 from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, Lesson
 from crmpy.database.upgrade.older_copies import merge_older_copies
-from crmpy.database.write.guard import UNGUARDED, Guard
+from crmpy.database.write.guard import UNGUARDED, TrainingGuard
 from crmpy.database.write.plan import CONFIRMED, plan
 from crmpy.database.write.plan import NO_CHANGE as NO_CHANGE
 from crmpy.database.write.preparing import Prepared, Preparer
@@ -26,7 +26,7 @@ def identities(lesson: Lesson) -> tuple[bytes, ...]:
 
 
 def teach(
-    model: Model, ledger: Ledger, batch: Batch, cores: int = 1, guard: Guard = UNGUARDED
+    model: Model, ledger: Ledger, batch: Batch, cores: int = 1, guard: TrainingGuard = UNGUARDED
 ) -> Counter[str]:
     """With several `cores` it forks, which a process with busy threads should not ask for."""
     outcomes: Counter[str] = Counter()
@@ -45,7 +45,7 @@ def teach(
 
 
 def _teach_run(
-    model: Model, ledger: Ledger, batch: Batch, run: Sequence[Prepared], guard: Guard
+    model: Model, ledger: Ledger, batch: Batch, run: Sequence[Prepared], guard: TrainingGuard
 ) -> Iterator[str]:
     """Gives each lesson's outcome."""
     learned: list[tuple[Lesson, int]] = []

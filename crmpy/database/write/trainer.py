@@ -30,7 +30,7 @@ from crmpy.database.site import reporting
 from crmpy.database.state import PUBLISHING, UNSYNCED, StateFile, read_state, write_state
 from crmpy.database.upgrade import has_old_model, is_outdated, keeps_all_mail, upgrade
 from crmpy.database.write import creation
-from crmpy.database.write.guard import UNGUARDED, Guard
+from crmpy.database.write.guard import UNGUARDED, TrainingGuard
 from crmpy.database.write.plan import NO_CHANGE
 from crmpy.database.write.teaching import teach
 from crmpy.errors import CrmpyError
@@ -88,7 +88,11 @@ class Trainer:
         self._private: Images = {}
 
     def apply(
-        self, batch: Batch, position: str | None = None, cores: int = 1, guard: Guard = UNGUARDED
+        self,
+        batch: Batch,
+        position: str | None = None,
+        cores: int = 1,
+        guard: TrainingGuard = UNGUARDED,
     ) -> Counter[str]:
         """Apply all of the batch, durably, or none. `position` is recorded with it."""
         with self._transaction() as (ledger, settings, shared):
