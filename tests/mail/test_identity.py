@@ -1,11 +1,12 @@
 import base64
+import email.policy
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crmpy.mail.identity.abridge import LONGEST, VERBATIM, abridge
-from crmpy.mail.identity.digest import identity
+from crmpy.mail.identity.digest import format_2_identity, identities, identity
 
 MESSAGE = b"""From: Ann <ann@example.org>
 To: bob@example.net
@@ -75,3 +76,35 @@ def test_abridging_is_bounded_and_keeps_the_start(runs):
     short = abridge(message)
     assert len(short) <= LONGEST
     assert short[:VERBATIM] == message[:VERBATIM]
+
+
+LONG = "Ünïcode words that run on for so long that the field has to be folded again " * 2
+MIXED = "Content-Type: multipart/mixed; boundary=b\n\n--b\n"
+REWRITTEN = {
+    "encoded subject": f"Subject: =?utf-8?b?{base64.b64encode(LONG.encode()).decode()}?=\n\nhi\n",
+    "raw subject": f"Subject: {LONG}\n\nhi\n",
+    "quoted names": "To: " + '"=?utf-8?q?Ann?=" <ann@example.org>, ' * 9 + "b@example.org\n\nhi\n",
+    "unclosed parts": MIXED + "\nhi\n",
+    "part's fields": f'{MIXED}Content-Type: text/plain; name="{"a" * 99}"\n\nhi\n--b--\n',
+    "attached message": f"{MIXED}Content-Type: message/rfc822\n\nSubject: {LONG}\n\nhi\n--b--\n",
+    "delivery report": f"{MIXED}Content-Type: message/delivery-status\n\nA: {'hi' * 60}\n\n--b--\n",
+}
+
+
+@pytest.mark.parametrize("kind", REWRITTEN)
+def test_a_copy_that_python_saves_again_is_the_same_message(kind):
+    message = REWRITTEN[kind].encode()
+    saved = email.message_from_bytes(message, policy=email.policy.default).as_bytes()
+    assert format_2_identity(saved) != format_2_identity(message)
+    assert identity(saved) == identity(message)
+    assert identity(message.replace(b"hi", b"ho")) != identity(message)
+    assert format_2_identity(message) in (identity(message), *identities(message)[2])
+
+
+def test_identities_do_not_move():
+    """They are stored. The older one is what release 0.2.0 gives."""
+    _, now, (older,) = identities(REWRITTEN["attached message"].encode())
+    assert (now.hex(), older.hex()) == (
+        "c00b3436c1dac36f4be8fa285d2f447d",
+        "02d8ae74463f8b089e72fe90a5ab5570",
+    )

@@ -1,101 +1,160 @@
 """What makes two copies the same message, wherever each was stored."""
 
-from binascii import Error, a2b_base64, a2b_qp, b2a_base64, b2a_qp
-
 import cython
+from cython.cimports.crmpy.mail.mime.parts import Part
 from cython.cimports.crmpy.native import const_u8p, index, u8p
 from cython.cimports.libc.string import memchr, memcpy
 from mmh3 import mmh3_x64_128
 
+from crmpy.mail.identity.older import older_fields
 from crmpy.mail.identity.strip_banners import without_banners
 from crmpy.mail.identity.wrappers import unwrapped
+from crmpy.mail.mime.charsets import field_text
 from crmpy.mail.mime.fields import split_message
 from crmpy.mail.mime.header import with_line_feeds
-from crmpy.mail.mime.tags import without_cache_id, without_filter_tags, without_verdict_tags
+from crmpy.mail.mime.parts import MESSAGE, Structure, message_part
+from crmpy.mail.mime.tags import without_cache_id, without_verdict_tags
+from crmpy.mail.work import Work
 
 _AUTHOR_FIELDS = frozenset((b"from", b"to", b"cc", b"date", b"subject", b"message-id", b":"))
+# A program that folds a field anew may add or drop any of these.
+_LAYOUT = b' \t\r\n"\\'
 PIECE = cython.declare(index, 1 << 20)
+# In all of a message's fields. Decoding takes up to 150 ns a byte.
+MOST_DECODED = cython.declare(index, 30_000)
 
 
 def identity(message: bytes) -> bytes:
-    """A 16-byte digest of the body and the author's main fields.
+    """A 16-byte digest of the author's main fields and of each part's content.
 
-    Line endings, mbox framing and quoting, blank lines, other fields, and the tags, banners and
-    wrappers that filters and gateways add make no difference.
+    Line endings, mbox framing and quoting, blank lines, other fields, the folding and encoding of
+    fields, boundaries, and what filters and gateways add make no difference.
     """
-    return identify(message)[1]
+    bare, fields, start = _bare(with_line_feeds(unwrapped(with_line_feeds(message))))
+    return _Digest(bare, fields, start).value()
 
 
-def identify(message: bytes, framed: bytes | None = None) -> tuple[bytes, bytes, bytes | None]:
-    """The message unwrapped, its identity, and the one that a version 1 ledger gave it, if other.
+def identities(
+    message: bytes, framed: bytes | None = None
+) -> tuple[bytes, bytes, tuple[bytes, ...]]:
+    """The message unwrapped, its identity, and the others that ledgers of formats 2 and 1 gave it.
 
-    That was of the copy as it stood: wrapped, with a gateway's tags, or `framed` by its store.
+    Format 1 took the copy as it stood: wrapped, with a gateway's tags, or `framed` by its store.
     """
     copy = with_line_feeds(message)
     original = with_line_feeds(unwrapped(copy))
-    fields, start = split_message(original, True)
-    bare = without_banners(original, dict(fields), start)
-    authors = _authors_fields(fields, False)
-    now = _digest(authors, bare, start)
-    if framed is None and bare is copy and not _has_gateway_tag(fields):
-        return message, now, None
+    bare, fields, start = _bare(original)
+    now: bytes = _Digest(bare, fields, start).value()
+    authors = _authors(fields)
+    header: bytes = older_fields(authors, 2)
+    first = second = _older_digest(header, bare, start)
     saved = with_line_feeds(framed or copy)
-    fields, start = split_message(saved, True)
-    former = _digest(_authors_fields(fields, True), saved, start)
-    return message if original is copy else original, now, None if former == now else former
+    if saved is not bare:
+        fields, start = split_message(saved, True)
+        authors = _authors(fields)
+    first_header: bytes = older_fields(authors, 1)
+    if saved is not bare or first_header != header:
+        first = _older_digest(first_header, saved, start)
+    older = (second,) * (second != now) + (first,) * (first not in (now, second))
+    return message if original is copy else original, now, older
+
+
+def identify(message: bytes, framed: bytes | None = None) -> tuple[bytes, bytes, bytes | None]:
+    original, now, older = identities(message, framed)
+    return original, now, older[0] if older else None
+
+
+def format_2_identity(message: bytes) -> bytes:
+    """For keys that are stored and cannot be worked out again. This one never changes."""
+    bare, fields, start = _bare(with_line_feeds(unwrapped(with_line_feeds(message))))
+    return _older_digest(older_fields(_authors(fields), 2), bare, start)
 
 
 @cython.cfunc
-def _has_gateway_tag(fields: list[tuple[bytes, bytes]]) -> cython.bint:
-    for name, value in fields:
-        if name == b"subject" and _bare_subject(value) != without_filter_tags(value):
-            return True
-    return False
+def _bare(message: bytes) -> tuple[bytes, list[tuple[bytes, bytes]], int]:
+    """The message without banners, its fields, and where its body starts."""
+    fields, start = split_message(message, True)
+    return without_banners(message, dict(fields), start), fields, start
 
 
 @cython.cfunc
-def _bare_subject(subject: bytes) -> bytes:
-    """A gateway may put its tag inside the first encoded word."""
-    subject = without_verdict_tags(subject)
-    if not subject.startswith(b"=?") or len(parts := subject.split(b"?", 4)) < 5:
-        return subject
-    _, charset, coding, word, rest = parts
-    base64 = coding in (b"b", b"B")
-    try:
-        text = a2b_base64(word) if base64 else a2b_qp(word, header=True)
-    except Error:
-        return subject
-    bare = without_verdict_tags(text)
-    if bare == without_filter_tags(text):
-        return subject
-    if bare.isascii():
-        return bare + rest[1:]
-    word = b2a_base64(bare) if base64 else b2a_qp(bare, header=True).replace(b"=\n", b"")
-    return b"=?%b?%b?%b?%b" % (charset, coding, word, rest)
+def _authors(fields: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+    return [field for field in fields if field[0] in _AUTHOR_FIELDS]
 
 
 @cython.cfunc
-def _authors_fields(fields: list[tuple[bytes, bytes]], version_1: cython.bint) -> bytes:
-    lines = []
-    for name, value in sorted([field for field in fields if field[0] in _AUTHOR_FIELDS]):
-        if name == b"subject":
-            value = without_filter_tags(value) if version_1 else _bare_subject(value)
-        elif name == b"message-id":
-            value = without_cache_id(value)
-        if value:
-            lines.append(name + b":" + value.translate(None, b" \t\r\n") + b"\n")
-    return b"".join(lines)
-
-
-@cython.cfunc
-def _digest(authors_fields: bytes, message: bytes, start: index) -> bytes:
-    digest = mmh3_x64_128(authors_fields + b"\n")
-    # A piece at a time, so that a huge message is never copied whole.
-    while start < len(message):
-        end = message.find(b"\n", start + PIECE) + 1 or len(message)
-        digest.update(_joined_lines(message, start, end))
-        start = end
+def _older_digest(header: bytes, message: bytes, start: index) -> bytes:
+    digest = mmh3_x64_128(header + b"\n")
+    _add_lines(digest, message, start, len(message))
     return digest.digest()
+
+
+@cython.final
+@cython.cclass
+class _Digest:
+    _hasher: mmh3_x64_128
+    _room: index
+
+    def __init__(self, message: bytes, fields: list[tuple[bytes, bytes]], start: index) -> None:
+        self._hasher = mmh3_x64_128()
+        self._room = MOST_DECODED
+        self._add_fields(fields)
+        root: Part = message_part(message, fields, start)
+        Structure(root, Work())
+        self._add_part(root)
+
+    @cython.cfunc
+    def value(self) -> bytes:
+        return self._hasher.digest()
+
+    @cython.cfunc
+    def _decoded(self, value: bytes) -> bytes:
+        if len(value) > self._room or (value.isascii() and value.find(b"=?") < 0):
+            return value
+        self._room -= len(value)
+        return field_text(value)
+
+    @cython.cfunc
+    def _add_fields(self, fields: list[tuple[bytes, bytes]]) -> None:
+        lines: list[bytes] = []
+        name: bytes
+        value: bytes
+        for name, value in _authors(fields):
+            value = self._decoded(value)
+            if name == b"subject":
+                value = without_verdict_tags(value.strip())
+            elif name == b"message-id":
+                value = without_cache_id(value)
+            if value := value.translate(None, _LAYOUT):
+                lines.append(b"".join((name, b":", value, b"\n")))
+        lines.sort()
+        self._hasher.update(b"".join(lines) + b"\n")
+
+    @cython.cfunc
+    def _add_part(self, part: Part) -> None:
+        child: Part
+        if part.children or part.is_cut or part.opens_as.startswith(b"multipart/"):
+            _add_lines(self._hasher, part.inner, part.preamble[0], part.preamble[1])
+            for child in part.children:
+                if part.opens_as == MESSAGE:
+                    self._add_fields(split_message(child.source[child.head : child.start], True)[0])
+                self._add_part(child)
+            _add_lines(self._hasher, part.inner, part.epilogue[0], part.epilogue[1])
+        elif part.media_type.startswith(b"message/") and part.end - part.start <= MOST_DECODED:
+            # A delivery report is made of fields.
+            report: bytes = self._decoded(part.source[part.start : part.end])
+            self._hasher.update(report.translate(None, _LAYOUT))
+        else:
+            _add_lines(self._hasher, part.source, part.start, part.end)
+
+
+@cython.cfunc
+def _add_lines(digest: mmh3_x64_128, text: bytes, start: index, end: index) -> None:
+    # A piece at a time, so that a huge message is never copied whole.
+    while start < end:
+        stop: index = text.find(b"\n", start + PIECE, end) + 1 or end
+        digest.update(_joined_lines(text, start, stop))
+        start = stop
 
 
 @cython.cfunc
@@ -109,7 +168,7 @@ def _joined_lines(message: bytes, line: index, end: index) -> bytearray:
         found = cython.cast(const_u8p, memchr(data + line, ord("\n"), end - line))
         following: index = found - data + 1 if found else end
         first: index = line
-        while data[first] == ord(">"):
+        while first < following and data[first] == ord(">"):
             first += 1
         if first == line or not message.startswith(b"From ", first):
             first = line

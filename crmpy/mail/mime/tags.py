@@ -68,7 +68,7 @@ def _warning_length(subject: bytes) -> int:
 def without_filter_tags(subject: bytes) -> bytes:
     """The subject without a leading `ADV:`, `[SPAM]`, `*** SPAM ***` or the like.
 
-    Stored identities were made with this, so what it takes for a tag must not change.
+    Older identities were made with this, so what it takes for a tag must not change.
     """
     for _ in range(_MOST_TAGS):
         length = _tag_length(subject)
