@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 
 from crmpy.batches import batches
@@ -113,6 +114,9 @@ class Training:
     ) -> Batch | None:
         if not (user and configuration.read_table(self._root).get("share_reports")):
             return None
+        if batch.adds_something() and not (has_ledger(self._root) or self._in_fleet()):
+            with closing(Trainer(self._root)) as trainer:
+                trainer.apply(Batch())
         return sharing.change_to_share(self._root, user, batch, guard)
 
     def _share(self, user: str, batch: Batch, change: Batch | None) -> None:

@@ -138,3 +138,19 @@ def test_a_user_who_junks_good_mail_loses_their_share(site):
     for number in range(70, 80):
         site.for_user("ann").train(letter(number, False, f"x@new{number}.example"), spam=True)
     assert shared(site) == 0
+
+
+def test_another_users_damage_stops_no_report(site, tmp_path):
+    site.for_user("bob").train(letter(70, False), spam=False)
+    site.close()
+    for name in "ledger.sqlite", "state":
+        (tmp_path / "db/users/bob" / name).write_bytes(b"rubbish" * 999)
+    assert site.for_user("ann").train(MISS, spam=True)
+    assert shared(site) == 1
+
+
+def test_a_new_sites_first_report_is_checked_like_any_other(tmp_path):
+    (tmp_path / "crmpy.toml").write_text(f'share_reports = true\nallow = ["{SENDER}"]\n')
+    with Filter.open(tmp_path) as site:
+        site.for_user("ann").submit([Lesson(MISS, True), Lesson(variant(0, campaign=1), True)])
+        assert site.totals()[0] == 1

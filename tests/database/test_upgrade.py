@@ -1,4 +1,4 @@
-"""Upgrading the first release's databases. CRMPY_SOAK=1 runs the kills at full size."""
+"""Upgrading earlier releases' databases. CRMPY_SOAK=1 runs the kills at full size."""
 
 import itertools
 import os
@@ -17,13 +17,15 @@ import pytest
 
 from crmpy import CrmpyError, Filter, Lesson
 from crmpy.database.files import write_lock
-from crmpy.database.ledger.ledger import ledger_head
+from crmpy.database.ledger.ledger import Ledger, ledger_head
 from crmpy.database.ledger.messages import signed
 from crmpy.database.ledger.patch import digest
 from crmpy.database.maintenance.backup import back_up
 from crmpy.database.maintenance.check import check
 from crmpy.database.maintenance.rebuild import rebuild
+from crmpy.database.model import map_images
 from crmpy.database.state import FORMAT
+from crmpy.database.upgrade import has_old_model, upgrade_ledger
 from tests.database.disks import FORK, SOAK, fill
 from tests.letters import lessons, letter, scores
 from tests.stored import format_of, tagged, unpack
@@ -63,15 +65,16 @@ def models(db):
 
 
 @pytest.mark.parametrize("kind", ["fused", "fused-sdm", "osb"])
-def test_nothing_is_lost(released, tmp_path, kind):
-    db = shutil.copytree(released / kind, tmp_path / "db")
+@pytest.mark.parametrize(("release", "site_reports"), [("site-1", 0), ("site-2", 5)])
+def test_nothing_is_lost(tmp_path, release, site_reports, kind):
+    db = unpack(release, tmp_path) / kind
     settings = (db / "crmpy.toml").read_bytes()
     assert signs(db) == SORTED
     assert (format_of(db), check(str(db))) == (FORMAT, [])
     assert (db / "crmpy.toml").read_bytes() == settings
     with Filter.open(db) as site:
         assert site.totals() == (40, 42, "")
-        assert site.settings.site_reports == 0
+        assert site.settings.site_reports == site_reports
         assert site.classify(letter(0, False, "x@bad.example")).label == "spam"
         assert site.submit(lessons(40)) == {"already known": 80}
         assert site.train(letter(3, True), spam=False)
@@ -82,6 +85,20 @@ def test_nothing_is_lost(released, tmp_path, kind):
         assert labels(db) == ["good", "spam", "spam"]
         assert [format_of(folder) for folder in layers(db)] == [FORMAT] * 3
         assert not Filter.open(db, "ann").train(letter(700, True), spam=False)
+
+
+@pytest.mark.parametrize("name", ["fused", "office"])
+def test_an_old_model_is_upgraded_under_a_ledger_of_todays_format(tmp_path, name):
+    db = unpack("site-2", tmp_path) / name
+    for folder in layers(db):
+        with Ledger(str(folder)) as ledger:
+            upgrade_ledger(ledger)
+            ledger.commit()
+    assert signs(db) == signs(db, layers(db)[1].name) == SORTED
+    for folder in layers(db)[:2]:
+        head = ledger_head(str(folder))
+        assert not has_old_model(head, map_images(str(folder), head.files))
+    assert check(str(db)) == []
 
 
 def test_training_whose_mail_is_gone_still_counts(db):

@@ -7,6 +7,7 @@ looks good, or who reports far more than the others do, loses their whole share 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from crmpy.database.batch import Batch
@@ -21,6 +22,7 @@ from crmpy.database.user_rules import NO_RULES, RuleLists, read_user_rules
 from crmpy.database.write.guard import TrainingGuard
 from crmpy.database.write.plan import NO_CHANGE, plan
 from crmpy.database.write.trainer import try_to_upgrade
+from crmpy.errors import DatabaseError
 from crmpy.mail.mime.header import field_value, header_end
 from crmpy.mail.splice import STATUS_HEADER
 from crmpy.verdict import GOOD, SPAM, unscored
@@ -48,8 +50,8 @@ def change_to_share(root: str, user: str, batch: Batch, guard: TrainingGuard) ->
             it for it, outcome in plan(ledger, batch.with_only(told)) if outcome not in NO_CHANGE
         ]
         earlier = ledger.reports.latest_spam(LATEST_REPORTS) if ledger and new else []
-    if not new or not has_ledger(root):
-        return as_reports(user, new) if new else None
+    if not (new and has_ledger(root)):
+        return None
     reader = Reader(root)
     labels, earlier_labels = reader.consult(
         None, partial(_judge, new, earlier, guard), try_to_upgrade
@@ -64,10 +66,12 @@ def change_to_share(root: str, user: str, batch: Batch, guard: TrainingGuard) ->
         too_doubtful = label == GOOD and shared + len(reports) >= BENEFIT_OF_THE_DOUBT
         if not (label == SPAM or too_doubtful or _was_called_spam(lesson.message)):
             reports.append(lesson)
-    for name in None, *user_folders(root):
-        if reports:
+    for name in (None, *user_folders(root)) if reports else ():
+        # Another user's damaged layer must not stop this one's training.
+        with suppress(DatabaseError):
             rules = read_user_rules(root, name) if name else NO_RULES
-            reports = reader.consult(name, partial(_from_strangers, reports, rules))
+            if not (reports := reader.consult(name, partial(_from_strangers, reports, rules))):
+                break
     return as_reports(user, reports) if reports else None
 
 
