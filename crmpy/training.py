@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from crmpy.batches import batches
@@ -19,6 +19,7 @@ from crmpy.database.write.layers import remove_layer
 from crmpy.database.write.preparing import screened
 from crmpy.database.write.trainer import Trainer, try_to_upgrade
 from crmpy.digest_mark import is_digest
+from crmpy.errors import UnavailableError
 from crmpy.history.training import erase_history, note_labels
 from crmpy.mail.stores.skips import OnSkip
 
@@ -114,7 +115,15 @@ class Training:
     ) -> Batch | None:
         if not (user and configuration.read_table(self._root).get("share_reports")):
             return None
-        if batch.adds_something() and not (has_ledger(self._root) or self._in_fleet()):
+        if not any(lesson.spam and not lesson.guess for lesson in batch.lessons):
+            return None
+        # The choice rests on the shared model, which must be there and up to date.
+        if self._in_fleet():
+            from crmpy import fleet
+
+            with suppress(UnavailableError):  # Training waits for a failover, or reports it.
+                fleet.sync(self._root)
+        elif not has_ledger(self._root):
             with closing(Trainer(self._root)) as trainer:
                 trainer.apply(Batch())
         return sharing.change_to_share(self._root, user, batch, guard)

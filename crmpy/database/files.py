@@ -66,7 +66,7 @@ def _group_bits(folder: os.stat_result) -> int:
     return folder.st_mode & (stat.S_ISGID | stat.S_IRWXG) if shared else 0
 
 
-def _hand_over(target: int | str, owner: os.stat_result, mode: int) -> None:
+def _set_access(target: int | str, owner: os.stat_result, mode: int) -> None:
     """Set the mode and, if we may, the owner: what root trains must still open for its user."""
     try:
         os.chown(target, owner.st_uid if os.geteuid() == 0 else -1, owner.st_gid)
@@ -83,7 +83,7 @@ def make_subfolder(path: str) -> None:
     except FileExistsError:
         return
     owner = os.stat(parent)
-    _hand_over(path, owner, 0o700 | _group_bits(owner))
+    _set_access(path, owner, 0o700 | _group_bits(owner))
     sync(parent)
 
 
@@ -124,7 +124,7 @@ def replace_file(path: StrPath, data: ReadableBuffer) -> None:
             mode = 0o600 | _group_bits(owner) & 0o060
         remove(temporary)
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            _hand_over(file.fileno(), owner, mode)
+            _set_access(file.fileno(), owner, mode)
             file.write(data)
             file.flush()
             flush(file.fileno())

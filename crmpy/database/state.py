@@ -27,7 +27,7 @@ STATE = "state"
 _FIRST_LINES = {number: b"crmpy state %d\n" % number for number in range(FORMAT, 0, -1)}
 MARK_SIZE = len(_FIRST_LINES[FORMAT]) + CHECKSUM_SIZE
 _SIZE = 4096  # One block, which it takes up anyway.
-# Far longer than any message takes. It matters only if a reader is stopped while it holds.
+# How long a commit waits for `hold_commits`. It is reached only if that reader is stopped.
 LONGEST_HOLD_SECONDS = 10
 
 # The mapped files are being written; are written but maybe not on disk; are on disk.
@@ -125,8 +125,8 @@ def _lock(descriptor: int, mode: int) -> bool:
 class hold_commits:
     """Makes writers wait before they touch these directories' files. It never waits itself.
 
-    A reader does this only after a commit has spoiled its answer. None comes while a writer
-    waits, so readers cannot keep one waiting in relays.
+    A reader does this only to repeat a score that a commit interrupted. No commit happens while
+    the writer waits, so no new holds begin and the writer cannot starve.
     """
 
     def __init__(self, directories: list[str]) -> None:

@@ -44,7 +44,7 @@ def submit(directory: str, user: str | None, batch: Batch) -> Counter[str]:
         deadline = time.monotonic() + (FAILOVER_SECONDS if member.options.service else 0)
         while True:
             try:
-                with member.turn():
+                with member.locked():
                     return member.submit(user, batch)
             except UnavailableError as error:
                 if time.monotonic() >= deadline:
@@ -54,7 +54,7 @@ def submit(directory: str, user: str | None, batch: Batch) -> Counter[str]:
 
 def sync(directory: str, notify: Notify = _log, replace: bool = False) -> int | None:
     """Catch up, and count the entries applied. None if no host has trained anything yet."""
-    with _member(directory, notify) as member, member.turn():
+    with _member(directory, notify) as member, member.locked():
         if replace:
             member.take_checkpoint()
         return None if member.sync() is None else member.entries_applied
@@ -64,7 +64,7 @@ def publish(
     directory: str, change: Callable[[], Result], notify: Notify = _log, impose: bool = True
 ) -> Result:
     """Catch up, call `change`, and have every host take the model that results."""
-    with _member(directory, notify) as member, member.turn():
+    with _member(directory, notify) as member, member.locked():
         return member.publish(change, impose)
 
 
@@ -75,7 +75,7 @@ def follow(directory: str, notify: Notify = _log) -> NoReturn:
         # Starting afresh picks up new settings, and a primary that changed without a word.
         with _member(directory, notify) as member:
             while True:
-                with member.turn():
+                with member.locked():
                     position = position_of(directory) if member.sync() else None
                 if not member.stream.wait(position and position.entry, _IDLE_SECONDS):
                     return

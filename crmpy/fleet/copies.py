@@ -22,7 +22,7 @@ from crmpy.fleet.entries import Position, broken_stream, in_entries
 
 
 def layers(root: str) -> list[str | None]:
-    """Every user, then the shared database, whose position speaks for all once it is in place."""
+    """Every user, then the shared database. It comes last because it holds the host's position."""
     return [*users(root), None]
 
 

@@ -41,7 +41,7 @@ Result = TypeVar("Result")
 
 
 class Member:
-    """Call its methods inside `turn()`."""
+    """Call its methods inside `locked()`."""
 
     def __init__(self, root: str, options: FleetOptions, notify: Callable[[str], None]) -> None:
         self.options = options
@@ -63,13 +63,13 @@ class Member:
         self._replica.close()
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """One process on a host works at a time, so entries are applied once and in order."""
         with write_lock(self._folder):
             yield
 
     def sync(self, founding: bool = False) -> FleetHead | None:
-        """Catch up and do what upkeep is due. None if there is no fleet, nor cause to found it."""
+        """Catch up, and make a checkpoint if due. None with no fleet, nor cause to found it."""
         if not (founding or self.stream.head() or self._replica.own_head()):
             return None
         head = self._catch_up()
@@ -78,7 +78,7 @@ class Member:
         if os.path.isdir(self._joining):
             self._share_own_training(head)
             head = self._catch_up()
-        self._upkeep(head)
+        self._checkpoint_if_due(head)
         return head
 
     def take_checkpoint(self) -> None:
@@ -90,7 +90,7 @@ class Member:
                 self._set_own_training_aside(head, mine, even_if_unlike=True)
         self._resend(head)
         if not self._restore(head):
-            raise self._unsteady()
+            raise self._keeps_changing()
 
     def submit(self, user: str | None, batch: Batch) -> Counter[str]:
         self.sync(founding=True)
@@ -134,19 +134,19 @@ class Member:
 
     def _send(self, user: str | None, batch: Batch) -> Counter[str]:
         for _ in range(_ATTEMPTS):
-            news, outcomes = self._replica.sift(user, batch)
+            news, outcomes = self._replica.split_off_known(user, batch)
             if not news:
                 return outcomes
             mine, payload = self._position(), encode(user, news)
             if entry := self.stream.append(mine.epoch, payload, news.erases_something()):
                 self._outbox.add(mine.epoch, entry, payload)
                 self._awaited = {entry: None}
-            self._upkeep(self._catch_up())
+            self._checkpoint_if_due(self._catch_up())
             if entry and (applied := self._awaited[entry]) is not None:
                 return outcomes + applied
-        raise self._unsteady()
+        raise self._keeps_changing()
 
-    def _unsteady(self) -> UnavailableError:
+    def _keeps_changing(self) -> UnavailableError:
         return UnavailableError(f"{self.options.server}: the stream keeps changing; try again")
 
     def _position(self) -> Position:
@@ -168,7 +168,7 @@ class Member:
                 if self._replay(mine, head.last):
                     self._outbox.prune()
                     return head
-            # Before restoring, which is what erases the sign that anything was lost.
+            # Do this first: after a restore, we could no longer tell that the server lost entries.
             if mine and mine.epoch == head.epoch:
                 self._resend(head)
             else:
@@ -176,7 +176,7 @@ class Member:
             before, restored = restored, self._restore(head)
             if restored and restored == before:
                 raise broken_stream("it does not continue from its checkpoint")
-        raise self._unsteady()
+        raise self._keeps_changing()
 
     def _replay(self, position: Position, last: int) -> bool:
         """Apply the entries up to `last`. False if the stream does not go on from `position`."""
@@ -184,7 +184,7 @@ class Member:
             return False
         user, batch = decode(page[0][1])
         if user:
-            self._replica.finish(position, user, batch)
+            self._replica.apply_to_layer(position, user, batch)
         while page:
             for entry, payload in page[1:]:
                 position = position._replace(entry=entry)
@@ -263,14 +263,14 @@ class Member:
         parent = position_of(self._root)
         position = Position(new_token(), new_token(), EntryId(1, new_token()))
         if founded := self._upload(position, replaces, parent):
-            self._replica.mark(position)
+            self._replica.set_position(position)
             self._notify(f"founded the fleet {self.options.name!r} on {self.options.server}")
         return founded
 
     def _upload_edition(self, head: FleetHead) -> bool:
         position = self._position()._replace(edition=new_token())
-        # Should the upload fail, this makes the host take the fleet's model again.
-        self._replica.mark(position)
+        # If the upload fails, the unknown edition makes this host take the fleet's model again.
+        self._replica.set_position(position)
         return self._upload(position, head)
 
     def _upgrade_fleet(self, head: FleetHead) -> FleetHead:
@@ -278,10 +278,10 @@ class Member:
         if self._upload_edition(head):
             self._notify("upgraded the fleet: other hosts need this crmpy to train or sync")
         if (head := self._catch_up()).format < FORMAT:
-            raise self._unsteady()
+            raise self._keeps_changing()
         return head
 
-    def _upkeep(self, head: FleetHead) -> None:
+    def _checkpoint_if_due(self, head: FleetHead) -> None:
         fullness = max(head.size / self.options.stream_bytes, head.entries / MOST_ENTRIES)
         forgot = head.seconds_since_forget
         purge = forgot is not None and forgot >= self.options.forget_seconds

@@ -14,8 +14,8 @@ KEPT_SECONDS = 24 * 3600
 KEPT_BYTES = 64 << 20
 
 
-class Sent(NamedTuple):
-    """A file's name, which spares opening it."""
+class SentEntry(NamedTuple):
+    """The fields of a file's name, so that pruning need not open it."""
 
     time_ns: int
     epoch: int
@@ -29,16 +29,16 @@ class Outbox:
         self._folder = folder
         make_subfolder(folder)
 
-    def _path(self, sent: Sent) -> str:
+    def _path(self, sent: SentEntry) -> str:
         return os.path.join(self._folder, "-".join(map(str, sent)))
 
-    def _oldest_first(self) -> list[Sent]:
+    def _oldest_first(self) -> list[SentEntry]:
         names = [name.split("-") for name in os.listdir(self._folder)]
         whole = (name for name in names if len(name) == 5 and all(map(str.isdecimal, name)))
-        return sorted(Sent(*map(int, name)) for name in whole)
+        return sorted(SentEntry(*map(int, name)) for name in whole)
 
     def add(self, epoch: int, entry: EntryId, payload: bytes) -> None:
-        replace_file(self._path(Sent(time.time_ns(), epoch, *entry, len(payload))), payload)
+        replace_file(self._path(SentEntry(time.time_ns(), epoch, *entry, len(payload))), payload)
 
     def entries(self, epoch: int) -> Iterator[tuple[EntryId, bytes]]:
         for sent in self._oldest_first():
@@ -47,7 +47,7 @@ class Outbox:
                     yield EntryId(sent.number, sent.token), file.read()
 
     def prune(self) -> None:
-        """Only for a host that has just found the server to hold all that it applied."""
+        """Drop old entries. Call it only after a catch-up has shown that the server lost none."""
         kept = self._oldest_first()
         size = sum(sent.size for sent in kept)
         for sent in kept:

@@ -55,7 +55,7 @@ class Replica:
         head = ledger_head(self.root)
         return head if head and (head.trained_at or head.adopted or users(self.root)) else None
 
-    def mark(self, position: Position) -> None:
+    def set_position(self, position: Position) -> None:
         self._trainer(None).apply(Batch(), str(position))
 
     def apply(self, position: Position, user: str | None, batch: Batch) -> Counter[str]:
@@ -64,13 +64,13 @@ class Replica:
         if user is None:
             outcomes = self._trainer(None).apply(batch, str(position))
         else:
-            # The host's position first: after a crash between the two, `finish` does the rest.
+            # The host's position first. After a crash here, the next sync applies the rest.
             self._trainer(None).apply(withdrawals(user, batch), str(position))
-            outcomes = self.finish(position, user, batch)
+            outcomes = self.apply_to_layer(position, user, batch)
         note_labels(self.root, user, batch.without_guesses())
         return outcomes
 
-    def finish(self, position: Position, user: str, batch: Batch) -> Counter[str]:
+    def apply_to_layer(self, position: Position, user: str, batch: Batch) -> Counter[str]:
         """Apply a user's entry unless their layer has it already."""
         if batch.removes_user:
             self.close()
@@ -90,7 +90,7 @@ class Replica:
     def has_layers(self) -> bool:
         return engines.has_layers(self.settings().recipe)
 
-    def sift(self, user: str | None, batch: Batch) -> tuple[Batch | None, Counter[str]]:
+    def split_off_known(self, user: str | None, batch: Batch) -> tuple[Batch | None, Counter[str]]:
         """What of the batch would change something, and the outcomes of the rest."""
         with ledger_in(user_directory(self.root, user)) as ledger:
             foreseen = list(plan(ledger, batch))

@@ -1,4 +1,4 @@
-"""Upgrading the first release's databases.
+"""Upgrading the last release's databases.
 
 For those of full size, $CRMPY_RELEASED must be that release's `crmpy` command.
 """
@@ -16,7 +16,7 @@ from crmpy import Filter
 from crmpy.database.files import write_lock
 from crmpy.lab.corpus import read_corpus
 
-_STORED = Path(__file__).resolve().parents[2] / "tests/stored/site-1.tar.xz"
+_STORED = Path(__file__).resolve().parents[2] / "tests/stored/site-2.tar.xz"
 _HEADER = ("Database", "Kept mail", "The delivery that upgrades", "The next", "If it cannot")
 
 
@@ -27,7 +27,7 @@ def run(bench: Bench) -> None:
     if released := os.environ.get("CRMPY_RELEASED"):
         databases |= _made_by(released, bench)
     else:
-        bench.missing.add("the first release ($CRMPY_RELEASED)")
+        bench.missing.add("the last release ($CRMPY_RELEASED)")
     print_table(
         "Upgrading",
         _HEADER,

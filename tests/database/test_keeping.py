@@ -242,10 +242,10 @@ def test_a_wrapper_that_an_older_release_learned_gives_way_to_its_message(site, 
     wrapped = head + b'\nContent-Type: multipart/mixed; boundary="b"\n\n--b\n\nA report.\n--b\n'
     wrapped += b"Content-Type: message/rfc822; x-spam-type=original\n\n" + SECRET + b"\n--b--\n"
     lesson = Lesson(wrapped, True)
-    site.submit([Lesson(wrapped, True, lesson.former_identity)])
+    site.submit([Lesson(wrapped, True, lesson.older_identities[0])])
     if how == "rebuild":
         rebuild(site.directory, {})
-        assert site.trained_text(lesson.former_identity) == SECRET
+        assert site.trained_text(lesson.older_identities[0]) == SECRET
     assert site.submit([lesson]) == {"already known": 1}
     assert (site.trained_text(lesson.identity), site.totals()[0]) == (SECRET, 26)
     assert (holding(tmp_path, b"A report."), check(site.directory)) == ([], [])
@@ -253,7 +253,7 @@ def test_a_wrapper_that_an_older_release_learned_gives_way_to_its_message(site, 
 
 def test_a_message_that_an_older_release_counted_twice_is_forgotten_whole(site, tmp_path):
     lesson = Lesson(SECRET.replace(b"Subject:", b"Subject: [EXTERNAL]"), None)
-    site.submit([Lesson(SECRET, True), Lesson(lesson.message, True, lesson.former_identity)])
+    site.submit([Lesson(SECRET, True), Lesson(lesson.message, True, lesson.older_identities[0])])
     assert site.submit([lesson]) == {"forgotten": 1}
     assert (site.totals()[0], holding(tmp_path, b"quokka")) == (25, [])
 

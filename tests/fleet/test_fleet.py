@@ -77,7 +77,7 @@ def test_a_crash_between_the_hosts_position_and_a_users_layer(hosts, real_mail, 
     b.sync()
     a.teach(real_mail[20:25], "ann")
     with monkeypatch.context() as patch:
-        patch.setattr(Replica, "finish", lambda *_: 1 / 0)
+        patch.setattr(Replica, "apply_to_layer", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             b.sync()
     a.teach(real_mail[25:30])

@@ -35,7 +35,7 @@ class OwnFiles:
         """Of a file in no state that the ledger knows. `synced`: its last commit was on disk."""
         return DAMAGED if synced else STALE
 
-    def mend_unasked(self, path: str) -> None:
+    def check_may_rewrite(self, path: str) -> None:
         """Raise if a damaged file must not be written again from the ledger without a word."""
 
     def are_whole(self, images: Images, head: Head) -> bool:
@@ -66,7 +66,7 @@ class Crm114Files(OwnFiles):
         cut_short = len(image) < size and ledger.image(name).startswith(image)
         return DAMAGED if cut_short or not _opens(ledger.head, image) else OUTSIDE
 
-    def mend_unasked(self, path: str) -> None:
+    def check_may_rewrite(self, path: str) -> None:
         cause = "is cut short or overwritten" if os.path.exists(path) else "is missing"
         raise DatabaseError(f"{path} {cause}; crmpy rebuild brings back the last known copy")
 

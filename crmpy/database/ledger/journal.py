@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 Spans = list[tuple[int, int]]
 
-# Patches, the checkpoint included, are folded into a new one at this multiple of the model's size.
-# A checkpoint is at most one model, so folding adds at most half to what is written.
+# Patches, the checkpoint included, are replaced by a new one at this multiple of the model's size.
+# A checkpoint is at most one model, so that adds at most half to what is written.
 PATCH_ALLOWANCE = 3
 _WORDS = 1 << 64
 

@@ -25,7 +25,7 @@ from crmpy.database.state import FORMAT, Head
 from crmpy.errors import DatabaseError
 
 APPLICATION_ID = int.from_bytes(b"crmp", "big")
-# A file that a power cut set back is known by its old digest, over this many changes to files.
+# A power cut can set a file back to an earlier state, which is recognised by one of these digests.
 DIGESTS_KEPT = 2_000
 # Writers take the directory's lock first, so SQLite's is held only for one commit or upgrade.
 BUSY_SECONDS = 60
@@ -58,8 +58,8 @@ class Ledger:
         return ledger
 
     def __enter__(self) -> Ledger:
-        # SQLite would not say why it cannot. Only then may we open the file: closing it drops
-        # the locks that SQLite holds on it for this process's other threads.
+        # Open the file ourselves only to raise the cause, which SQLite would not give. Closing it
+        # after a successful open would drop the locks that SQLite holds for our other threads.
         if not os.access(self.path, os.R_OK | os.W_OK * self._writing, effective_ids=True):
             os.close(os.open(self.path, os.O_RDWR if self._writing else os.O_RDONLY))
         self._connect()

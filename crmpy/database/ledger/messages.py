@@ -11,7 +11,7 @@ from crmpy.database.state import Head
 
 # Of each class. At about 70 bytes each, both classes take half of what the mail does by default.
 IDENTITIES_KEPT = 1_000_000
-# Finding the oldest means walking them all, so a hundredth more gather before it is done.
+# Dropping the oldest scans them all, so it waits until there are 1% too many.
 _IDENTITY_SLACK = 1.01
 # Below the 999 values that SQLite before 3.32 allows in one statement.
 _ASKED_AT_ONCE = 900

@@ -45,7 +45,7 @@ def committed_images(directory: str, ledger: Ledger, conditions: dict[str, str])
     for name, condition in conditions.items():
         path = os.path.join(directory, name)
         if condition == DAMAGED:
-            policy_for(ledger.head.recipe).mend_unasked(path)
+            policy_for(ledger.head.recipe).check_may_rewrite(path)
         images[name] = map_file(path) if condition in (CURRENT, OUTSIDE) else ledger.image(name)
     return images
 
@@ -60,7 +60,7 @@ def recover(directory: str, ledger: Ledger) -> StateFile:
     if OUTSIDE in conditions.values():
         adopt(ledger, images)
     state = read_state(directory)
-    # With nothing to flush, readers are spared a new state, and we are spared the syncs.
+    # If nothing changed, keep the state: a new one costs syncs, and makes readers reopen.
     if (
         state
         and state.phase == SYNCED

@@ -24,7 +24,7 @@ from crmpy.database.write import creation
 from crmpy.database.write.guard import TrainingGuard, guarded
 from crmpy.database.write.layers import each_locked
 from crmpy.database.write.old_files import OldFiles
-from crmpy.database.write.relearning import Effort, Progress, Rebuilt, relearn
+from crmpy.database.write.relearning import Progress, RebuildResult, RelearnOptions, relearn
 from crmpy.errors import InputError
 from crmpy.mail.stores.skips import OnSkip
 from crmpy.settings import Recipe, Settings
@@ -41,7 +41,7 @@ def rebuild(
     force: bool = False,
     cores: int = 1,
     on_skip: OnSkip | None = None,
-) -> list[Rebuilt]:
+) -> list[RebuildResult]:
     """Rebuild the database and every layer, or one user's layer.
 
     Damage is repaired first. If there was any, and no other recipe was asked for, that is all.
@@ -65,9 +65,9 @@ def rebuild(
     def layers() -> list[str]:
         return [user] if user else users(root) if engines.has_layers(recipe) else []
 
-    def relearned(directory: str, settings: Settings, below: SharedModel | None) -> Rebuilt:
-        def work(guard: TrainingGuard) -> Rebuilt:
-            return _relearn(directory, settings, below, Effort(progress, cores, guard))
+    def relearned(directory: str, settings: Settings, below: SharedModel | None) -> RebuildResult:
+        def work(guard: TrainingGuard) -> RebuildResult:
+            return _relearn(directory, settings, below, RelearnOptions(progress, cores, guard))
 
         return guarded(work, on_skip)
 
@@ -101,7 +101,7 @@ def _asked_for(root: str, old: Recipe, choices: dict[str, Any]) -> Recipe:
     return old.replace(**edited).replace(**choices)
 
 
-def _repair_shared(root: str, progress: Progress) -> list[Rebuilt]:
+def _repair_shared(root: str, progress: Progress) -> list[RebuildResult]:
     with write_lock(root):
         state = read_state(root)
         recipe = state.head.recipe if state else _recorded_or_named(root)
@@ -120,7 +120,7 @@ def _recorded_or_named(root: str) -> Recipe:
 
 def _repair(
     directory: str, settings: Settings, shared: SharedModel | None, progress: Progress
-) -> list[Rebuilt]:
+) -> list[RebuildResult]:
     """Leaves a whole, recovered ledger. The result is empty if there was no damage."""
     old_files = OldFiles(directory)
     damage = repair(directory, settings.recipe, old_files)
@@ -130,20 +130,22 @@ def _repair(
         recovery.recover(directory, ledger)
         head = ledger.head
         if damage == Damage.MODEL_LOST:
-            return [relearn(directory, ledger, settings, shared, old_files, Effort(progress))]
+            return [
+                relearn(directory, ledger, settings, shared, old_files, RelearnOptions(progress))
+            ]
     if damage == Damage.NONE:
         return []
-    return [Rebuilt(directory, head.recipe, head.spam, head.ham, old_files.path, True)]
+    return [RebuildResult(directory, head.recipe, head.spam, head.ham, old_files.path, True)]
 
 
 def _relearn(
-    directory: str, settings: Settings, shared: SharedModel | None, effort: Effort
-) -> Rebuilt:
+    directory: str, settings: Settings, shared: SharedModel | None, options: RelearnOptions
+) -> RebuildResult:
     with Ledger(directory) as ledger:
         if ledger.blank:
             creation.begin(directory, ledger, settings.recipe, layer=True)
         recovery.recover(directory, ledger)
-        return relearn(directory, ledger, settings, shared, None, effort)
+        return relearn(directory, ledger, settings, shared, None, options)
 
 
 def _refuse_loss(directories: list[str], recipe: Recipe) -> None:

@@ -14,7 +14,7 @@ from crmpy.database.ledger.messages import Label, TrainedMessage
 from crmpy.database.lesson import Lesson
 from crmpy.database.location import LEDGER
 from crmpy.database.maintenance.damage import ledger_faults, thorough_survey
-from crmpy.database.maintenance.restore import move_in, scratch
+from crmpy.database.maintenance.restore import replace_ledger, scratch
 from crmpy.database.model import map_found
 from crmpy.database.state import Head, read_state
 from crmpy.database.write.old_files import OldFiles
@@ -84,5 +84,5 @@ def _repair_ledger(directory: str, recipe: Recipe, old_files: OldFiles) -> Damag
             head.trained_at, head.position = old.trained_at, old.position
             journal.checkpoint(ledger, images if whole else engines.blank_images(old.recipe))
             ledger.commit()
-        move_in(staging, directory)
+        replace_ledger(staging, directory)
     return Damage.REPAIRED if whole else Damage.MODEL_LOST

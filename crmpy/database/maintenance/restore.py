@@ -31,10 +31,10 @@ def restore(root: str, user: str | None, copy: str) -> None:
     make_directory(root, directory if user else None)
     with write_lock(directory), scratch(directory) as staging:
         replace_file(os.path.join(staging, LEDGER), map_file(copy))
-        move_in(staging, directory)
+        replace_ledger(staging, directory)
 
 
-def move_in(staging: str, directory: str) -> None:
+def replace_ledger(staging: str, directory: str) -> None:
     """Replace the directory's ledger with the one in `staging`, once that has proved whole."""
     with Ledger(staging) as incoming:
         if incoming.blank or incoming.faults():

@@ -27,24 +27,24 @@ def remove_layer(root: str, user: str, keep_rules: bool = False) -> bool:
     """Erase a user's folder, and withdraw their reports. False if they had none."""
     folder = os.path.join(root, USERS)
     # No user's name starts with a dot.
-    doomed = os.path.join(folder, ".removed")
+    removed = os.path.join(folder, ".removed")
     found = False
     for _, directory in each_locked(root, [user]):
         found = True
         publish_reports(root, user, None)
         with write_lock(folder):
-            shutil.rmtree(doomed, ignore_errors=True)
+            shutil.rmtree(removed, ignore_errors=True)
             # All at once: model files left without their ledger would be adopted.
-            os.rename(directory, doomed)
+            os.rename(directory, removed)
             sync(folder)
-            if keep_rules and os.path.exists(rules := os.path.join(doomed, user_rules.FILE_NAME)):
+            if keep_rules and os.path.exists(rules := os.path.join(removed, user_rules.FILE_NAME)):
                 make_subfolder(directory)
                 os.rename(rules, os.path.join(directory, user_rules.FILE_NAME))
                 sync(directory)
-            if os.path.exists(state := os.path.join(doomed, STATE)):
-                os.truncate(state, 0)  # Readers who have it open see that at once.
-    if os.path.isdir(doomed):  # Also after a removal that was cut short.
+            if os.path.exists(state := os.path.join(removed, STATE)):
+                os.truncate(state, 0)  # So readers who have it open notice the removal.
+    if os.path.isdir(removed):  # Also after a removal that was cut short.
         with write_lock(folder):
-            if os.path.isdir(doomed):
-                shutil.rmtree(doomed)
+            if os.path.isdir(removed):
+                shutil.rmtree(removed)
     return found

@@ -36,19 +36,19 @@ if TYPE_CHECKING:
 Progress = Callable[[Iterable[Any]], Iterable[Any]]
 
 
-class Effort(NamedTuple):
-    """How a long run of learning is carried out."""
+class RelearnOptions(NamedTuple):
+    """Its progress bar, its cores and its guard."""
 
     progress: Progress = iter
     cores: int = 1
     guard: TrainingGuard = UNGUARDED
 
 
-QUIETLY = Effort()
+_PLAIN = RelearnOptions()
 
 
 @dataclass
-class Rebuilt:
+class RebuildResult:
     """What became of the database, or of one user's layer."""
 
     directory: str
@@ -67,8 +67,8 @@ def relearn(
     settings: Settings,
     shared: SharedModel | None,
     old_files: OldFiles | None = None,
-    effort: Effort = QUIETLY,
-) -> Rebuilt:
+    options: RelearnOptions = _PLAIN,
+) -> RebuildResult:
     """Hold the write lock, and recover first. `shared` is what a layer lies over."""
     head, messages = ledger.head, ledger.messages
     trained, adopted = head.spam + head.ham, head.adopted
@@ -76,12 +76,12 @@ def relearn(
     model = open_model(directory, settings, images, shared.images if shared else None)
     model.remember_contacts(ledger.contacts.all())
     upgrade_ledger(ledger)
-    receipts = _learn_kept_mail(model, ledger, settings, effort)
+    receipts = _learn_kept_mail(model, ledger, settings, options)
     messages.keep_only(receipts)
     if adopted:
-        for lessons in in_batches(effort.progress(starmap(Lesson, trained_mail(directory)))):
-            batch = Batch(effort.guard.admit(lessons), relabel=False)
-            teach(model, ledger, batch, effort.cores, effort.guard)
+        for lessons in in_batches(options.progress(starmap(Lesson, trained_mail(directory)))):
+            batch = Batch(options.guard.admit(lessons), relabel=False)
+            teach(model, ledger, batch, options.cores, options.guard)
         if not (shared or head.spam + head.ham):
             raise DatabaseError(
                 f"{directory}: a rebuild would lose all training, as no trained mail is "
@@ -93,17 +93,19 @@ def relearn(
     messages.evict(settings.ledger_megabytes << 20)
     lost = trained - len(receipts)
     kept_in = _swap(directory, ledger, settings.recipe, images, old_files, bool(lost or adopted))
-    return Rebuilt(directory, settings.recipe, head.spam, head.ham, kept_in, False, lost, adopted)
+    return RebuildResult(
+        directory, settings.recipe, head.spam, head.ham, kept_in, False, lost, adopted
+    )
 
 
 def _learn_kept_mail(
-    model: Model, ledger: Ledger, settings: Settings, effort: Effort
+    model: Model, ledger: Ledger, settings: Settings, options: RelearnOptions
 ) -> dict[int, int]:
     """Gives the new receipts, by row."""
     rows: dict[Lesson, int] = {}
 
     def kept() -> Iterator[Lesson]:
-        for entry in effort.progress(ledger.messages.kept()):
+        for entry in options.progress(ledger.messages.kept()):
             if (message := entry.message) is not None:
                 # CRM114's scripts learn a message with its wrapper.
                 if not settings.script_text and (bare := bare_message(message)) != message:
@@ -115,9 +117,9 @@ def _learn_kept_mail(
                 )
                 yield lesson
 
-    receipts, guard = {}, effort.guard
+    receipts, guard = {}, options.guard
     for lessons in in_batches(kept()):
-        with closing(Preparer(model, guard.admit(lessons), effort.cores, guard)) as runs:
+        with closing(Preparer(model, guard.admit(lessons), options.cores, guard)) as runs:
             for lesson, features in chain.from_iterable(runs):
                 guard.start(lesson)
                 receipts[rows[lesson]] = model.learn(lesson.message, bool(lesson.spam), features)

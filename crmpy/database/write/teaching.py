@@ -13,7 +13,6 @@ from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, Lesson
 from crmpy.database.upgrade.older_copies import merge_older_copies
 from crmpy.database.write.guard import UNGUARDED, TrainingGuard
 from crmpy.database.write.plan import CONFIRMED, plan
-from crmpy.database.write.plan import NO_CHANGE as NO_CHANGE
 from crmpy.database.write.preparing import Prepared, Preparer
 
 TYPE_CHECKING = False

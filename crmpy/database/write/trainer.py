@@ -52,7 +52,7 @@ def try_to_upgrade(root: str, user: str | None) -> bool:
             if not (files.head and is_outdated(files.head, files.images)):
                 continue
             disk = os.statvfs(directory)
-            # A hopeless try at each delivery would take the last of the disk from the mail.
+            # Or every delivery would try again, and fill a disk that the mail needs.
             needed = _MODELS_WRITTEN_BY_UPGRADE * sum(map(len, files.images.values()))
             if disk.f_bavail * disk.f_frsize < needed:
                 return False
@@ -82,7 +82,7 @@ class Trainer:
         self._wait = wait
         self.user = user
         self.directory = user_directory(root, user)
-        # What this trainer last left on disk. While that stands, so does its private copy.
+        # The state that this trainer last wrote. Its private copy is valid until another writes.
         self._state: StateFile | None = None
         self._published: Images = {}
         self._private: Images = {}
@@ -122,9 +122,9 @@ class Trainer:
     def flush(self) -> None:
         """Sync the mapped files, which spares later readers from verifying them."""
         if self._state and self._state.phase == UNSYNCED and os.path.isdir(self.directory):
-            # If another writer is at work, that falls to it.
+            # If another writer is at work, it will sync them.
             with write_lock(self.directory, wait=False) as locked:
-                if locked and self._still_stands():
+                if locked and self._is_unchanged_on_disk():
                     self._state = recovery.sync_model(self.directory, self._state.head)
 
     def close(self) -> None:
@@ -186,7 +186,7 @@ class Trainer:
             creation.cache_settings(self._root)
         return settings
 
-    def _still_stands(self) -> bool:
+    def _is_unchanged_on_disk(self) -> bool:
         now = read_state(self.directory)
         ours = now and self._state and now.mark == self._state.mark
         return bool(now and ours and not now.touched(self.directory))
@@ -194,7 +194,7 @@ class Trainer:
     def _attach(self, ledger: Ledger) -> None:
         head = ledger.head
         unbroken = self._state and self._state.head.sequence == head.sequence
-        if unbroken and self._still_stands() and policy_for(head.recipe).stamps_show_writes:
+        if unbroken and self._is_unchanged_on_disk() and policy_for(head.recipe).stamps_show_writes:
             return
         self._state = recovery.recover(self.directory, ledger)
         self._published = map_images(self.directory, head.files)
@@ -212,7 +212,7 @@ class Trainer:
             }
             ledger.commit()
             write_state(self.directory, PUBLISHING, head)
-            # Not through a mapping, where a full disk is SIGBUS rather than an error.
+            # Through a mapping, a full disk would be SIGBUS rather than an error.
             for name, spans in changed.items():
                 _write_spans(files[name].fileno(), memoryview(self._private[name]), spans)
         state = write_state(self.directory, UNSYNCED, head)
