@@ -1,17 +1,13 @@
-from collections.abc import Iterator
-
 import click
 
 from crmpy.cli.options import db_option, paths_argument, user_option
 from crmpy.cli.progress import track
 from crmpy.cli.reading import Skips
-from crmpy.cli.teaching import attached_option, lessons_from, submit_and_report
-from crmpy.database.lesson import Lesson
-from crmpy.database.write.teaching import identities
-from crmpy.errors import printable
+from crmpy.cli.teaching import attached_option, report
 from crmpy.filter import Filter
-
-_MOST_NAMED = 5
+from crmpy.gateways.teaching import forget, lessons_from
+from crmpy.gateways.teaching_terms import TeachingRequest
+from crmpy.mail.stores.mailboxes import read_stored
 
 
 @click.command("forget")
@@ -25,8 +21,8 @@ def command(
 ) -> None:
     """Undo the training of mail, and erase the stored copy.
 
-    Without --everywhere, that is in the shared database, or in one user's layer. It says if
-    others hold the mail too.
+    Without --everywhere, that is in the shared database, or in one user's layer. It says where
+    the mail is still kept: in others' training, in the history, or in the quarantine.
 
     \b
     Example:
@@ -35,31 +31,9 @@ def command(
     if everywhere and user:
         raise click.UsageError("--everywhere includes every user: leave out --user")
     skips = Skips()
-    seen: list[bytes] = []
-
-    def lessons() -> Iterator[Lesson]:
-        for lesson in lessons_from(paths, None, attached, skips):
-            seen.extend(identities(lesson))
-            yield lesson
-
-    with Filter.open(db, user) as spam_filter:
-        spam_filter.totals()  # A missing database is an error, not "never trained".
-        if everywhere:
-            outcomes = spam_filter.forget_everywhere(track(lessons(), "Forgetting"))
-            if counts := ", ".join(f"{count:,} {what}" for what, count in outcomes.items()):
-                click.echo(f"{printable(spam_filter.directory)}, with every layer: {counts}.")
-            skips.finish(outcomes.total(), paths)
-            return
-        try:
-            submit_and_report(spam_filter, lessons(), skips, paths)
-        finally:  # An unreadable file ends that with an error, once all the rest is done.
-            _name_other_holders(spam_filter, seen)
-
-
-def _name_other_holders(spam_filter: Filter, wanted: list[bytes]) -> None:
-    holders = spam_filter.holders(wanted) if wanted else {}
-    holders.pop(spam_filter.user, None)
-    if names := [printable(user or "the shared database") for user in holders]:
-        more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-        click.echo(f"Still held by: {', '.join(names[:_MOST_NAMED])}{more}.")
-        click.echo("crmpy forget --everywhere erases it there too.")
+    # Deleted mail is read too: it is not learned, but it may have been.
+    request = TeachingRequest(None, user, attached, everywhere)
+    lessons = lessons_from(read_stored(paths, skips), request, skips)
+    with Filter.open(db, user, create=False) as chosen:
+        reply = forget(chosen, track(lessons, "Forgetting"), everywhere)
+    report(reply, skips, paths)

@@ -1,48 +1,59 @@
 """`crmpy train` and `crmpy forget` for one message, done by a running server if there is one.
 
-The server runs the same command, so the output is the same. Doing it again here after a failure
-there is harmless: a message counts once, however often it is trained.
+Doing it again here after a failure there is harmless: a message counts once, however often it is
+trained.
 """
 
 import os
 import stat
-import sys
 
 from crmpy.database.location import locate
 from crmpy.gateways import handover
+from crmpy.gateways.teaching_terms import TeachingReply, TeachingRequest
+
+_FLAGS = {"train": {"--spam", "--ham", "--attached"}, "forget": {"--attached", "--everywhere"}}
 
 
 def teach(verb: str, arguments: list[str]) -> bool:
     """Whether it was done. If not, standard input is still whole."""
-    named, flags, paths = {}, [], []
+    named, flags, paths = {}, set(), []
     words = iter(arguments)
     for word in words:
         name, equals, value = word.partition("=")
         if name in ("--db", "--user"):
             named[name] = value if equals else next(words, "")
-        elif word in handover.TEACHING_FLAGS[verb]:
-            flags.append(word)
+        elif word in _FLAGS[verb]:
+            flags.add(word)
         else:
             paths.append(word)
-    directory = locate(named.get("--db"))
-    if not all(named.values()) or not os.path.exists(handover.socket_path(directory)):
+    request = _request(verb, flags, named.get("--user"))
+    if not (request and all(named.values())):
+        return False  # The command itself says what is wrong.
+    if not os.path.exists(handover.socket_path(directory := locate(named.get("--db")))):
         return False
     try:
         message, taken = _peek(paths)
     except OSError:
         return False
-    request = [verb, named.get("--user", ""), *flags]
-    if _is_one_message(message) and (answer := handover.ask(directory, request, message, None)):
-        (output_size,), text = answer
-        for stream, said in (sys.stderr, text[output_size:]), (sys.stdout, text[:output_size]):
-            try:
-                os.write(stream.fileno(), said)
-            except (OSError, AttributeError):
-                pass  # Closed by the caller. The training stands.
+    fields, seconds = (handover.TEACH, vars(request)), handover.TEACHING_SECONDS
+    if _is_one_message(message) and (
+        answer := handover.exchange(directory, fields, message, seconds)
+    ):
+        try:
+            os.write(1, os.fsencode(TeachingReply(**answer[0]).text()))
+        except OSError:
+            pass  # Closed by the caller. The training stands.
         return True
     if taken:
         _put_back(message)
     return False
+
+
+def _request(verb: str, flags: set[str], user: str | None) -> TeachingRequest | None:
+    spam, attached, everywhere = "--spam" in flags, "--attached" in flags, "--everywhere" in flags
+    if verb == "forget":
+        return None if everywhere and user else TeachingRequest(None, user, attached, everywhere)
+    return None if spam == ("--ham" in flags) else TeachingRequest(spam, user, attached)
 
 
 def _peek(paths: list[str]) -> tuple[bytes, bool]:

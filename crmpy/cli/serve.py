@@ -1,7 +1,6 @@
 """crmpy serve"""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import click
@@ -34,6 +33,7 @@ def _option(flag: str, metavar: str, text: str, shown: str = "") -> Callable[[An
     help="Work for crmpy filter, train and forget. Default: yes, beside any other listener.",
 )
 @_option("--http", "ADDR", "Serve the web pages and rspamd's protocol here, behind a token.")
+@_option("--http-scan", "ADDR", "Only scan here, by rspamd's protocol, with no token.")
 @_option("--http-host", "NAME", "Another name that clients use for --http.")
 @_option("--public-url", "URL", "Where users reach the pages, for the links in digests.")
 @_option("--local-domains", "DOMAIN", "A domain whose addresses may be sent a digest.")
@@ -78,20 +78,15 @@ def command(ctx: click.Context, /, db: str | None, **choices: Any) -> None:
       crmpy serve --lmtp 7832 --relay 7833 --after-queue
       crmpy serve --milter 7831 --reject-below -4 --workers 4
     """
-    from crmpy.cli import handover_server
     from crmpy.server.health import check_requirements
     from crmpy.server.processes.supervisor import serve
 
     shared, typed = Filter.open(db), _typed(ctx, choices)
     options = read_options(shared.directory, typed)
     check_requirements(shared.directory, options)
-    serve(
-        shared,
-        options,
-        typed,
-        partial(handover_server.run, shared),
-        _http_job if options.http else None,
-    )
+    if options.http:
+        from crmpy.web.app import make_app  # It needs an extra.
+    serve(shared, options, typed, make_app if options.http else None)
 
 
 def _typed(ctx: click.Context, choices: dict[str, Any]) -> dict[str, Any]:
@@ -108,9 +103,3 @@ def _typed(ctx: click.Context, choices: dict[str, Any]) -> dict[str, Any]:
             # A file's whole path, so that `crmpy check` finds it from any folder.
             typed[name] = parsed if isinstance(parsed, str) else value
     return typed
-
-
-def _http_job(*arguments: Any) -> Any:
-    from crmpy.web import http_job  # It needs an extra.
-
-    return http_job(*arguments)

@@ -1,10 +1,17 @@
+from collections.abc import Iterable
+
 import click
 
+from crmpy.batches import usable_cores
 from crmpy.cli.options import db_option, paths_argument, user_option
+from crmpy.cli.progress import track
 from crmpy.cli.reading import Skips
-from crmpy.cli.teaching import attached_option, lessons_from, submit_and_report
+from crmpy.cli.teaching import attached_option, report
 from crmpy.database.lesson import Lesson
 from crmpy.filter import Filter
+from crmpy.gateways.teaching import lessons_from, train
+from crmpy.gateways.teaching_terms import TeachingRequest
+from crmpy.mail.stores.mailboxes import list_files, read_file
 
 
 @click.command("train")
@@ -41,11 +48,15 @@ def command(
     if corpus and (paths or attached):
         raise click.UsageError("--corpus takes no PATH and no --attached")
     skips = Skips()
+    lessons: Iterable[Lesson]
     if corpus:
         from crmpy.lab.corpus import read_corpus
 
         labelled = read_corpus(corpus, skips).readable(skips)
         lessons = (Lesson(mail.message, mail.spam) for mail in labelled)
-    with Filter.open(db, user) as spam_filter:
-        found = lessons if corpus else lessons_from(paths, spam, attached, skips)
-        submit_and_report(spam_filter, found, skips, (corpus,) if corpus else paths)
+    else:
+        mail = (one for path in list_files(paths, skips) for one in read_file(path, skips, spam))
+        lessons = lessons_from(mail, TeachingRequest(spam, user, attached), skips)
+    with Filter.open(db, user) as chosen:
+        reply = train(chosen, track(lessons, "Training"), usable_cores(), skips)
+    report(reply, skips, (corpus,) if corpus else paths)

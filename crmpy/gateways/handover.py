@@ -1,13 +1,14 @@
 """Handing one message to a `crmpy serve` that already has the database open.
 
-The server greets with its release and its directory. The client then sends one line, of the
-message's size and some words between NULs, and the message. The answer is a line of numbers,
-the first being the size of the text that follows. Without a whole answer, whatever the reason,
-the client does the work itself. This module is on the one-message path.
+The server greets with its release and its directory. The client then sends a frame, and gets one
+back. A frame is two sizes, some fields in `marshal`'s form, and a text: both ends are one release,
+run by one account. Without a whole answer, whatever the reason, the client does the work itself.
+This module is on the one-message path.
 """
 
 from __future__ import annotations
 
+import marshal
 import os
 import sys
 
@@ -16,17 +17,16 @@ import crmpy
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _socket import socket
+    from typing import Any
 
 SOCKET_NAME = "socket"
 LARGEST_MESSAGE = 10 << 20
-# The commands that a server will run, each with the flags that it may have.
-TEACHING_FLAGS = {
-    "train": {"--spam", "--ham", "--attached"},
-    "forget": {"--attached", "--everywhere"},
-}
-# A server that is slower than this to greet, or to judge, is busy.
+# A server that is slower than this to greet, to judge or to learn is busy.
 GREETING_SECONDS = 0.25
 VERDICT_SECONDS = 2.0
+TEACHING_SECONDS = 5.0
+SIZES_BYTES = 8
+FILTER, TEACH = "filter", "teach"
 # sockaddr_un has room for 104 bytes on macOS, and 108 on Linux.
 _LONGEST_PATH = 103
 
@@ -58,40 +58,59 @@ def is_own_account(connection: socket) -> bool:
     return int.from_bytes(credentials[4:8], sys.byteorder) == os.geteuid()
 
 
+def frame_head(fields: Any, text_size: int) -> bytes:
+    packed = marshal.dumps(fields)
+    return len(packed).to_bytes(4) + text_size.to_bytes(4) + packed
+
+
+def frame_sizes(frame: bytes) -> tuple[int, int]:
+    """Where its text starts, and the text's size."""
+    return SIZES_BYTES + int.from_bytes(frame[:4]), int.from_bytes(frame[4:SIZES_BYTES])
+
+
+def tagged(directory: str, user: str | None, message: bytes) -> list[bytes] | None:
+    """The message with its verdict, in two pieces, if a server gives one."""
+    answer = exchange(directory, (FILTER, {"user": user}), message, VERDICT_SECONDS)
+    return [answer[1], message[answer[0] :]] if answer else None
+
+
 def ask(
-    directory: str, words: list[str], message: bytes, seconds: float | None
+    directory: str, words: list[str], message: bytes, seconds: float
 ) -> tuple[list[int], bytes] | None:
-    """The answer's other numbers and its text, if a server gives one within `seconds`."""
-    if not 0 < len(message) <= LARGEST_MESSAGE or not all(map(str.isprintable, words)):
-        return None
-    if not os.path.exists(socket_path(directory)):
+    answer = exchange(directory, (FILTER, {"user": words[1] or None}), message, seconds)
+    return ([answer[0]], answer[1]) if answer else None
+
+
+def exchange(
+    directory: str, fields: tuple[str, dict[str, Any]], message: bytes, seconds: float
+) -> tuple[Any, bytes] | None:
+    """The answer's fields and text. Giving up, or being killed, cancels the request."""
+    if not (0 < len(message) <= LARGEST_MESSAGE and os.path.exists(socket_path(directory))):
         return None
     import _socket
 
     try:
         server = _socket.socket(_socket.AF_UNIX)
         try:
-            return _converse(server, directory, words, message, seconds)
+            server.settimeout(GREETING_SECONDS)
+            server.connect(short_socket_path(directory))
+            if not is_own_account(server) or server.recv(8192) != greeting(directory):
+                return None
+            server.settimeout(seconds)
+            server.sendall(frame_head(fields, len(message)))
+            server.sendall(message)
+            return _read_frame(server)
         finally:
             server.close()
-    except (OSError, ValueError):
+    except (OSError, ValueError, EOFError):
         return None
 
 
-def _converse(
-    server: socket, directory: str, words: list[str], message: bytes, seconds: float | None
-) -> tuple[list[int], bytes] | None:
-    server.settimeout(GREETING_SECONDS)
-    server.connect(short_socket_path(directory))
-    if not is_own_account(server) or server.recv(8192) != greeting(directory):
-        return None
-    # Nothing was asked until now, so a server that wakes later has no stale work to do.
-    server.settimeout(seconds)
-    server.sendall("\0".join([str(len(message)), *words]).encode() + b"\n")
-    server.sendall(message)
+def _read_frame(server: socket) -> tuple[Any, bytes] | None:
     pieces = []
     while piece := server.recv(1 << 16):
         pieces.append(piece)
-    line, whole, text = b"".join(pieces).partition(b"\n")
-    size, *numbers = map(int, line.split())
-    return (numbers, text) if whole and len(text) == size else None
+    start, size = frame_sizes(frame := b"".join(pieces))
+    if len(frame) != start + size:
+        return None
+    return marshal.loads(frame[SIZES_BYTES:start]), frame[start:]

@@ -19,6 +19,8 @@ SILENT_DAYS = 3
 DEFERRAL_SECONDS = 2 * 3600
 # One recipient's full mailbox is no fault of the site's, but so many deferrals in a row are.
 NEXT_HOP_DEFERRALS = 5
+# One message that breaks the classifier is passed as unsure, but so many in a row are a fault.
+UNSCORED_IN_A_ROW = 5
 START = "Start it with systemctl start crmpy, or with crmpy serve."
 # For each listener that needs an extra: its name, and the modules that it brings.
 _EXTRAS = {
@@ -58,6 +60,7 @@ def problems(directory: str) -> list[Problem]:
         *_stopped_servers(directory, records),
         *_lost_sockets(running),
         *(list(_next_hops_down(running)) or _deferrals(activity) if running else ()),
+        *_classifier_failures(activity),
         *_silence(running, activity),
         *settings_problems(directory),
     ]
@@ -108,6 +111,7 @@ def _stopped_servers(directory: str, records: list[ServerRecord]) -> Iterator[Pr
             yield Problem(
                 f"The server for {_listing(record.listeners)} {how}.",
                 f"{START} If it is no longer wanted, remove {record.path}.",
+                stops_mail=_filters_mail(record.listeners),
             )
     # A server that may not write to its database leaves no record, so try its addresses.
     known = {protocol for record in records for protocol, _ in record.listeners}
@@ -119,7 +123,9 @@ def _stopped_servers(directory: str, records: list[ServerRecord]) -> Iterator[Pr
     unknown = [(name, it) for name in wanted if name not in known for it in wanted[name]]
     if silent := [[name, str(it)] for name, it in unknown if it.connection_problem()]:
         step = "Restart the server, which reads [serve] only when it starts." if known else START
-        yield Problem(f"No server is listening for {_listing(silent)}.", step)
+        yield Problem(
+            f"No server is listening for {_listing(silent)}.", step, _filters_mail(silent)
+        )
 
 
 def _lost_sockets(running: list[ServerRecord]) -> Iterator[Problem]:
@@ -127,7 +133,11 @@ def _lost_sockets(running: list[ServerRecord]) -> Iterator[Problem]:
         # The folder may be closed to us, or private to the service.
         is_visible = address.startswith("/") and os.access(os.path.dirname(address), os.X_OK)
         if is_visible and not os.path.exists(address):
-            yield Problem(f"The {protocol} socket {address} has gone.", "Restart the server.")
+            yield Problem(
+                f"The {protocol} socket {address} has gone.",
+                "Restart the server.",
+                protocol in MAIL_PROTOCOLS,
+            )
 
 
 def _next_hops_down(running: list[ServerRecord]) -> Iterator[Problem]:
@@ -135,7 +145,8 @@ def _next_hops_down(running: list[ServerRecord]) -> Iterator[Problem]:
         if why := Address.parse(relay).connection_problem():
             yield Problem(
                 f"The next hop, {relay}, takes no mail: {why}.",
-                "Start that mail server, or correct `relay`. Senders will try again.",
+                "Start that mail server, or correct the relay setting. Senders will try again.",
+                stops_mail=True,
             )
 
 
@@ -146,17 +157,30 @@ def _deferrals(activity: Activity) -> Iterator[Problem]:
         yield Problem(
             f"The last {which} deferred: {activity.deferral_reason}.",
             "Put that right; the server's log has more. Senders will try again.",
+            stops_mail=True,
+        )
+
+
+def _classifier_failures(activity: Activity) -> Iterator[Problem]:
+    if activity.unscored >= UNSCORED_IN_A_ROW:
+        yield Problem(
+            f"The classifier failed on the last {activity.unscored:,} messages.",
+            "They passed as unsure. Run crmpy check, and see the server's log.",
         )
 
 
 def _silence(running: list[ServerRecord], activity: Activity) -> Iterator[Problem]:
-    if filtering := [record for record in running if record.duties & set(MAIL_PROTOCOLS)]:
+    if filtering := [record for record in running if _filters_mail(record.listeners)]:
         days = int((time.time() - (activity.last_message or filtering[0].started)) / 86_400)
         if days >= SILENT_DAYS:
             yield Problem(
                 f"No mail has reached the server for {days:,} days.",
                 "Check that your mail server still sends its mail to crmpy.",
             )
+
+
+def _filters_mail(listeners: list[list[str]]) -> bool:
+    return any(protocol in MAIL_PROTOCOLS for protocol, _ in listeners)
 
 
 def _listing(listeners: list[list[str]]) -> str:

@@ -1,5 +1,6 @@
 """The log, on standard error. It never holds a message's header or body."""
 
+import logging
 import os
 import time
 import traceback
@@ -19,6 +20,13 @@ def log(line: str) -> None:
         os.write(2, f"{_stamp(int(time.time()))} {printable(line)}\n".encode())
     except OSError:
         pass  # A full disk under the log is no reason to stop the mail.
+
+
+class LogHandler(logging.Handler):
+    """Puts the package's own warnings, as of a mistake in the settings, in the server's log."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        log(record.getMessage())
 
 
 def fault(error: BaseException) -> str:

@@ -1,12 +1,9 @@
 """Prometheus metrics, summed over the workers."""
 
 import os
-import socket
-from collections.abc import Callable
-
-from crmpy.errors import missing_extra
 
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10, 60)
+CONTENT_TYPE = b"text/plain; version=0.0.4; charset=utf-8"
 
 
 class Metrics:
@@ -15,10 +12,10 @@ class Metrics:
     def __init__(self, folder: str) -> None:
         # The library chooses where counts are kept when it is imported.
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        try:
-            from prometheus_client import CollectorRegistry, Counter, Histogram, multiprocess
-        except ImportError:
-            raise missing_extra("metrics") from None
+        import prometheus_client
+        from prometheus_client import CollectorRegistry, Counter, Histogram, multiprocess
+
+        self._generate = prometheus_client.generate_latest
         self._registry = CollectorRegistry()
         multiprocess.MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
         self._messages = Counter("crmpy_messages", "Messages", ["gateway", "verdict", "outcome"])
@@ -32,8 +29,5 @@ class Metrics:
         self._bytes.labels(gateway).inc(size)
         self._seconds.labels(gateway).observe(seconds)
 
-    def serve(self, sockets: list[socket.socket], allows: Callable[[str], bool]) -> None:
-        """Answer scrapes from the hosts that `allows`, until a signal says to stop."""
-        from crmpy.server.scrapes import serve_scrapes
-
-        serve_scrapes(sockets, self._registry, allows)
+    def text(self) -> bytes:
+        return self._generate(self._registry)

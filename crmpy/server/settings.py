@@ -8,10 +8,10 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
 from urllib.parse import urlsplit
 
-from crmpy.database.configuration import read_table
+from crmpy.database.last_good import file_table
 from crmpy.errors import SettingsError
 from crmpy.server.options import PROTOCOLS, Options
-from crmpy.settings.toml import FILE_NAME, check_keys
+from crmpy.settings.toml import FILE_NAME, check_keys, refusal
 from crmpy.transport.addresses import Address
 
 LARGEST_SIZE = 1 << 30
@@ -27,7 +27,7 @@ def _network(text: str) -> IPv4Network | IPv6Network:
             raise ValueError(f"{text!r} is not a network, like 10.0.0.0/24") from None
         raise ValueError(
             f"{text!r} is not a network, like 10.0.0.0/24. If it is a sender to allow, "
-            f"its `allow` line belongs in {FILE_NAME} above the [serve] line"
+            "move its line above the [serve] line"
         ) from None
 
 
@@ -133,16 +133,16 @@ def parse_option(name: str, value: object, folder: str = "") -> Any:
 
 def table_option(directory: str, name: str, value: object) -> Any:
     """One line of the [serve] table."""
-    where = f"{os.path.join(directory, FILE_NAME)}: [serve]"
-    check_keys({name: value}, PARSERS, where)
+    path = os.path.join(directory, FILE_NAME)
+    check_keys({name: value}, PARSERS, path, "serve")
     try:
         return parse_option(name, value, directory)
     except SettingsError as error:
-        raise SettingsError(f"{where}: {name}: {error}") from None
+        raise refusal(path, "serve", name, f"[serve] {name}: {error}") from None
 
 
 def serve_table(directory: str) -> dict[str, object]:
-    return dict(read_table(directory).get("serve", {}))
+    return dict(file_table(directory).get("serve", {}))
 
 
 def read_table_options(directory: str) -> dict[str, Any]:

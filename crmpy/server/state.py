@@ -54,6 +54,8 @@ class Activity:
     deferral_reason: str = ""
     # Whether the next hop only said "try later", as it may of one full mailbox.
     by_next_hop: bool = False
+    # How many in a row the classifier failed on, up to the latest.
+    unscored: int = 0
 
 
 @dataclass
@@ -65,10 +67,12 @@ class ActivityWriter:
     _save_at: float = 0.0
     _unsaved: bool = False
 
-    def note_judged(self) -> None:
-        if self.activity.deferred:
-            self.activity.deferred, self._save_at = 0, 0.0
-        self.activity.last_message, self._unsaved = time.time(), True
+    def note_judged(self, failure: str) -> None:
+        activity = self.activity
+        if failure or activity.deferred or activity.unscored:
+            activity.deferred, activity.unscored = 0, activity.unscored + 1 if failure else 0
+            self._save_at = 0.0
+        activity.last_message, self._unsaved = time.time(), True
 
     def note_deferred(self, reason: str, by_next_hop: bool) -> None:
         now, in_a_row = time.time(), self.activity.deferred + 1

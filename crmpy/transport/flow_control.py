@@ -9,7 +9,7 @@ BYTES_IN_A_TURN = 1 << 20
 COST_OF_A_WRITE = 16 << 10
 
 
-class Outlet(asyncio.Protocol):
+class FlowControlledWriter(asyncio.Protocol):
     wire: asyncio.Transport
     # Set while the peer is not reading what we write.
     congestion: asyncio.Event | None = None
@@ -23,7 +23,7 @@ class Outlet(asyncio.Protocol):
             self.congestion = None
 
     def connection_lost(self, exc: Exception | None) -> None:
-        Outlet.resume_writing(self)
+        FlowControlledWriter.resume_writing(self)
 
     async def send_blocks(self, blocks: Iterable[bytes]) -> None:
         """It stops short if the connection closes."""

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 
 from crmpy.errors import UnavailableError
 from crmpy.transport.addresses import Address
-from crmpy.transport.flow_control import Outlet
+from crmpy.transport.flow_control import FlowControlledWriter
 from crmpy.transport.smtp_wire import stuffed
 
 LONGEST_REPLY = 32 << 10
@@ -28,7 +28,7 @@ _REPLY = re.compile(rb"(?=([2-5]\d\d))(?:\1-[^\r\n]*+\r?\n)*+\1(?: [^\r\n]*+)?(?
 _LAST_LINE = re.compile(rb"^(?!...-).*+\n", re.MULTILINE)
 
 
-class Link(Outlet):
+class Link(FlowControlledWriter):
     """Any failure closes it and raises UnavailableError."""
 
     def __init__(self, address: Address, timeout: float) -> None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from crmpy import Verdict
-from crmpy.server.judge import Marks
+from crmpy.server.policy import Marks
 from crmpy.server.protocols.milter.mail import Mail
 from crmpy.server.protocols.milter.protocol import Conversation, ProtocolError
 from crmpy.server.protocols.replies import with_status_codes

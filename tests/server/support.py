@@ -6,11 +6,13 @@ import re
 import signal
 import socket
 import socketserver
+import struct
 import subprocess
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from http.client import HTTPConnection
 from pathlib import Path
 
 STATUS_LINE = re.compile(rb"^X-CRM114-Status: (GOOD|UNSURE|SPAM) +\( +-?\d+\.\d\d +\)\r?\n", re.M)
@@ -108,6 +110,41 @@ def spamd(port, verb, message=b"", *headers, version="1.5"):
     connection = connect(port)
     connection.sendall("\r\n".join(lines).encode() + message)
     connection.shutdown(socket.SHUT_WR)
+    return read_all(connection)
+
+
+def http(port, path, body=None, recipients=(), **headers):
+    """The response, with its body as `text`."""
+    connection = HTTPConnection("127.0.0.1", port, 60)
+    connection.putrequest("GET" if body is None else "POST", path)
+    fields = [*headers.items(), *(("Rcpt", it) for it in recipients)]
+    for name, value in [*fields, ("Content-Length", len(body or b""))]:
+        connection.putheader(name.replace("_", "-"), value)
+    connection.endheaders(body)
+    response = connection.getresponse()
+    response.text = response.read().decode()
+    connection.close()
+    return response
+
+
+def packet(kind, payload=b""):
+    return struct.pack("!I", len(payload) + 1) + kind + payload
+
+
+def negotiation(options):
+    return packet(b"O", struct.pack("!III", 6, 0x1FF, options))
+
+
+def milter(port, message, recipients=("bob@example.org",), login=None):
+    """As a mock of the MTA. Gives all the packets that come back."""
+    header, _, body = message.partition(b"\r\n\r\n")
+    packets = [negotiation(0x1FFFFF)]
+    packets += [packet(b"D", b"M{auth_authen}\0%b\0" % login.encode())] if login else []
+    packets += [packet(b"M", b"<a@example.com>\0")]
+    packets += [packet(b"R", b"<%b>\0" % it.encode()) for it in recipients]
+    packets += [packet(b"L", it.replace(b":", b"\0", 1) + b"\0") for it in header.split(b"\r\n")]
+    connection = connect(port)
+    connection.sendall(b"".join([*packets, packet(b"E", body), packet(b"Q")]))
     return read_all(connection)
 
 

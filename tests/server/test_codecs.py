@@ -1,7 +1,6 @@
 """The parts that do no I/O."""
 
 import re
-import struct
 import zlib
 from contextlib import suppress
 
@@ -10,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmpy.errors import SettingsError
-from crmpy.server.judge import Marks
+from crmpy.server.policy import Marks
 from crmpy.server.protocols.milter.mail import Mail
 from crmpy.server.protocols.milter.protocol import Conversation, ProtocolError
 from crmpy.server.protocols.spamd.protocol import LONGEST_HEAD, Parser, Refusal, spam_header
@@ -18,7 +17,7 @@ from crmpy.transport.addresses import Address
 from crmpy.transport.envelope import Path
 from crmpy.transport.smtp_wire import Unstuffer, stuffed
 from crmpy.verdict import Verdict
-from tests.server.support import with_crlf
+from tests.server.support import negotiation, packet, with_crlf
 
 cuts = st.lists(st.integers(0, 200), max_size=12)
 
@@ -129,14 +128,6 @@ def test_paths(text, address, parameters):
 def test_bad_paths(text):
     with pytest.raises(ValueError, match="not a path"):
         Path("FROM", text)
-
-
-def packet(kind, payload=b""):
-    return struct.pack("!I", len(payload) + 1) + kind + payload
-
-
-def negotiation(options):
-    return packet(b"O", struct.pack("!III", 6, 0x1FF, options))
 
 
 @given(cuts, st.booleans())

@@ -8,14 +8,17 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 
 import pytest
 
-from crmpy import Filter
+from crmpy import Filter, Lesson
 from crmpy.database.state import SYNCED, read_state
 from crmpy.gateways import handover
+from crmpy.gateways.teaching_terms import TeachingRequest
 from tests.server.mail import FORGED, HAM, NEWSLETTERS, SPAM, configure, made_up
+from tests.server.support import Client
 from tests.support import NOBODY, as_nobody, crmpy, unavailable
 
 HTML = b"Content-Type: text/html\n\n" + b"<p>cheap <b>pills</b></p>\n" * 2000
@@ -25,7 +28,7 @@ HTML = b"Content-Type: text/html\n\n" + b"<p>cheap <b>pills</b></p>\n" * 2000
 PATIENT = """
 from crmpy import cli
 from crmpy.gateways import handover
-handover.GREETING_SECONDS = handover.VERDICT_SECONDS = 60
+handover.GREETING_SECONDS = handover.VERDICT_SECONDS = handover.TEACHING_SECONDS = 60
 cli.main()
 """
 
@@ -33,6 +36,7 @@ cli.main()
 @pytest.fixture(autouse=True)
 def patience(monkeypatch):
     monkeypatch.setattr(handover, "GREETING_SECONDS", 60)
+    monkeypatch.setattr(handover, "VERDICT_SECONDS", 60)
 
 
 def said(*arguments, stdin, command=(sys.executable, "-c", PATIENT)):
@@ -106,7 +110,7 @@ def test_a_server_that_is_stopped_or_dead_is_done_without(serve, db):
     assert b"1 learned" in crmpy("train", "--spam", "--db", db, stdin=SPAM).stdout
     Filter.open(db).forget(SPAM)
     os.killpg(server.process.pid, signal.SIGCONT)
-    assert handover.ask(str(db), ["filter", ""], HAM, 60)
+    assert handover.tagged(str(db), None, HAM)
     server.kill()
     assert "taught" not in server.log
     assert Filter.open(db).totals()[0] == before
@@ -114,9 +118,50 @@ def test_a_server_that_is_stopped_or_dead_is_done_without(serve, db):
     assert said("filter", "--db", db, stdin=SPAM)[::2] == expected[::2]
 
 
+@pytest.mark.parametrize("stopped", ["idle helpers", "helpers that have trained", "the worker"])
+def test_a_request_that_is_given_up_does_nothing(serve, db, stopped):
+    server, message = serve("--pipe", db=db), NEWSLETTERS[0]
+    if stopped != "idle helpers":
+        said("train", "--ham", "--db", db, stdin=NEWSLETTERS[1])
+    worker, *helpers = server.children
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(str(db / "socket"))
+        client.recv(8192)
+        for pid in [worker] if stopped == "the worker" else helpers:
+            os.kill(pid, signal.SIGSTOP)
+        fields = handover.TEACH, vars(TeachingRequest(True, None, False))
+        client.sendall(handover.frame_head(fields, len(message)) + message)
+        time.sleep(0.1)
+    impatient = sys.executable, "-c", PATIENT.replace("60", "0.2")
+    assert b"1 learned" in said("train", "--ham", "--db", db, stdin=message, command=impatient)[1]
+    os.killpg(server.process.pid, signal.SIGCONT)
+    # The server takes one user's lessons in order, so the earlier ones are over by then.
+    said("train", "--ham", "--db", db, stdin=NEWSLETTERS[2])
+    server.stop()
+    assert Filter.open(db).label_of(Lesson(message, None).identity) is False
+    assert "train --spam" not in server.log
+
+
+def test_forget_says_where_the_text_still_is(serve, db, hop, tmp_path):
+    server = serve("--smtp", 0, "--relay", hop.port, "--quarantine", tmp_path / "held", db=db)
+    with Client(server.ports["smtp"]) as client:
+        client.send(SPAM)
+    arguments = "forget", "--everywhere", "--db", db
+    handed_over = said(*arguments, stdin=SPAM)
+    server.stop()
+    assert "pipe taught" in server.log
+    assert b"The quarantine still holds the text of 1 message" in handed_over[1]
+    assert said(*arguments, stdin=SPAM) == handed_over
+
+
 @pytest.mark.parametrize(
     ("greeting", "answer"),
-    [(b"crmpy 0.0.1 0 ''\n", b"1 0\nx"), (None, b""), (None, b"9 0\nshort"), (None, b"what\n")],
+    [
+        (b"crmpy 0.0.1 0 ''\n", handover.frame_head(0, 1) + b"x"),
+        (None, b""),
+        (None, handover.frame_head(0, 9) + b"short"),
+        (None, b"what\n"),
+    ],
 )
 def test_another_release_or_a_broken_answer_is_not_believed(open_folder, greeting, answer):
     """The server is a mock."""
@@ -125,12 +170,12 @@ def test_another_release_or_a_broken_answer_is_not_believed(open_folder, greetin
         def pretend():
             with listener.accept()[0] as client, client.makefile("rb") as request:
                 client.sendall(greeting or handover.greeting(str(open_folder)))
-                if request.readline():
-                    request.read(len(HAM))
+                if sizes := request.read(handover.SIZES_BYTES):
+                    request.read(sum(handover.frame_sizes(sizes)) - len(sizes))
                     client.sendall(answer)
 
         (thread := threading.Thread(target=pretend)).start()
-        assert handover.ask(str(open_folder), ["filter", ""], HAM, 60) is None
+        assert handover.tagged(str(open_folder), None, HAM) is None
         thread.join()
 
 
@@ -146,9 +191,7 @@ def test_no_rights_are_gained_through_the_socket(serve, db, open_folder):
     folder = shutil.move(db, open_folder / "db")
     serve("--pipe", "--socket-mode", 666, db=folder)
     assert (folder / "socket").stat().st_mode & 0o777 == 0o600
-    assert handover.ask(str(folder), ["train", "", "--spam"], SPAM, 60)
-    for words in ["train", "", "--spam", "--db=other"], ["train", "", "--ham", "."], ["status", ""]:
-        assert handover.ask(str(folder), words, HAM, 60) is None
+    assert handover.tagged(str(folder), None, SPAM)
     folder.chmod(0o755)
     (folder / "socket").chmod(0o666)
     assert as_nobody(heard_from, str(folder / "socket")) == b""
@@ -172,7 +215,7 @@ def test_mail_is_not_handed_to_another_accounts_server(open_folder):
                 heard.append(client.recv(100))
 
         (thread := threading.Thread(target=pretend)).start()
-        assert handover.ask(str(open_folder), ["filter", ""], HAM, 60) is None
+        assert handover.tagged(str(open_folder), None, HAM) is None
         thread.join()
     assert not any(heard)
 

@@ -4,22 +4,11 @@ import json
 
 from crmpy import Filter
 from crmpy.quarantine import storing as quarantine
+from tests.history.support import rows
 from tests.server.mail import HAM, SPAM, configure, made_up
 from tests.server.programs import delivered
-from tests.server.support import Client, connect, read_all, spamd, verdict_of
-from tests.server.test_codecs import negotiation, packet
+from tests.server.support import Client, http, milter, packet, spamd, verdict_of
 from tests.support import crmpy
-
-
-def through_the_milter(port, message):
-    """As a mock of the MTA. Gives the packets that follow the negotiation."""
-    header, _, body = message.partition(b"\r\n\r\n")
-    fields = [packet(b"L", it.replace(b":", b"\0", 1) + b"\0") for it in header.split(b"\r\n")]
-    envelope = [packet(b"M", b"<a@example.com>\0"), packet(b"R", b"<bob@example.org>\0")]
-    connection = connect(port)
-    connection.sendall(b"".join([negotiation(0x1FFFFF), *envelope, *fields, packet(b"E", body)]))
-    connection.sendall(packet(b"Q"))
-    return read_all(connection)
 
 
 def test_every_gateway_records_once_and_writes_spam_headers(serve, db, hop):
@@ -35,7 +24,7 @@ def test_every_gateway_records_once_and_writes_spam_headers(serve, db, hop):
         with Client(server.ports[name], hello) as client:
             client.send(forged)
         tagged.append(hop.mail[-1].data)
-    edits = through_the_milter(server.ports["milter"], forged)
+    edits = milter(server.ports["milter"], forged)
     server.stop()
 
     for message in tagged:
@@ -44,8 +33,8 @@ def test_every_gateway_records_once_and_writes_spam_headers(serve, db, hop):
     assert packet(b"m", b"\0\0\0\1x-spam-status\0\0") in edits
     assert packet(b"h", b"X-Spam-Flag\0 YES\0") in edits
     printed = crmpy("log", "--db", db, "--json").stdout
-    rows = [json.loads(line) for line in printed.splitlines()]
-    assert sorted((it["gateway"], it["outcome"], it["user"] or "") for it in rows) == [
+    logged = [json.loads(line) for line in printed.splitlines()]
+    assert sorted((it["gateway"], it["outcome"], it["user"] or "") for it in logged) == [
         ("lmtp", "relayed", "bob@example.org"),
         ("milter", "tagged", "bob@example.org"),
         ("pipe", "tagged", ""),
@@ -53,7 +42,7 @@ def test_every_gateway_records_once_and_writes_spam_headers(serve, db, hop):
         ("smtp", "relayed", "bob@example.org"),
         ("spamd", "judged", "bob@example.org"),
     ]
-    assert len({it["subject"] for it in rows}) == 1
+    assert len({it["subject"] for it in logged}) == 1
 
 
 def test_released_mail_passes_a_deny_rule_on_its_way_back(serve, db, hop, tmp_path):
@@ -69,3 +58,30 @@ def test_released_mail_passes_a_deny_rule_on_its_way_back(serve, db, hop, tmp_pa
     crmpy("quarantine", "release", name, "--db", db, "--relay", port)
     assert [verdict_of(it.data) for it in hop.mail] == ["good"]
     assert delivered(tmp_path / "kept") == []
+
+
+def test_mail_that_is_too_large_or_deferred_has_a_row_with_the_reason(serve, db, hop):
+    configure(db, "history_days = 7")
+    listeners = [it for name in ("smtp", "spamd", "milter", "http-scan") for it in (f"--{name}", 0)]
+    server = serve(*listeners, "--relay", hop.port, "--max-size", "20K", db=db)
+    ports = server.ports
+    large = [made_up(False, number, size=30_000) for number in range(2)]
+    milter(ports["milter"], large[0])
+    spamd(ports["spamd"], "CHECK", large[0])
+    http(ports["http_scan"], "/checkv2", large[0])
+    with Client(ports["smtp"]) as client:
+        assert client.send(large[1])[:3] == b"552"
+        hop.answer = lambda line: b"550 5.7.0 not today" if line == b"." else None
+        assert client.send(HAM)[:3] == b"550"
+        hop.stop()
+        assert client.send(HAM, b"<late@example.com>")[:3] == b"451"
+    server.stop()
+    found = rows(db)[::-1]
+    assert [(it.gateway, it.outcome) for it in found] == [
+        *((name, "refused") for name in ("milter", "spamd", "http", "smtp", "smtp")),
+        ("smtp", "deferred"),
+    ]
+    assert all("limit" in it.detail for it in found[:4])
+    assert [bool(it.subject) for it in found] == [True, False, False, True, True, False]
+    assert found[4].detail == "550 5.7.0 not today"
+    assert f"the next hop 127.0.0.1:{hop.port}" in found[5].detail

@@ -28,12 +28,13 @@ from tests.server.mail import FORGED, HAM, NEWSLETTERS, SPAM, made_up
 from tests.server.support import (
     Client,
     connect,
+    negotiation,
+    packet,
     read_all,
     spamd,
     wait_until,
     without_status,
 )
-from tests.server.test_codecs import negotiation, packet
 
 SOAK = os.environ.get("CRMPY_SOAK")
 # crmpy, with so little memory for mail that the small tests spool.

@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import socket
-import sys
 import time
 from urllib.request import ProxyHandler, build_opener
 
@@ -24,31 +23,10 @@ from tests.server.support import (
     is_listening,
     read_all,
     spamd,
-    verdict_of,
     wait_until,
-    without_status,
 )
 from tests.servers import Redis
 from tests.support import crmpy
-
-# crmpy, with a classifier that some mail breaks, and that other mail holds until a file exists.
-FAULTY = """
-import os, time
-from crmpy import Filter, cli
-working = Filter.classify
-def classify(self, message):
-    if b"poison" in message:
-        raise ValueError(message)
-    if b"deadly" in message:
-        os._exit(1)
-    if b"sluggish" in message:
-        open("started", "w").close()
-        while not os.path.exists("go-on"):
-            time.sleep(0.01)
-    return working(self, message)
-Filter.classify = classify
-cli.main()
-"""
 
 
 def options_for(line):
@@ -253,23 +231,6 @@ def test_mail_waits_while_the_database_is_away(serve, db, hop):
         shutil.move(away, db)
         assert client.send(HAM).startswith(b"250")
     assert len(hop.mail) == 2
-
-
-def test_a_message_that_breaks_or_holds_the_classifier_harms_no_other(serve, hop, tmp_path):
-    faulty = {"command": [sys.executable, "-c", FAULTY], "cwd": tmp_path}
-    server = serve("--smtp", 0, "--relay", hop.port, "--reject-below", 0, **faulty)
-    with Client(server.ports["smtp"]) as slow, Client(server.ports["smtp"]) as client:
-        slow.begin()
-        slow.socket.sendall(made_up(False, size=70_000) + b"sluggish\r\n.\r\n")
-        wait_until((tmp_path / "started").exists)
-        assert client.send(SPAM + b"poison\r\n").startswith(b"250")
-        (tmp_path / "go-on").touch()
-        assert slow.reply().startswith(b"250")
-        assert client.send(made_up(True, size=70_000) + b"deadly\r\n").startswith(b"250")
-    assert [verdict_of(it.data) for it in hop.mail] == ["unsure", "good", "unsure"]
-    assert without_status(hop.mail[0].data) == SPAM + b"poison\r\n"
-    assert "the classifier failed: ValueError" in server.log
-    assert "poison" not in server.log
 
 
 def test_the_log_has_one_line_for_each_message_and_none_of_its_content(serve, hop):

@@ -115,7 +115,7 @@ def test_a_token_of_ones_own(tmp_path):
 
 
 def test_metrics_need_none_of_the_web_extra(serve, db):
-    absent = ["starlette", "uvicorn", "jinja2", "httptools", "h11", "python_multipart"]
+    absent = ["starlette", "uvicorn", "jinja2", "python_multipart"]
     code = f"import sys; sys.modules.update(dict.fromkeys({absent}))\nimport crmpy.__main__"
     command = [sys.executable, "-c", code]
     ports = serve("--spamd", 0, "--metrics", 0, db=db, command=command).ports

@@ -19,7 +19,7 @@ from crmpy.transport.relay import speaks_lmtp
 
 # The client, the next hop, and a message that is spooled to the disk.
 FILES_FOR_A_CONNECTION = 3
-# The database's readers, the listeners, and the ways to the helpers.
+# The listeners and the ways to the helpers; in a helper, the database's readers.
 FILES_FOR_A_WORKER = 256
 # No client should wait for these, nor get a newer release's after an upgrade.
 LOADED_ON_DEMAND = (
@@ -32,7 +32,9 @@ LOADED_ON_DEMAND = (
 def within_file_limit(options: Options) -> Options:
     """Raise the limit on open files to what the options need, or else take fewer clients."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    needed = FILES_FOR_A_WORKER + FILES_FOR_A_CONNECTION * options.max_connections
+    # Web clients have a limit of their own, beside that for mail.
+    each = FILES_FOR_A_CONNECTION * (2 if options.http or options.metrics else 1)
+    needed = FILES_FOR_A_WORKER + each * options.max_connections
     # The rest is for a burst of clients, who are accepted before they can be turned away.
     wanted = 2 * needed if hard == resource.RLIM_INFINITY else min(2 * needed, hard)
     if 0 <= soft < wanted:
@@ -41,7 +43,7 @@ def within_file_limit(options: Options) -> Options:
             soft = wanted
     if not 0 <= soft < needed:
         return options
-    fitting = max(1, (soft - min(FILES_FOR_A_WORKER, soft // 2)) // FILES_FOR_A_CONNECTION)
+    fitting = max(1, (soft - min(FILES_FOR_A_WORKER, soft // 2)) // each)
     if fitting >= options.max_connections:
         return options
     log(f"the limit of {soft} open files allows each worker only {fitting} connections")
@@ -66,7 +68,6 @@ def warm_up(shared: Filter) -> None:
     shared.classify(bytes(sample))
     for name in LOADED_ON_DEMAND:
         import_module(name)
-    shared.close()  # Each process opens it again.
 
 
 def pipe_listener(directory: str, options: Options) -> Listener | None:

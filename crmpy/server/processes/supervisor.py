@@ -1,8 +1,8 @@
 """The first process: it opens the sockets, and keeps the others running until told to stop."""
 
+import logging
 import os
 import signal
-import socket
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -11,98 +11,75 @@ from tempfile import TemporaryDirectory
 from crmpy.database.files import remove
 from crmpy.database.location import has_ledger
 from crmpy.filter import Filter
-from crmpy.quarantine import site
-from crmpy.quarantine import storing as quarantine
-from crmpy.server.handling import Count, Reporter
-from crmpy.server.judge import CommandRunner, Judge
-from crmpy.server.log import log
+from crmpy.quarantine import site, storing
+from crmpy.server.filter_service import FilterService
+from crmpy.server.helpers.dispatcher import Dispatcher
+from crmpy.server.helpers.pages import AppMaker, PagesProcess
+from crmpy.server.helpers.process import run_helper
+from crmpy.server.log import LogHandler, log
 from crmpy.server.metrics import Metrics
 from crmpy.server.options import Options
 from crmpy.server.processes import preparation
-from crmpy.server.processes.children import STOP_SIGNALS, Crew
-from crmpy.server.processes.dispatcher import Dispatcher
-from crmpy.server.processes.helpers import HelperPool
-from crmpy.server.processes.worker import Worker
+from crmpy.server.processes.children import AWAITED_SIGNALS, ChildProcesses
+from crmpy.server.processes.worker import GRACE_SECONDS, Worker
 from crmpy.server.state import recorded
 from crmpy.transport.addresses import Listener
-
-AWAITED = (*STOP_SIGNALS, signal.SIGCHLD)
-# For each worker: enough that a slow message or a locked user leaves a helper free.
-JUDGING_HELPERS = 3
-TRAINING_HELPERS = 2
-# After --stop-timeout, the time in which a process must end.
-GRACE_SECONDS = 2
-
-SocketJob = Callable[[list[socket.socket]], None]
-HttpJobMaker = Callable[[Filter, Options, Count | None], SocketJob]
 
 
 def serve(
     shared: Filter,
     options: Options,
     typed: Mapping[str, object],
-    run_command: CommandRunner,
-    http_job: HttpJobMaker | None,
+    make_pages: AppMaker | None,
 ) -> None:
-    """Serve until SIGTERM, then finish what is in flight."""
+    """Serve until SIGTERM, then finish what is in flight. `typed` is from the command line."""
     os.umask(0o077)
-    options = preparation.within_file_limit(options)
+    logging.getLogger("crmpy").addHandler(LogHandler())
+    directory, options = shared.directory, preparation.within_file_limit(options)
     follower = _fleet_follower(shared) if shared.settings.tables.get("fleet") else None
     shared.upgrade()
     preparation.warm_up(shared)
     preparation.check_next_hop(options)
     if options.quarantine:
-        quarantine.prepare(options.quarantine)
-        site.remember(shared.directory, options)
+        storing.prepare(options.quarantine)
+        site.remember(directory, options)
     # Some systems drop a signal that has no handler, even when it is awaited.
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.pthread_sigmask(signal.SIG_BLOCK, AWAITED)
+    signal.pthread_sigmask(signal.SIG_BLOCK, AWAITED_SIGNALS)
 
-    with ExitStack() as after_workers, ExitStack() as before_workers:
-        # For a protocol that has processes of its own: their job, and how many there are.
-        apart: dict[str, tuple[SocketJob, int]] = {}
-        count = None
+    with ExitStack() as after_children, ExitStack() as before_children:
+        metrics = None
         if options.metrics:
-            metrics = Metrics(after_workers.enter_context(TemporaryDirectory(prefix="crmpy-")))
-            count = metrics.add
-            apart["metrics"] = partial(metrics.serve, allows=options.allows), 1
-        if http_job:
-            apart["http"] = http_job(shared, options, count), options.workers
-            shared.close()
-        judge = Judge(shared, options, run_command)
-        judging, training = HelperPool(JUDGING_HELPERS), HelperPool(TRAINING_HELPERS, trains=True)
-        dispatcher = Dispatcher(judge, options, judging, training)
-        worker = Worker(options, dispatcher, Reporter(shared.directory, count))
+            metrics = Metrics(after_children.enter_context(TemporaryDirectory(prefix="crmpy-")))
+        pages = PagesProcess(make_pages, shared, options) if make_pages else None
+        shared.close()  # Each process that needs it opens it again.
+        dispatcher = Dispatcher(options)
+        worker = Worker(directory, options, dispatcher, metrics, pages)
 
-        listeners = _listen(shared.directory, options, before_workers)
+        listeners = _listen(directory, options, before_children)
         named = [(it.protocol, it.address) for it in listeners if it.protocol != "pipe"]
-        record = after_workers.enter_context(
-            recorded(shared.directory, named, options.relay, typed)
-        )
-        queues = [judging.workers_end, training.workers_end]
-        crew = Crew([*(it.socket for it in listeners), *queues])
-        after_workers.callback(crew.stop)
-        if for_mail := [it for it in listeners if it.protocol not in apart]:
-            for _ in range(options.workers):
-                own = [*(it.socket for it in for_mail), *queues]
-                crew.start(partial(worker.run, for_mail, crew.lifeline), own)
-            for pool in judging, training:
-                for _ in range(pool.size * options.workers):
-                    crew.start(partial(pool.serve, judge), helper=True)
-        seconds = options.stop_timeout + GRACE_SECONDS
-        for protocol, (job, processes) in apart.items():
-            own = [it.socket for it in listeners if it.protocol == protocol]
-            for _ in range(processes):
-                crew.start(crew.until_stopped(partial(job, own), seconds), own)
+        record = after_children.enter_context(recorded(directory, named, options.relay, typed))
+        for_workers = [it.socket for it in listeners] + [it.workers_end for it in dispatcher.pools]
+        for_workers += [pages.workers_end] if pages else []
+        for_pages = [pages.pool.workers_end] if pages else []
+        children = ChildProcesses([*for_workers, *for_pages])
+        after_children.callback(children.stop)
+
+        for _ in range(options.workers):
+            children.start(partial(worker.run, listeners, children.lifeline), for_workers)
+        service = FilterService(shared, options)
+        for pool in [*dispatcher.pools * options.workers, *([pages.pool] if pages else [])]:
+            for _ in range(pool.size):
+                children.start(partial(run_helper, pool, service), helper=True)
+        if pages:
+            children.start(pages.run, for_pages, helper=True)
         if follower:
-            crew.start(crew.until_stopped(follower, seconds))
+            children.start(children.until_stopped(follower, options.stop_timeout + GRACE_SECONDS))
 
         log("listening: " + " ".join(f"{it.protocol}={it.address}" for it in listeners))
         preparation.tell_systemd()
-        while (received := signal.sigwait(AWAITED)) == signal.SIGCHLD:
-            crew.replace_the_dead()
         # Ctrl-C ends a trial by hand, which `crmpy status` should not go on missing.
-        if received == signal.SIGINT and record.path:
+        if children.keep_running() == signal.SIGINT and record.path:
             remove(record.path)
         log("stopping")
 

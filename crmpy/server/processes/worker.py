@@ -9,40 +9,59 @@ from typing import Any
 import uvloop
 
 from crmpy.gateways import handover
-from crmpy.server.handling import Reporter
+from crmpy.server.helpers.dispatcher import Dispatcher
+from crmpy.server.helpers.pages import PagesProcess
 from crmpy.server.log import fault, log
+from crmpy.server.metrics import Metrics
 from crmpy.server.options import Options
 from crmpy.server.processes.children import STOP_SIGNALS
-from crmpy.server.processes.dispatcher import Dispatcher
-from crmpy.server.protocols.connections import Connection, Service
+from crmpy.server.protocols.connections import Connection, WorkerState
 from crmpy.server.protocols.handover import HandoverConnection
+from crmpy.server.protocols.http.endpoints import AdminConnection, MetricsConnection, ScanConnection
+from crmpy.server.protocols.http.pages import PagesClient
 from crmpy.server.protocols.milter.server import MilterConnection
 from crmpy.server.protocols.smtp.server import LmtpConnection, SmtpConnection
 from crmpy.server.protocols.spamd.server import SpamdConnection
+from crmpy.server.reporter import Reporter
 from crmpy.server.spool import keep_freed_memory
+from crmpy.server.token import read_token
 from crmpy.transport.addresses import BACKLOG, Listener
 from crmpy.transport.relay import Relay, own_name
+
+# After --stop-timeout, the time in which a process must end.
+GRACE_SECONDS = 2
 
 
 class Worker:
     """Made once, so that bad settings stop the server at the start; then run in each process."""
 
-    def __init__(self, options: Options, dispatcher: Dispatcher, reporter: Reporter) -> None:
-        self._service = service = Service(options, dispatcher, reporter)
+    def __init__(
+        self,
+        directory: str,
+        options: Options,
+        dispatcher: Dispatcher,
+        metrics: Metrics | None,
+        pages: PagesProcess | None,
+    ) -> None:
+        self._state = state = WorkerState(options, dispatcher, Reporter(directory, metrics))
         self._relay: Relay | None = None
-        greeting = handover.greeting(dispatcher.judge.shared.directory)
         self._factories: dict[str, Callable[[], Connection]] = {
-            "spamd": partial(SpamdConnection, service),
-            "milter": partial(MilterConnection, service),
-            "pipe": partial(HandoverConnection, service, greeting),
+            "spamd": partial(SpamdConnection, state, options.allow_tell),
+            "milter": partial(MilterConnection, state),
+            "http_scan": partial(ScanConnection, state),
+            "pipe": partial(HandoverConnection, state, handover.greeting(directory)),
         }
         if options.relay:
-            self._relay = Relay(
-                options.relay, options.client_tls(), options.relay_timeout, options.xclient
-            )
-            proxy = (service, self._relay, own_name(), options.server_tls())
+            tls = options.client_tls()
+            self._relay = Relay(options.relay, tls, options.relay_timeout, options.xclient)
+            proxy = (state, self._relay, own_name(), options.server_tls())
             self._factories["smtp"] = partial(SmtpConnection, *proxy)
             self._factories["lmtp"] = partial(LmtpConnection, *proxy)
+        if pages:
+            token, client = read_token(directory), PagesClient(pages.workers_end)
+            self._factories["http"] = partial(AdminConnection, state, token, client)
+        if metrics:
+            self._factories["metrics"] = partial(MetricsConnection, state, metrics)
 
     def run(self, listeners: list[Listener], lifeline: int) -> None:
         """Serve until a signal comes or `lifeline`, a pipe, is closed at its other end."""
@@ -50,7 +69,7 @@ class Worker:
         try:
             uvloop.run(self._serve(listeners, lifeline))
         finally:
-            self._service.reporter.flush()
+            self._state.reporter.flush()
 
     async def _serve(self, listeners: list[Listener], lifeline: int) -> None:
         loop = asyncio.get_running_loop()
@@ -64,16 +83,16 @@ class Worker:
             await loop.create_server(self._factories[it.protocol], sock=it.socket, backlog=BACKLOG)
             for it in listeners
         ]
-        watcher = asyncio.create_task(self._service.watch())
+        watcher = asyncio.create_task(self._state.watch())
         await stop.wait()
         loop.remove_reader(lifeline)
-        # Ends the process even if it waits for the database's lock.
-        signal.setitimer(signal.ITIMER_REAL, self._service.options.stop_timeout + 2)
+        # Ends the process even if it waits for a disk.
+        signal.setitimer(signal.ITIMER_REAL, self._state.options.stop_timeout + GRACE_SECONDS)
         for server in servers:
             server.close()
         # A connection that was accepted a moment ago has yet to be counted.
         await asyncio.sleep(0.01)
-        await self._service.drain()
+        await self._state.drain()
         watcher.cancel()
         if self._relay:
             self._relay.close()

@@ -7,11 +7,13 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from crmpy.server.handling import Reporter
+from crmpy.server.helpers.dispatcher import Dispatcher
 from crmpy.server.log import fault, log
 from crmpy.server.options import Options
-from crmpy.server.processes.dispatcher import Dispatcher
-from crmpy.transport.flow_control import Outlet
+from crmpy.server.policy import Decision, Envelope, decide
+from crmpy.server.reporter import DeliveryRecord, Reporter
+from crmpy.server.spool import Spool
+from crmpy.transport.flow_control import FlowControlledWriter
 
 UNIX_CLIENT = "unix"
 SWEEP_SECONDS = 0.25
@@ -28,23 +30,35 @@ class Dismissal(Enum):
     STOPPING = "The server is stopping, try again later"
 
 
-class Service:
+class WorkerState:
     """One worker's connections, and what they share."""
 
     def __init__(self, options: Options, dispatcher: Dispatcher, reporter: Reporter) -> None:
         self.options = options
         self.dispatcher = dispatcher
         self.reporter = reporter
-        self.connections: set[Connection] = set()
+        # Counted apart, so that browsers and scrapers cannot crowd out the mail.
+        self.mail_connections: set[Connection] = set()
+        self.web_connections: set[Connection] = set()
         self.stopping = False
         self.allows: Callable[[str], bool] = lru_cache(256)(options.allows)
+
+    async def judge(
+        self, message: Spool, envelope: Envelope, record: DeliveryRecord
+    ) -> list[Decision]:
+        """What is to be done with a message. It raises if the message should be deferred."""
+        found = record.findings = await self.dispatcher.examine(message, envelope)
+        spam_headers, instead = found.settings.spam_headers, found.without_own_allow
+        decisions = decide(found.verdicts, envelope, self.options, spam_headers, instead)
+        record.verdict = decisions[0].verdict
+        return decisions
 
     async def watch(self) -> None:
         """Enforce the time limits. One sweep for all costs less than a timer for each."""
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
             now = time.monotonic()
-            for connection in list(self.connections):
+            for connection in self.mail_connections | self.web_connections:
                 connection.check_time(now)
             self.reporter.activity.save(only_if_due=True)
 
@@ -52,30 +66,35 @@ class Service:
         """Wait for what is in flight."""
         self.stopping = True
         deadline = time.monotonic() + self.options.stop_timeout
-        while self.connections and time.monotonic() < deadline:
+        while (self.mail_connections or self.web_connections) and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
-        for connection in list(self.connections):
+        for connection in self.mail_connections | self.web_connections:
             connection.hang_up(Dismissal.STOPPING)
 
 
-class Connection(Outlet):
+class Connection(FlowControlledWriter):
     """A client of any protocol."""
 
     gateway = ""
     idle_factor = 1
+    is_for_mail = True
     client = UNIX_CLIENT
     heard_at = 0.0
     # When the message in flight began, if there is one.
     began_at: float | None = None
     # The client is waiting for us, so it is not idle.
     working = False
+    # What `start_work` began, until it ends.
+    task: asyncio.Task[None] | None = None
+    # The client has sent all that it will.
+    client_done = False
+    _finished_at: float | None = None
     _closed_at: float | None = None
     _lost = False
-    has_work = False
-    _task: asyncio.Task[None] | None = None
 
-    def __init__(self, service: Service) -> None:
-        self.service = service
+    def __init__(self, worker: WorkerState) -> None:
+        self.worker = worker
+        self._peers = worker.mail_connections if self.is_for_mail else worker.web_connections
 
     def last_words(self, why: Dismissal) -> bytes:
         """The protocol's way of refusing to go on."""
@@ -85,28 +104,36 @@ class Connection(Outlet):
         """Count the connection in, or refuse it."""
         self.wire = transport  # type: ignore[assignment]
         self.heard_at = time.monotonic()
-        service = self.service
         peer = transport.get_extra_info("peername")
         if isinstance(peer, tuple):
             self.client = peer[0]
-            allowed = service.allows(self.client)
+            allowed = self.worker.allows(self.client)
         else:
             # A Unix socket's permissions have decided. A TCP client without a name has gone.
             allowed = not isinstance(transport.get_extra_info("sockname"), tuple)
-        if allowed and len(service.connections) < service.options.max_connections:
-            service.connections.add(self)
+        if allowed and len(self._peers) < self.worker.options.max_connections:
+            self._peers.add(self)
             return True
         why = Dismissal.CROWDED if allowed else Dismissal.FORBIDDEN
         log(f"{self.gateway} refused client={self.client}: {why.value}")
-        self.hang_up(why)
+        self.turn_away(why)
         return False
 
+    def turn_away(self, why: Dismissal) -> None:
+        self.hang_up(why)
+
+    def hand_to(self, successor: "Connection") -> None:
+        """Have another protocol take over a client that has not been answered yet."""
+        self._peers.discard(self)
+        self.wire.set_protocol(successor)
+        successor.connection_made(self.wire)
+
     def connection_lost(self, exc: Exception | None) -> None:
-        Outlet.connection_lost(self, exc)
+        FlowControlledWriter.connection_lost(self, exc)
         self._lost = True
         # Work that goes on still holds its message, so it still counts.
-        if not self.has_work:
-            self.service.connections.discard(self)
+        if not self.task:
+            self._peers.discard(self)
 
     async def wait_to_write(self, relief: asyncio.Event) -> None:
         self.working = False
@@ -114,21 +141,8 @@ class Connection(Outlet):
         self.heard_at = time.monotonic()
 
     def start_work(self, work: Coroutine[Any, None, None]) -> None:
-        """Most work never waits, and a task would add a tenth to its time: so it starts at once."""
-        self.working = self.has_work = True
-        guarded = self._guarded(work)
-
-        def go_on(_: object = None) -> None:
-            self._task = asyncio.get_running_loop().create_task(guarded)
-
-        try:
-            awaited = guarded.send(None)
-        except StopIteration:
-            return
-        if awaited is None:
-            go_on()
-        else:
-            awaited.add_done_callback(go_on)
+        self.working = True
+        self.task = asyncio.create_task(self._guarded(work))
 
     async def _guarded(self, work: Coroutine[Any, None, None]) -> None:
         try:
@@ -137,32 +151,50 @@ class Connection(Outlet):
             log(f"{self.gateway} dropped client={self.client}: internal error: {fault(error)}")
             self.wire.abort()
         finally:
-            self.working = self.has_work = False
-            self._task = None
+            self.working, self.task = False, None
             if self._lost:
-                self.service.connections.discard(self)
+                self._peers.discard(self)
+        self.work_ended()
+
+    def work_ended(self) -> None:
+        """For a protocol that may have more to read by then."""
+
+    def finish(self) -> None:
+        """End after the last reply. Closing while the client still sends could lose that reply."""
+        self._finished_at = time.monotonic()
+        if self.client_done:
+            self.wire.close()
+        elif not self.wire.is_closing():
+            self.wire.write_eof()
 
     def hang_up(self, why: Dismissal) -> None:
         if not self.wire.is_closing():
-            self.wire.write(self.last_words(why))
+            if self._finished_at is None:
+                self.wire.write(self.last_words(why))
             self.wire.close()
 
     def check_time(self, now: float) -> None:
-        idle_limit = self.service.options.idle_timeout * self.idle_factor
+        idle_limit = self.worker.options.idle_timeout * self.idle_factor
         if self.working:
             self.heard_at = now
         elif self._closed_at is not None:
             if now - self._closed_at > LINGER_SECONDS:
                 self.wire.abort()
-        elif self.began_at is None and self.service.stopping:
+        elif self._finished_at is not None and not self.wire.get_write_buffer_size():
+            if now - self.heard_at > LINGER_SECONDS or now - self._finished_at > idle_limit:
+                self.wire.close()
+        elif self.began_at is None and self.worker.stopping:
             # The pause lets a client that has only just connected start its message.
             if now - self.heard_at > SWEEP_SECONDS:
-                self._closed_at = now
-                self.hang_up(Dismissal.STOPPING)
+                self.dismiss(Dismissal.STOPPING, now)
         elif now - self.heard_at > idle_limit or (
             now - (self.began_at or now) > idle_limit * IDLE_TIMES_PER_MESSAGE
         ):
+            self.dismiss(Dismissal.IDLE, now)
+
+    def dismiss(self, why: Dismissal, now: float) -> None:
+        if self._closed_at is None:
             if self.began_at is not None:
-                log(f"{self.gateway} dropped client={self.client}: {Dismissal.IDLE.value}")
+                log(f"{self.gateway} dropped client={self.client}: {why.value}")
             self._closed_at = now
-            self.hang_up(Dismissal.IDLE)
+            self.hang_up(why)

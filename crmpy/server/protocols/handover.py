@@ -4,28 +4,33 @@ To decline is to hang up. The client then does the work, and reports any error, 
 """
 
 import asyncio
+import marshal
+import select
 import time
 from collections.abc import Iterable
 from itertools import chain
 
+from crmpy.database.location import user_name
 from crmpy.errors import CrmpyError
 from crmpy.gateways import handover
-from crmpy.server.handling import Handling
-from crmpy.server.judge import Judge, Marks
-from crmpy.server.protocols.connections import Connection, Service
+from crmpy.gateways.teaching_terms import TeachingRequest
+from crmpy.server.filter_service import FilterService
+from crmpy.server.policy import Envelope
+from crmpy.server.protocols.connections import Connection, WorkerState
+from crmpy.server.reporter import DeliveryRecord
 from crmpy.server.spool import Spool
 
-LONGEST_REQUEST = 1024
+LONGEST_FIELDS = 4096
+_VERBS = {True: "train --spam", False: "train --ham", None: "forget"}
 
 
 class HandoverConnection(Connection):
     gateway = "pipe"
 
-    def __init__(self, service: Service, greeting: bytes) -> None:
-        super().__init__(service)
+    def __init__(self, worker: WorkerState, greeting: bytes) -> None:
+        super().__init__(worker)
         self._greeting = greeting
-        self._line = b""
-        self._words: list[str] = []
+        self._head = b""
         self._size = 0
         self._message = Spool()
 
@@ -37,64 +42,71 @@ class HandoverConnection(Connection):
         else:
             self.wire.close()
 
+    def connection_lost(self, exc: Exception | None) -> None:
+        # A lesson that took effect later could overwrite a label given meanwhile.
+        if self.task:
+            asyncio.get_running_loop().call_soon(self.task.cancel)  # Once it has started.
+        super().connection_lost(exc)
+
     def data_received(self, data: bytes) -> None:
         self.heard_at = time.monotonic()
         self.began_at = self.began_at or self.heard_at
-        if not self._words:
-            self._line, whole, data = (self._line + data).partition(b"\n")
-            if len(self._line) > LONGEST_REQUEST or (whole and not self._read_request()):
+        if not self._size:
+            head = self._head = self._head + data
+            if len(head) < handover.SIZES_BYTES:
+                return
+            start, size = handover.frame_sizes(head)
+            largest = min(handover.LARGEST_MESSAGE, self.worker.options.max_size)
+            if start > LONGEST_FIELDS or not 0 < size <= largest:
                 return self.wire.abort()
+            if len(head) < start:
+                return
+            self._head, self._size, data = head[:start], size, head[start:]
         self._message.write(data)
         if self._message.size > self._size:
             self.wire.abort()
-        elif self._words and self._message.size == self._size:
+        elif self._message.size == self._size:
             self.start_work(self._serve())
 
-    def _read_request(self) -> bool:
-        size, *self._words = self._line.decode(errors="replace").split("\0")
-        self._size = int(size) if size.isdecimal() else 0
-        largest = min(handover.LARGEST_MESSAGE, self.service.options.max_size)
-        return 0 < self._size <= largest and len(self._words) >= 2
-
     async def _serve(self) -> None:
-        verb, user, *flags = self._words
-        handling = Handling(self.gateway, self.client, self._size)
-        handling.user = user or None
+        record = DeliveryRecord(self.gateway, self.client, self._size)
+        answer = None
         try:
-            if verb == "filter":
-                answer = await self._filter(handling)
-            else:
-                answer = await self._teach(verb, flags, handling)
+            verb, fields = marshal.loads(self._head[handover.SIZES_BYTES :])
+            # An unusable name raises, so that the client reports it.
+            record.user = None if fields["user"] is None else user_name(fields["user"])
+            if verb == handover.FILTER:
+                answer = await self._filter(record)
+            elif verb == handover.TEACH and not self._client_has_left():
+                answer = await self._teach(TeachingRequest(**fields), record)
         except (CrmpyError, OSError):
-            answer = None
-        # A client that has left does the work itself, and records it too.
-        if answer and not self.wire.is_closing():
+            pass
+        if answer:
             await self.send_blocks(answer)
-            self.service.reporter.report(handling)
+            self.worker.reporter.report(record)
         self.wire.close()
 
-    async def _filter(self, handling: Handling) -> Iterable[bytes] | None:
-        """The new header, and where the body starts. The server's own options play no part."""
-        dispatcher = self.service.dispatcher
-        if handling.user:
-            dispatcher.judge.shared.for_user(handling.user)  # An unusable name is an error.
-        findings = await dispatcher.examine(self._message, [handling.user], from_mta=False)
-        if findings.failure:
-            return None
-        handling.findings, handling.verdict = findings, findings.mildest
-        handling.end("tagged")
-        marks = Marks(findings.spam_headers)
-        tagged = await dispatcher.tagged(self._message, findings.mildest, marks)
-        return chain([b"%d %d\n" % (tagged.header.size, tagged.body_start)], tagged.header.blocks())
+    def _client_has_left(self) -> bool:
+        """If this process was held up, the request's end may be waiting right behind it."""
+        poller = select.poll()
+        poller.register(self.wire.get_extra_info("socket").fileno(), select.POLLIN)
+        return bool(poller.poll(0))
 
-    async def _teach(self, verb: str, flags: list[str], handling: Handling) -> list[bytes] | None:
-        """What the command wrote to its output, and then to its errors."""
-        if verb not in handover.TEACHING_FLAGS or not handover.TEACHING_FLAGS[verb] >= set(flags):
+    async def _filter(self, record: DeliveryRecord) -> Iterable[bytes]:
+        """Where the body starts, and the new header."""
+        envelope = Envelope(self.gateway, None, [record.user] if record.user else [], self._size)
+        (decision,) = await self.worker.judge(self._message, envelope, record)
+        record.end("tagged")
+        tagged = await self.worker.dispatcher.tagged(
+            self._message, decision.verdict, decision.marks
+        )
+        head = handover.frame_head(tagged.body_start, tagged.header.size)
+        return chain([head], tagged.header.blocks())
+
+    async def _teach(self, request: TeachingRequest, record: DeliveryRecord) -> list[bytes] | None:
+        job, train = FilterService.teach_as_command, self.worker.dispatcher.train
+        if not (reply := await train(record.user, job, self._message, request)):
             return None
-        user, train = handling.user, self.service.dispatcher.train
-        arguments = [verb, *flags, *([f"--user={user}"] if user else [])]
-        if not (said := await train(user, Judge.run_command, self._message, arguments)):
-            return None
-        output, errors = said
-        handling.end("taught", " ".join([verb, *flags]))
-        return [b"%d %d\n" % (len(output + errors), len(output)) + output + errors]
+        record.is_mail = False
+        record.end("taught", _VERBS[request.spam])
+        return [handover.frame_head(vars(reply), 0)]

@@ -13,7 +13,7 @@ from crmpy.mail.splice import (
     verdict_fields,
     with_subject_tag,
 )
-from crmpy.server.judge import Marks
+from crmpy.server.policy import Marks
 from crmpy.server.protocols.milter.packets import pack
 from crmpy.server.spool import Spool
 from crmpy.verdict import SPAM, Verdict

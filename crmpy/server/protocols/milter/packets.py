@@ -18,5 +18,9 @@ def refusal(reply: bytes) -> bytes:
     return pack(messages.ReplyCode(reply + b"\0"))
 
 
+def remove_recipient(address: str) -> bytes:
+    return pack(messages.RemoveRecipient(f"<{address}>"), 4 * len(address))
+
+
 CONTINUE = pack(messages.Continue())
 DISCARD = pack(messages.Discard())

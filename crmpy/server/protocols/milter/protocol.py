@@ -50,6 +50,11 @@ class Conversation:
         self.mail: Mail | None = None
         self.finished = False
 
+    @property
+    def has_unread(self) -> bool:
+        """Whether `feed` was left before its end, or a packet is incomplete."""
+        return bool(self._buffer)
+
     def feed(self, data: bytes) -> Iterator[bytes | Mail]:
         """Replies to send, and whole messages to answer."""
         buffer = self._buffer
@@ -110,7 +115,8 @@ class Conversation:
             *(kind for kind, flag in _NO_REPLY.items() if not agreed & int(flag)),
         }
         self._own_space = bool(agreed & ProtocolFlags.HEADER_LEADING_SPACE)
-        return pack(messages.Negotiate(min(version, 6), _ACTIONS, ProtocolFlags(agreed)))
+        wanted = _ACTIONS | ActionFlags(actions & ActionFlags.DELETE_RECIPIENT)
+        return pack(messages.Negotiate(min(version, 6), wanted, ProtocolFlags(agreed)))
 
     def _current(self) -> Mail:
         if self.mail is None:

@@ -1,19 +1,21 @@
 """One milter connection. The MTA keeps the message; we only tell it which headers to edit."""
 
 import asyncio
+import copy
 import socket
 import time
 from collections.abc import Iterable
 from itertools import chain
 
 from crmpy.batches import batches
-from crmpy.server.handling import Handling
 from crmpy.server.log import cause, log
+from crmpy.server.policy import Action, Decision, Envelope, is_spared
 from crmpy.server.protocols import replies
-from crmpy.server.protocols.connections import UNIX_CLIENT, Connection, Service
+from crmpy.server.protocols.connections import UNIX_CLIENT, Connection, WorkerState
 from crmpy.server.protocols.milter.mail import Mail
-from crmpy.server.protocols.milter.packets import CONTINUE, DISCARD, refusal
+from crmpy.server.protocols.milter.packets import CONTINUE, DISCARD, refusal, remove_recipient
 from crmpy.server.protocols.milter.protocol import Conversation, ProtocolError
+from crmpy.server.reporter import DeliveryRecord
 from crmpy.server.spool import BLOCK
 
 # A header of countless tiny fields is read this long before the others have their turn.
@@ -28,24 +30,27 @@ class MilterConnection(Connection):
     gateway = "milter"
     # The MTA says nothing while a slow sender is still sending it the message.
     idle_factor = 24
+    _early = b""
 
-    def __init__(self, service: Service) -> None:
-        super().__init__(service)
-        self._conversation = Conversation(service.options.max_size)
+    def __init__(self, worker: WorkerState) -> None:
+        super().__init__(worker)
+        self._conversation = Conversation(worker.options.max_size)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.admit(transport)
 
     def data_received(self, data: bytes) -> None:
         self.heard_at = time.monotonic()
+        if self.task:
+            # It did not wait for our answer, so the rest waits.
+            self._early += data
+            return self.wire.pause_reading()
         try:
             for result in self._conversation.feed(data):
-                if self.working:
-                    raise ProtocolError("it did not wait for our answer")
                 if isinstance(result, Mail):
                     self.start_work(self._serve(result))
-                else:
-                    self.wire.write(result)
+                    break
+                self.wire.write(result)
         except ProtocolError as error:
             log(f"{self.gateway} dropped client={self.client}: {error}")
             return self.wire.abort()
@@ -61,6 +66,12 @@ class MilterConnection(Connection):
             self.wire.pause_reading()
             asyncio.get_running_loop().call_later(SECONDS_IN_A_TURN, self._read_on)
 
+    def work_ended(self) -> None:
+        if (self._early or self._conversation.has_unread) and not self.wire.is_closing():
+            early, self._early = self._early, b""
+            self._read_on()
+            self.data_received(early)
+
     def pause_writing(self) -> None:
         super().pause_writing()
         self.wire.pause_reading()
@@ -74,29 +85,47 @@ class MilterConnection(Connection):
             self.wire.resume_reading()
 
     async def _serve(self, mail: Mail) -> None:
-        handling = Handling(self.gateway, self.client, mail.size)
-        handling.address(mail.sender, mail.recipients)
-        handling.queue_id = mail.queue_id
+        record = DeliveryRecord(self.gateway, self.client, mail.size)
+        record.address(mail.sender, mail.recipients)
+        record.queue_id = mail.queue_id
         try:
-            packets = await self._decide(mail, handling)
+            packets = await self._decide(mail, record)
         except Exception as error:
-            handling.end("deferred", cause(error))
+            record.end("deferred", cause(error))
             packets = [refusal(replies.TRY_LATER)]
         mail.text.close()
         await self.send_blocks(map(b"".join, batches(packets, len, PACKETS_IN_A_WRITE, BLOCK)))
         self.began_at = None
-        self.service.reporter.report(handling)
+        self.worker.reporter.report(record)
 
-    async def _decide(self, mail: Mail, handling: Handling) -> Iterable[bytes]:
-        options, dispatcher = self.service.options, self.service.dispatcher
-        spared = mail.authenticated and not options.include_authenticated
-        if mail.is_too_large and not (options.after_queue or spared):
-            handling.end("refused", replies.TOO_LARGE.decode())
+    async def _decide(self, mail: Mail, record: DeliveryRecord) -> Iterable[bytes]:
+        worker, facts = self.worker, (mail.size, mail.authenticated, mail.whole_envelope)
+        envelope = Envelope(self.gateway, mail.sender, mail.recipients, *facts)
+        options, dispatcher = worker.options, worker.dispatcher
+        if mail.is_too_large and not (options.after_queue or is_spared(envelope, options)):
+            record.excerpt = await dispatcher.excerpt(mail.text)
+            record.end("refused", replies.TOO_LARGE.decode())
             return [refusal(replies.TOO_LARGE)]
-        # The MTA has one copy for all the recipients.
-        findings = await dispatcher.examine(mail.text, dispatcher.users_of(mail.recipients or [""]))
-        handling.findings, handling.verdict = findings, findings.mildest
-        if mail.whole_envelope and await dispatcher.stop_spam(mail.text, handling, spared):
-            return [refusal(replies.SPAM_REJECTED) if handling.outcome == "rejected" else DISCARD]
-        handling.end("tagged")
-        return chain(mail.edits(findings.mildest, dispatcher.marks(findings, spared)), [CONTINUE])
+        first, *others = await worker.judge(mail.text, envelope, record)
+        if first.action is Action.REJECT:
+            record.end("rejected")
+            return [refusal(replies.SPAM_REJECTED)]
+        if first.action is Action.HOLD:
+            await self._hold(mail, first, record)
+            return [DISCARD]
+        removals: list[bytes] = []
+        for held in others:
+            await self._hold(mail, held, theirs := copy.copy(record))
+            worker.reporter.report(theirs)
+            removals += map(remove_recipient, held.recipients)
+        record.address(mail.sender, first.recipients)
+        record.end("tagged")
+        return chain(removals, mail.edits(first.verdict, first.marks), [CONTINUE])
+
+    async def _hold(self, mail: Mail, decision: Decision, record: DeliveryRecord) -> None:
+        recipients, record.verdict = list(decision.recipients), decision.verdict
+        name = await self.worker.dispatcher.hold(
+            mail.text, decision.verdict, mail.sender, recipients
+        )
+        record.address(mail.sender, recipients)
+        record.end("quarantined", name)

@@ -9,21 +9,22 @@ import re
 from collections.abc import AsyncIterator
 
 from crmpy.mail.mime.header import field_value
-from crmpy.server.handling import Handling
-from crmpy.server.judge import Findings
 from crmpy.server.log import cause
-from crmpy.server.protocols.connections import Service
+from crmpy.server.policy import Action, Decision, Envelope
+from crmpy.server.protocols.connections import WorkerState
 from crmpy.server.protocols.replies import OK, SPAM_REJECTED, TRY_LATER
 from crmpy.server.protocols.smtp.transaction import Transaction
+from crmpy.server.reporter import DeliveryRecord
 from crmpy.server.spool import Spool
 from crmpy.transport.envelope import Path
-from crmpy.verdict import Verdict
 
 # The MTA writes its Received field first, so it lies within this much.
 TOP_BYTES = 4096
 _OUTCOMES = {b"2": "relayed", b"4": "deferred", b"5": "refused"}
-_COMMENT = re.compile(rb"\([^()]*\)")
-_PROTOCOL = re.compile(rb"(?:from\s+\S+\s+)?by\s+\S+\s+(?:via\s+\S+\s+)?with\s+(\w+)", re.I)
+_COMMENT = re.compile(rb"\([^()]*+\)")
+_PROTOCOL = re.compile(
+    rb"(?:from\s++\S++\s++)?by\s++\S++\s++(?:via\s++\S++\s++)?with\s++(\w++)", re.I
+)
 _AUTHENTICATED = re.compile(rb"(?:ESMTP|LMTP|UTF8SMTP|UTF8LMTP)S?A", re.I)
 
 
@@ -39,72 +40,79 @@ def came_authenticated(top: bytes) -> bool:
 
 
 async def deliver(
-    service: Service, transaction: Transaction, message: Spool, arrival: Handling
+    worker: WorkerState, transaction: Transaction, message: Spool, arrival: DeliveryRecord
 ) -> AsyncIterator[list[bytes]]:
-    """The replies for the recipients in their order, each as soon as it can be given.
+    """LMTP's replies for the recipients in their order, each as soon as it can be given.
 
-    LMTP answers for each recipient, so each gets a copy with their own verdict. SMTP has one
-    answer: were one copy taken and another not, it would either lose or double a message.
+    SMTP has one reply, which is the first in the one list that it is given.
     """
-    recipients, dispatcher = transaction.recipients, service.dispatcher
+    everyone, is_lmtp = transaction.recipients, arrival.gateway == "lmtp"
     try:
-        findings = await dispatcher.examine(message, dispatcher.users_of(arrival.recipients))
+        authenticated = came_authenticated(message.read(TOP_BYTES))
+        addresses = arrival.sender, arrival.recipients
+        envelope = Envelope(arrival.gateway, *addresses, message.size, authenticated)
+        decisions = await worker.judge(message, envelope, arrival)
     except Exception as error:
         arrival.end("deferred", cause(error))
-        service.reporter.report(arrival)
-        yield [TRY_LATER] * len(recipients)
+        worker.reporter.report(arrival)
+        yield [TRY_LATER] * len(everyone)
         return
     replies: dict[int, bytes] = {}
     answered = 0
-    for verdict, numbers in _copies(findings, for_each=arrival.gateway == "lmtp"):
-        handling, chosen = arrival, [recipients[number] for number in numbers]
-        if len(chosen) < len(recipients):
-            handling = copy.copy(arrival)
-            handling.address(arrival.sender, [it.address for it in chosen])
-        handling.findings, handling.verdict = findings, verdict
+    for decision in decisions:
+        record, wanted = arrival, set(decision.recipients)
+        numbers = [number for number, it in enumerate(everyone) if it.address in wanted]
+        if len(decisions) > 1:
+            record, arrival.reported = copy.copy(arrival), True
+            record.address(arrival.sender, decision.recipients)
+            record.verdict = decision.verdict
+        chosen = [everyone[number] for number in numbers]
         try:
-            given = await _deliver_copy(service, transaction, message, chosen, handling)
+            given = await _carry_out(decision, worker, transaction, message, chosen, record)
         except Exception as error:
-            handling.end("deferred", cause(error))
+            record.end("deferred", cause(error))
             given = [TRY_LATER] * len(chosen)
-        service.reporter.report(handling)
-        replies.update(zip(numbers, given, strict=True))
-        ready = []
-        while answered in replies:
-            ready.append(replies.pop(answered))
-            answered += 1
-        yield ready
+        worker.reporter.report(record)
+        if is_lmtp:
+            replies.update(zip(numbers, given, strict=True))
+            ready = []
+            while answered in replies:
+                ready.append(replies.pop(answered))
+                answered += 1
+            yield ready
+        elif decision is decisions[-1] or not given[0].startswith(b"2"):
+            yield given
+            return
 
 
-def _copies(findings: Findings, for_each: bool) -> list[tuple[Verdict, list[int]]]:
-    """Each verdict that is to be written, with the numbers of those who get it."""
-    if not for_each:
-        return [(findings.mildest, list(range(len(findings.verdicts))))]
-    copies: dict[tuple[str, float], tuple[Verdict, list[int]]] = {}
-    for number, verdict in enumerate(findings.verdicts):
-        copies.setdefault((verdict.label, round(verdict.pr, 2)), (verdict, []))[1].append(number)
-    return list(copies.values())
-
-
-async def _deliver_copy(
-    service: Service,
+async def _carry_out(
+    decision: Decision,
+    worker: WorkerState,
     transaction: Transaction,
     message: Spool,
     recipients: list[Path],
-    handling: Handling,
+    record: DeliveryRecord,
 ) -> list[bytes]:
-    dispatcher, findings, verdict = service.dispatcher, handling.findings, handling.verdict
-    assert findings
-    assert verdict
-    matters = findings.spam_headers or service.options.acts_on_spam
-    authenticated = matters and came_authenticated(message.read(TOP_BYTES))
-    if await dispatcher.stop_spam(message, handling, authenticated):
-        return [SPAM_REJECTED if handling.outcome == "rejected" else OK] * len(recipients)
-    tagged = await dispatcher.tagged(message, verdict, dispatcher.marks(findings, authenticated))
+    dispatcher, verdict = worker.dispatcher, decision.verdict
+    if decision.action is Action.REJECT:
+        record.end("rejected")
+        return [SPAM_REJECTED] * len(recipients)
+    if decision.action is Action.HOLD:
+        held_as = await dispatcher.hold(message, verdict, record.sender, list(decision.recipients))
+        record.end("quarantined", held_as)
+        return [OK] * len(recipients)
+    tagged = await dispatcher.tagged(message, verdict, decision.marks)
     replies = await transaction.send(tagged.blocks(), recipients)
+    if record.findings and (found := record.findings.found_pass):
+        pairs = zip(recipients, replies, strict=True)
+        found.spend([it.address for it, reply in pairs if reply.startswith(b"2")])
     kinds = {reply[:1] for reply in replies}
     outcome = _OUTCOMES[kinds.pop()] if len(kinds) == 1 else "partly-relayed"
-    # An acceptance names the next hop's queue file. A refusal may quote the message.
-    said = replies[0] if outcome == "relayed" else b" ".join(it[:3] for it in replies)
-    handling.end(outcome, said.decode(errors="replace"))
+    if outcome == "relayed":
+        # An acceptance names the next hop's queue file.
+        record.end(outcome, replies[0].decode(errors="replace"))
+    else:
+        # A refusal may quote the message, so the log has only its code.
+        record.end(outcome, b" ".join(it[:3] for it in replies).decode())
+        record.reply = b"; ".join(dict.fromkeys(replies)).decode(errors="replace")
     return replies

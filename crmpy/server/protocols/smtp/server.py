@@ -13,13 +13,13 @@ from collections import defaultdict
 from aiosmtpd.smtp import SMTP
 
 from crmpy.errors import UnavailableError
-from crmpy.server.handling import Handling
 from crmpy.server.log import cause, log
-from crmpy.server.protocols.connections import Connection, Dismissal, Service
+from crmpy.server.protocols.connections import Connection, Dismissal, WorkerState
 from crmpy.server.protocols.replies import OK, TOO_LARGE, TRY_LATER, with_status_codes
 from crmpy.server.protocols.smtp.data import read_data
 from crmpy.server.protocols.smtp.delivery import deliver
 from crmpy.server.protocols.smtp.transaction import Transaction
+from crmpy.server.reporter import DeliveryRecord
 from crmpy.server.spool import Spool
 from crmpy.transport.envelope import Path, as_sent, is_one_line
 from crmpy.transport.relay import Relay
@@ -59,9 +59,9 @@ class SmtpConnection(SMTP, Connection):
     command_size_limits = defaultdict(lambda: LONGEST_COMMAND)  # noqa: RUF012
 
     def __init__(
-        self, service: Service, relay: Relay, name: str, tls: ssl.SSLContext | None
+        self, worker: WorkerState, relay: Relay, name: str, tls: ssl.SSLContext | None
     ) -> None:
-        Connection.__init__(self, service)
+        Connection.__init__(self, worker)
         loop = asyncio.get_running_loop()
         ident = f"{'LMTP' if self.gateway == 'lmtp' else 'ESMTP'} crmpy"
         SMTP.__init__(self, _NoHooks(), hostname=name, ident=ident, enable_SMTPUTF8=True, loop=loop)
@@ -72,6 +72,9 @@ class SmtpConnection(SMTP, Connection):
         self._forwarded: list[bytes] = []
         self._transaction: Transaction | None = None
         self._replies_given = 0
+        # The last that the client named, for the history.
+        self._sender = ""
+        self._recipient: list[str] = []
 
     def __dir__(self) -> list[str]:
         """aiosmtpd finds the commands here, for each connection. This leaves out AUTH."""
@@ -113,8 +116,15 @@ class SmtpConnection(SMTP, Connection):
             await asyncio.sleep(0)
 
     async def handle_exception(self, error: Exception) -> str:
-        log(f"{self.gateway} deferred client={self.client}: {cause(error)}")
+        self._report_early("deferred", cause(error))
         return TRY_LATER.decode()
+
+    def _report_early(self, outcome: str, detail: str, size: int = 0) -> None:
+        """Of a message that is turned away before its text has come."""
+        record = DeliveryRecord(self.gateway, self.client, size)
+        record.address(self._sender, self._recipient)
+        record.end(outcome, detail)
+        self.worker.reporter.report(record)
 
     async def smtp_HELO(self, hostname: str) -> None:
         if not hostname:
@@ -132,7 +142,7 @@ class SmtpConnection(SMTP, Connection):
             theirs = await self._relay.extensions()
         except UnavailableError:
             theirs = CARRIED
-        options = self.service.options
+        options = self.worker.options
         self._offered = theirs.keys() & CARRIED.keys()
         lines = [self.hostname.encode(), *self.own_extensions]
         lines += [theirs[keyword] for keyword in sorted(self._offered)]
@@ -172,8 +182,8 @@ class SmtpConnection(SMTP, Connection):
         await self.push(OK)
 
     async def smtp_MAIL(self, arg: str | None) -> None:
-        options = self.service.options
-        if self.service.stopping and not self._transaction:
+        options = self.worker.options
+        if self.worker.stopping and not self._transaction:
             return self.hang_up(Dismissal.STOPPING)
         if self._tls and options.require_tls:
             return await self.push(b"530 5.7.0 Send STARTTLS first")
@@ -185,8 +195,9 @@ class SmtpConnection(SMTP, Connection):
             sender = Path("FROM", arg or "")
         except ValueError:
             return await self.push(b"501 5.1.7 Syntax: MAIL FROM:<address>")
+        self._sender, self._recipient = sender.address, []
         if sender.declared_size > options.max_size and not options.after_queue:
-            log(f"{self.gateway} refused client={self.client}: {TOO_LARGE.decode()}")
+            self._report_early("refused", TOO_LARGE.decode(), sender.declared_size)
             return await self.push(TOO_LARGE)
         self._transaction = Transaction(self._relay, sender, self._offered, self.gateway == "lmtp")
         self.began_at, self.working = time.monotonic(), True
@@ -205,7 +216,7 @@ class SmtpConnection(SMTP, Connection):
             recipient = Path("TO", arg or "")
         except ValueError:
             return await self.push(b"501 5.1.3 Syntax: RCPT TO:<address>")
-        self.working = True
+        self.working, self._recipient = True, [recipient.address]
         await self.push(await self._transaction.add(recipient))
 
     async def smtp_DATA(self, arg: str) -> None:
@@ -215,35 +226,36 @@ class SmtpConnection(SMTP, Connection):
         if arg:
             return await self.push(b"501 5.5.4 Syntax: DATA")
         await self.push(b"354 End data with <CR><LF>.<CR><LF>")
-        handling, message = Handling(self.gateway, self.client), Spool()
-        handling.address(transaction.sender.address, [it.address for it in transaction.recipients])
+        record, message = DeliveryRecord(self.gateway, self.client), Spool()
+        record.address(transaction.sender.address, [it.address for it in transaction.recipients])
         try:
-            await self._take_message(transaction, message, handling)
+            await self._take_message(transaction, message, record)
         except asyncio.CancelledError:
-            if not handling.reported:
-                handling.end("dropped", "the connection was lost")
-                self.service.reporter.report(handling)
+            if not record.reported:
+                record.end("dropped", "the connection was lost")
+                self.worker.reporter.report(record)
             raise
         finally:
             message.close()
             self._reset()
 
     async def _take_message(
-        self, transaction: Transaction, message: Spool, handling: Handling
+        self, transaction: Transaction, message: Spool, record: DeliveryRecord
     ) -> None:
-        options = self.service.options
+        options = self.worker.options
         limit = LARGEST_CARRIED if options.after_queue else options.max_size
         async for block in read_data(self._reader):
-            handling.size += len(block)
-            if handling.size <= limit:
+            if record.size <= limit:
                 message.write(block)
-        handling.began = time.monotonic()
-        if handling.size > limit:
-            handling.end("refused", TOO_LARGE.decode())
-            self.service.reporter.report(handling)
-            return await self._answer([TOO_LARGE] * len(transaction.recipients))
+            record.size += len(block)
+        record.began = time.monotonic()
         self.working = True
-        async for replies in deliver(self.service, transaction, message, handling):
+        if record.size > limit:
+            record.excerpt = await self.worker.dispatcher.excerpt(message)
+            record.end("refused", TOO_LARGE.decode())
+            self.worker.reporter.report(record)
+            return await self._answer([TOO_LARGE] * len(transaction.recipients))
+        async for replies in deliver(self.worker, transaction, message, record):
             await self._answer(replies)
             self.working = True
         self.working = False

@@ -1,4 +1,7 @@
-"""Requests and replies of the spamd protocol, as bytes in and bytes out."""
+"""Requests and replies of the spamd protocol, as bytes in and bytes out.
+
+rspamd's older protocol, RSPAMC, has requests of the same form, with an envelope in the header.
+"""
 
 import os
 import re
@@ -8,14 +11,15 @@ from collections.abc import Iterator
 from crmpy.server.spool import BLOCK, Spool
 from crmpy.verdict import SPAM, Verdict
 
-LONGEST_HEAD = 8192
+# Room for a thousand of RSPAMC's Rcpt fields.
+LONGEST_HEAD = 64 << 10
 MESSAGE_VERBS = frozenset(
     ["CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "TELL"]
 )
 PONG = b"SPAMD/1.5 0 PONG\r\n"
 
 _OK = "SPAMD/1.1 0 EX_OK\r\n"
-_FIRST_LINE = re.compile(rb"([A-Z_]+) SPAMC/(\d{1,3})\.(\d{1,3})[ \t]*\r?\n")
+_FIRST_LINE = re.compile(rb"([A-Z_]++) (R?)SPAMC/(\d{1,3})\.(\d{1,3})[ \t]*+\r?\n")
 _EMPTY_LINE = re.compile(rb"\n\r?\n")
 
 
@@ -33,13 +37,16 @@ class Refusal(Exception):
 
 
 class Request:
-    """`headers` has lower-case names. `body` is as it was sent, perhaps compressed."""
+    """Names of fields are in lower case. `body` is as it was sent, perhaps compressed."""
 
-    __slots__ = ("body", "headers", "verb", "version")
+    __slots__ = ("body", "fields", "headers", "is_rspamc", "verb", "version")
 
-    def __init__(self, verb: str, version: tuple[int, int]) -> None:
+    def __init__(self, verb: str, version: tuple[int, int], is_rspamc: bool = False) -> None:
         self.verb = verb
         self.version = version
+        self.is_rspamc = is_rspamc
+        self.fields: list[tuple[str, str]] = []
+        # The last field of each name.
         self.headers: dict[str, str] = {}
         self.body = Spool()
 
@@ -87,45 +94,45 @@ class Request:
 class Parser:
     """Reads one request, however its bytes are split. What follows the request is ignored."""
 
-    __slots__ = ("_head", "_length", "_max_size", "_request")
+    __slots__ = ("_head", "_length", "_max_size", "request")
 
     def __init__(self, max_size: int) -> None:
         self._max_size = max_size
         self._head = b""
-        self._request: Request | None = None
+        self.request: Request | None = None
         self._length: int | None = None
 
     def feed(self, data: bytes) -> Request | None:
         """The request, once it is whole."""
-        if self._request is None:
+        if self.request is None:
             data = self._read_head(self._head + data)
-            if self._request is None:
+            if self.request is None:
                 return None
-        body = self._request.body
+        body = self.request.body
         body.write(data if self._length is None else data[: self._length - body.size])
         if body.size > self._max_size:
             raise _too_large(self._max_size)
-        return self._request if body.size == self._length else None
+        return self.request if body.size == self._length else None
 
     def finish(self) -> Request:
         """The client has sent all that it will."""
-        if self._request is None or self._length is not None:
+        if self.request is None or self._length is not None:
             raise Refusal(os.EX_PROTOCOL, "The request was cut short")
-        return self._request
+        return self.request
 
     def _read_head(self, data: bytes) -> bytes:
         """Sets the request if its head is whole, and gives the bytes after that."""
         self._head = data
         if first := _FIRST_LINE.match(data, 0, LONGEST_HEAD):
-            request = Request(first[1].decode(), (int(first[2]), int(first[3])))
+            request = Request(first[1].decode(), (int(first[3]), int(first[4])), bool(first[2]))
             if request.verb in ("PING", "SKIP"):
-                self._request, self._length = request, 0
+                self.request, self._length = request, 0
                 return b""
             if request.verb not in MESSAGE_VERBS:
                 raise Refusal(os.EX_PROTOCOL, "Unknown command")
             if end := _EMPTY_LINE.search(data, first.end() - 1, LONGEST_HEAD):
+                self.request, self._head = request, b""
                 self._read_headers(request, data[first.end() : end.start() + 1])
-                self._request, self._head = request, b""
                 return data[end.end() :]
         elif data.find(b"\n", 0, LONGEST_HEAD) >= 0:
             raise Refusal(os.EX_PROTOCOL, "Bad request line")
@@ -134,12 +141,12 @@ class Parser:
         return b""
 
     def _read_headers(self, request: Request, lines: bytes) -> None:
-        headers = request.headers
         for line in lines.decode(errors="surrogateescape").split("\n")[:-1]:
             name, colon, value = line.partition(":")
             if not colon:
                 raise Refusal(os.EX_PROTOCOL, "Bad header line")
-            headers[name.strip().lower()] = value.strip()
+            request.fields.append((name.strip().lower(), value.strip()))
+        headers = request.headers = dict(request.fields)
         if (length := headers.get("content-length")) is not None:
             if not (length.isascii() and length.isdigit() and len(length) < 20):
                 raise Refusal(os.EX_PROTOCOL, "Content-length is not a number")

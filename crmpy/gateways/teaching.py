@@ -1,0 +1,61 @@
+"""The work of `crmpy train` and `crmpy forget`, which the command or a server's helper does."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from crmpy.batches import batches
+from crmpy.database.lesson import Lesson
+from crmpy.database.location import has_ledger, user_directory
+from crmpy.filter import Filter
+from crmpy.gateways.teaching_terms import TeachingReply, TeachingRequest
+from crmpy.mail.stores.mailboxes import OnSkip, Stored
+
+# Forgotten mail is kept in memory until its other copies have been looked for.
+_FORGOTTEN_AT_ONCE = 5000, 64 << 20
+
+
+def lessons_from(
+    mail: Iterable[Stored], request: TeachingRequest, on_skip: OnSkip
+) -> Iterator[Lesson]:
+    for stored in mail:
+        if not request.attached:
+            yield Lesson(stored.message, request.spam, source=stored.source, former=stored.former)
+            continue
+        from crmpy.mail.mime.parts import attached_messages
+
+        if not (inner := attached_messages(stored.message)):
+            on_skip(stored.source, "no message is attached")
+        yield from (Lesson(one, request.spam, source=stored.source) for one in inner)
+
+
+def train(
+    chosen: Filter, lessons: Iterable[Lesson], cores: int = 1, on_skip: OnSkip | None = None
+) -> TeachingReply:
+    return _reply(chosen, chosen.submit(lessons, cores=cores, on_skip=on_skip), [], [])
+
+
+def forget(chosen: Filter, lessons: Iterable[Lesson], everywhere: bool) -> TeachingReply:
+    from crmpy.quarantine.remains import text_remains
+
+    outcomes: Counter[str] = Counter()
+    holders: dict[str | None, object] = {}
+    remains: list[str] = []
+    for some in batches(lessons, lambda lesson: lesson.size, *_FORGOTTEN_AT_ONCE):
+        if everywhere:
+            outcomes += chosen.forget_everywhere(some)
+        else:
+            outcomes += chosen.submit(some)
+            holders |= chosen.holders(it for lesson in some for it in lesson.identities)
+        remains += text_remains(chosen.directory, some)
+    if everywhere:
+        place = f"{chosen.directory}, with every layer"
+        return TeachingReply(place, dict(outcomes), None, [], remains)
+    return _reply(chosen, outcomes, [it for it in holders if it != chosen.user], remains)
+
+
+def _reply(
+    chosen: Filter, outcomes: Counter[str], holders: list[str | None], remains: list[str]
+) -> TeachingReply:
+    directory = user_directory(chosen.directory, chosen.user)
+    totals = chosen.totals() if outcomes and has_ledger(directory) else None
+    return TeachingReply(directory, dict(outcomes), totals, holders, remains)

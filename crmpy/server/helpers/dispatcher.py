@@ -1,0 +1,118 @@
+"""Which helpers do each job, and what happens when a message hangs or crashes one."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from weakref import WeakValueDictionary
+
+from crmpy.child import LIMIT_SECONDS
+from crmpy.errors import CrmpyError, UnavailableError
+from crmpy.server.filter_service import FilterService, Findings
+from crmpy.server.helpers.batcher import Batcher
+from crmpy.server.helpers.channel import JobFailedError
+from crmpy.server.helpers.pool import HelperPool
+from crmpy.server.options import Options
+from crmpy.server.policy import Envelope, Marks
+from crmpy.server.spool import BLOCK, Spool
+from crmpy.server.tagging import TaggedMessage, find_body, tagged_header
+from crmpy.verdict import Verdict, unscored
+
+# The costliest mail of this size takes a few milliseconds.
+SMALL_BYTES = 64 << 10
+# Opening a user's training costs about as much as this many bytes of such mail.
+BYTES_FOR_A_USER = 4 << 10
+# Others wait behind a batch, so its limit is short. A message that overruns it is tried again.
+BATCH_SECONDS = 0.5
+# A lesson that has waited this long, as for a lock, is given up: its client has gone by now.
+TRAINING_SECONDS = 60
+
+
+class Dispatcher:
+    def __init__(self, options: Options) -> None:
+        self._max_size = options.max_size
+        # Enough of each kind that a costly message or a locked user leaves a helper free.
+        small = HelperPool(2, seconds=BATCH_SECONDS)
+        self._judging = HelperPool(3)
+        self._training = HelperPool(2, trains=True)
+        self.pools = small, self._judging, self._training
+        self._batcher = Batcher(small)
+        self._user_locks: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
+
+    async def examine(self, message: Spool, envelope: Envelope) -> Findings:
+        """It raises only if the message should be deferred.
+
+        One that breaks the classifier is not: it would only do so again, until it bounced.
+        """
+        # A helper may die of other causes, so the message is blamed only if a second one does.
+        tries = 2
+        cost = (message.size + BYTES_FOR_A_USER) * (len(envelope.recipients) or 1)
+        if cost <= SMALL_BYTES + BYTES_FOR_A_USER:
+            text = message.read(self._max_size)
+            if findings := await self._batcher.examine(text, envelope, cost):
+                return findings
+            tries = 1
+        give_up_at = time.monotonic() + LIMIT_SECONDS
+        for _ in range(tries):
+            try:
+                return await self._examine_alone(message, envelope)
+            except JobFailedError as error:
+                failure = str(error)
+            if time.monotonic() > give_up_at:
+                break
+        with suppress(JobFailedError):
+            return await self._examine_alone(message, envelope, failure)
+        # Even the rules, or the history's reading, fail on it. This only finds its users.
+        findings = await self._examine_alone(Spool(), envelope, failure)
+        return findings._replace(
+            verdicts=[unscored(failure)] * len(findings.verdicts), excerpt=None
+        )
+
+    async def _examine_alone(
+        self, message: Spool, envelope: Envelope, failure: str = ""
+    ) -> Findings:
+        findings: Findings = await self.run(FilterService.examine, message, envelope, failure)
+        return findings
+
+    async def excerpt(self, message: Spool) -> list[bytes] | None:
+        """For the history, from the top of a message that is refused unjudged."""
+        with suppress(CrmpyError, OSError):
+            top = message.read(SMALL_BYTES)
+            excerpt: list[bytes] = await self._judging.run(FilterService.excerpt, [top], len(top))
+            return excerpt
+        return None
+
+    async def tagged(self, message: Spool, verdict: Verdict, marks: Marks) -> TaggedMessage:
+        top = message.read(BLOCK if message.size <= BLOCK else SMALL_BYTES)
+        body_start = find_body(top)
+        if body_start < len(top) or len(top) == message.size:
+            header = Spool()
+            header.write(tagged_header(top[:body_start], verdict, marks))
+        else:
+            body_start = await self.run(FilterService.find_body, message)
+            header = await self.run(FilterService.tagged_header, message, verdict, marks)
+        return TaggedMessage(header, message, body_start)
+
+    async def hold(self, message: Spool, verdict: Verdict, sender: str, to: list[str]) -> str:
+        """Put it in the quarantine, and give its name there."""
+        tagged = await self.tagged(message, verdict, Marks())
+        job = FilterService.hold
+        return str(await self._judging.run(job, tagged.blocks(), tagged.size, sender, to))
+
+    async def train(
+        self, user: str | None, job: Callable[..., Any], message: Spool, *arguments: object
+    ) -> Any:
+        """One job for each user at a time, so that a user who is locked ties up one helper."""
+        try:
+            async with (
+                asyncio.timeout(TRAINING_SECONDS),
+                self._user_locks.setdefault(user, asyncio.Lock()),
+            ):
+                return await self._training.run(job, message.blocks(), message.size, *arguments)
+        except TimeoutError:
+            raise UnavailableError("the training was not done in time") from None
+
+    async def run(self, job: Callable[..., Any], message: Spool, *arguments: object) -> Any:
+        size = min(message.size, self._max_size)
+        return await self._judging.run(job, message.blocks(0, size), size, *arguments)

@@ -1,0 +1,1 @@
+"""HTTP: rspamd's protocol, the way to the web pages, and the metrics."""

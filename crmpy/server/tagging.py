@@ -1,0 +1,40 @@
+"""A message in flight with its verdict written in, where only the header is copied."""
+
+from collections.abc import Iterator
+
+from crmpy.mail.splice import header_end, with_subject_tag, with_verdict
+from crmpy.server.policy import Marks
+from crmpy.server.spool import BLOCK, Spool
+from crmpy.verdict import SPAM, Verdict
+
+
+class TaggedMessage:
+    """`header` takes the place of all that `message` has before `body_start`."""
+
+    __slots__ = ("body_start", "header", "message")
+
+    def __init__(self, header: Spool, message: Spool, body_start: int) -> None:
+        self.header = header
+        self.message = message
+        self.body_start = body_start
+
+    @property
+    def size(self) -> int:
+        return self.header.size + self.message.size - self.body_start
+
+    def blocks(self) -> Iterator[bytes]:
+        if self.size <= BLOCK:
+            yield b"".join([*self.header.blocks(), *self.message.blocks(self.body_start)])
+        else:
+            yield from self.header.blocks()
+            yield from self.message.blocks(self.body_start)
+
+
+def find_body(message: bytes) -> int:
+    return message.find(b"\n", header_end(message)) + 1 or len(message)
+
+
+def tagged_header(header: bytes, verdict: Verdict, marks: Marks) -> bytes:
+    if marks.subject_tag and verdict.label == SPAM:
+        header = with_subject_tag(header, marks.subject_tag)
+    return with_verdict(header, verdict, marks.spam_headers)
