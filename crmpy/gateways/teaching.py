@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from crmpy.batches import batches
 from crmpy.database.lesson import Lesson
-from crmpy.database.location import has_ledger, user_directory
+from crmpy.database.location import has_ledger, user_directory, user_name
 from crmpy.filter import Filter
 from crmpy.gateways.teaching_terms import TeachingReply, TeachingRequest
 from crmpy.mail.stores.mailboxes import OnSkip, Stored
@@ -34,9 +34,14 @@ def train(
     return _reply(chosen, chosen.submit(lessons, cores=cores, on_skip=on_skip), [], [])
 
 
-def forget(chosen: Filter, lessons: Iterable[Lesson], everywhere: bool) -> TeachingReply:
+def forget(shared: Filter, lessons: Iterable[Lesson], request: TeachingRequest) -> TeachingReply:
     from crmpy.quarantine.remains import text_remains
 
+    chosen, everywhere = shared, request.everywhere
+    if request.user:
+        # A layer may be older than the setting that made its name an alias.
+        has_own = has_ledger(user_directory(shared.directory, user_name(request.user)))
+        chosen = shared.for_user(request.user, exact=has_own)
     outcomes: Counter[str] = Counter()
     holders: dict[str | None, object] = {}
     remains: list[str] = []

@@ -135,11 +135,11 @@ class FilterService:
             return None
         stop_timer()
         self.shared.prepare()  # Fails if the database has gone: only the client may make one.
-        chosen = self.shared.for_user(request.user) if request.user else self.shared
         if request.spam is None:
-            return teaching.forget(chosen, lessons, request.everywhere)
+            return teaching.forget(self.shared, lessons, request)
         for lesson in lessons:
             self._try_out(lesson.message)
+        chosen = self.shared.for_user(request.user) if request.user else self.shared
         return teaching.train(chosen, lessons)
 
     def call(self, message: bytes, function: Callable[..., Any], *arguments: object) -> Any:

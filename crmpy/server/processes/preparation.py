@@ -24,6 +24,8 @@ FILES_FOR_A_WORKER = 256
 # No client should wait for these, nor get a newer release's after an upgrade.
 LOADED_ON_DEMAND = (
     "crmpy.mail.css.calculations",
+    "crmpy.mail.containers.unpacking",
+    "crmpy.quarantine.remains",
     "crmpy.training",
     "html.entities",
 )
