@@ -19,7 +19,7 @@ _IN_A_NAME = r"[\w.=%+-]"
 
 def rows_of(sql: sqlite3.Connection, lessons: Iterable[Lesson], user: str | None) -> list[int]:
     """The ids of these messages: one user's copies, or with None everyone's."""
-    keys = {(it.identity, _header_key(it.message)) for it in lessons}
+    keys = {(it.identities, _header_key(it.message)) for it in lessons}
     return sorted({number for key in keys for number in store.copies(sql, *key, user)})
 
 

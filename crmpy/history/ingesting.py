@@ -81,10 +81,11 @@ def _add_entries(sql: sqlite3.Connection, entries: list[Entry], owner_of: OwnerO
 
 
 def _add_training(sql: sqlite3.Connection, fields: list[bytes]) -> None:
-    when, user, identity, header_key, label = (it.decode() for it in fields)
+    when, user, listed, header_key, label = (it.decode() for it in fields)
+    identities = list(map(unhexlify, listed.split(" ")))
     if label not in ("", GOOD, SPAM):
         raise ValueError(label)
-    values = {"when": float(when), "user": user, "identity": unhexlify(identity), "label": label}
+    values = {"when": float(when), "user": user, "identity": identities[0], "label": label}
     row = f"id = :id AND time <= :when AND verdict != '{UNJUDGED}'"
     # A row's only recipient may be its owner twice: by address and by login.
     theirs = "(:user IN ('', owners.user) OR NOT instr(recipients, char(10)))"
@@ -94,7 +95,7 @@ def _add_training(sql: sqlite3.Connection, fields: list[bytes]) -> None:
     # With its identity, a large message's text can be found in the ledger.
     of_row = f"""UPDATE messages SET identity = :identity,
         trained = CASE :label WHEN '' THEN ({of_others}) ELSE :label END WHERE {row}"""
-    for number in store.copies(sql, unhexlify(identity), unhexlify(header_key), user):
+    for number in store.copies(sql, identities, unhexlify(header_key), user):
         for change in of_owners, of_row:
             sql.execute(change, values | {"id": number})
 

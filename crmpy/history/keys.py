@@ -2,7 +2,8 @@
 
 from crmpy.mail.identity.abridge import VERBATIM
 from crmpy.mail.identity.digest import identity
-from crmpy.mail.mime.header import field_value, header_end
+from crmpy.mail.mime.header import field_value, header_end, header_start
+from crmpy.mail.splice import without_headers
 
 # The history takes the identity of a message up to this size, and of any whose text it keeps.
 LONGEST_DIGESTED = 48 << 10
@@ -17,9 +18,9 @@ def header_key(message: bytes) -> bytes:
     It is empty if the header is so long that abridging would change it.
     """
     opening = message[:VERBATIM]
-    if (end := header_end(opening)) == VERBATIM:
+    if (end := header_end(opening, header_start(opening))) == VERBATIM:
         return b""
-    header = opening[:end]
+    header = without_headers(opening[:end], b"content-")  # So that no MIME part is looked for.
     # Without a Message-ID, the header alone does not tell two messages apart.
     body = b"" if field_value(header, b"message-id") else opening[end : end + 2 * _BODY_BYTES]
     return identity(header + b"\n" + body.translate(None, b"\r\n>")[:_BODY_BYTES])

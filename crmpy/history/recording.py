@@ -123,8 +123,9 @@ def note_training(directory: str, user: str | None, lessons: Iterable[Lesson]) -
 
         name, now = (user or "").encode(errors="replace"), b"%.3f" % time.time()
         for lesson in lessons:
-            keys = hexlify(lesson.identity), hexlify(header_key_if_large(lesson.message))
-            yield spool.TRAINING, now, name, *keys, LABELS[lesson.spam]
+            identities = b" ".join(map(hexlify, lesson.identities))
+            key = hexlify(header_key_if_large(lesson.message))
+            yield spool.TRAINING, now, name, identities, key, LABELS[lesson.spam]
 
     append_if_on(directory, lines())
 

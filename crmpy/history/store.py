@@ -93,13 +93,14 @@ def delete(sql: sqlite3.Connection, ids: list[int]) -> None:
 
 
 def copies(
-    sql: sqlite3.Connection, identity: bytes, header_key: bytes, user: str | None
-) -> list[int]:
-    """The ids of a message: all of them, or for a user those that are not only other people's."""
-    rows = sql.execute(
-        f"""SELECT id FROM messages m WHERE {SAME_MESSAGE} AND (:user = ''
+    sql: sqlite3.Connection, identities: Iterable[bytes], header_key: bytes, user: str | None
+) -> set[int]:
+    """The ids of a message: all of them, or for a user those that are not only other people's.
+
+    A row that an earlier release wrote has the identity which that release gave the message.
+    """
+    query = f"""SELECT id FROM messages m WHERE {SAME_MESSAGE} AND (:user = ''
         OR EXISTS (SELECT 1 FROM owners WHERE id = m.id AND user = :user)
-        OR NOT EXISTS (SELECT 1 FROM owners WHERE id = m.id))""",
-        {"identity": identity, "header_key": header_key, "user": user or ""},
-    )
-    return [it for (it,) in rows]
+        OR NOT EXISTS (SELECT 1 FROM owners WHERE id = m.id))"""
+    values = {"header_key": header_key, "user": user or ""}
+    return {row[0] for it in identities for row in sql.execute(query, values | {"identity": it})}

@@ -31,7 +31,9 @@ def erase_history(root: str, user: str | None, batch: Batch) -> bool:
 
 def without_text(lesson: Lesson) -> Lesson:
     """All that another host needs to erase this message from its history."""
-    return Lesson(KEY_ONLY + header_key(lesson.message), None, lesson.identity)
+    bare = Lesson(KEY_ONLY + header_key(lesson.message), None)
+    bare.take((None, lesson.identity, lesson.older_identities))
+    return bare
 
 
 def _lessons_that_stand(root: str, user: str | None, batch: Batch) -> Iterator[Lesson]:

@@ -10,7 +10,8 @@ from crmpy.errors import DatabaseError
 from crmpy.history import erasing, note_outcome, store, upgrade
 from crmpy.history.housekeeping import open_history
 from crmpy.history.search import text_of
-from tests.history.support import letter, note, rows
+from crmpy.mail.identity.digest import format_2_identity
+from tests.history.support import letter, note, rows, trained
 from tests.stored import unpack
 
 TABLES = "SELECT name, sql FROM sqlite_master WHERE name != 'texts' ORDER BY name"
@@ -66,3 +67,16 @@ def test_each_kind_of_line_in_an_old_spool_is_read(db):
     assert [(it.subject, it.trained, it.outcome) for it in rows(db)] == [
         ("old", "good", "released")
     ]
+
+
+def test_rows_with_an_older_identity_are_corrected_and_forgotten(db):
+    message = (
+        b'From: "Ann" <a@example.com>\nContent-Type: multipart/mixed; boundary=x\n\n--x\n\nhi\n'
+    )
+    older = format_2_identity(message)
+    assert older != Lesson(message, None).identity
+    for user in "bob", "eve":
+        note(db, [older.hex().encode(), *[b""] * 6], user=user)
+    trained(db, "bob", message, True)
+    assert [it.correction for it in rows(db)] == ["", "spam"]
+    assert erasing.forget(db, None, [Lesson(message, None)]) == 2
