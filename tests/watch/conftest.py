@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from crmpy import Filter
+from tests.accounts.mock_server import clock, each_provider, mock_server  # noqa: F401
 from tests.servers import PASSWORD, Dovecot
 from tests.watch.mailboxes import FOLDERS, ImapReader, MaildirReader
 from tests.watch.scans import Watch
@@ -53,6 +54,9 @@ def maildir(tmp_path):
 @pytest.fixture(params=["maildir", "imap"])
 def box(request):
     return request.getfixturevalue(request.param)
+
+
+only_maildir = pytest.mark.parametrize("box", ["maildir"], indirect=True)
 
 
 @pytest.fixture

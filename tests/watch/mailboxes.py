@@ -3,6 +3,8 @@
 import itertools
 import os
 import shutil
+import time
+from datetime import UTC, datetime
 
 from imapclient import IMAPClient, imap_utf7
 
@@ -11,12 +13,15 @@ from tests.servers import PASSWORD
 FOLDERS = ("Junk", "Unsure", "Trash", "Archive", "Sent", "Drafts")
 SPAMMY = "cheap pills winner lottery casino bonus free money claim your prize now " * 3
 HAMMY = "minutes of the meeting about the compiler release and next quarter's agenda " * 3
+DAY = 86_400
+SEEN, ANSWERED, FLAGGED = r"\Seen", r"\Answered", r"\Flagged"
+_LETTERS = {SEEN: "S", ANSWERED: "R", FLAGGED: "F"}
 _serial = itertools.count(1)
 
 
-def mail(subject, body="", header="", delivery=1):
+def mail(subject, body="", header="", delivery=1, sender="ann@example.org"):
     return (
-        f"Received: from relay by mx id {delivery}\n{header}From: ann@example.org\n"
+        f"Received: from relay by mx id {delivery}\n{header}From: {sender}\n"
         f"Message-ID: <{subject}@example.org>\nSubject: {subject}\n\n{body or subject}\n"
     ).encode()
 
@@ -53,8 +58,9 @@ class MaildirReader(Reader):
     def _find(self, subject, folder):
         return next(f for f in self._files(folder) if subject_of(f.read_bytes()) == subject)
 
-    def deliver(self, message, folder="INBOX"):
-        (self.path(folder) / "new" / f"{next(_serial)}.host").write_bytes(message)
+    def deliver(self, message, folder="INBOX", days_ago=0):
+        (file := self.path(folder) / "new" / f"{next(_serial)}.host").write_bytes(message)
+        os.utime(file, (time.time() - days_ago * DAY,) * 2)
 
     def move(self, subject, source, target):
         file = self._find(subject, source)
@@ -69,6 +75,17 @@ class MaildirReader(Reader):
         file = self._find(subject, folder)
         name = file.name.partition(":")[0] + (":2,ST" if deleted else ":2,S")
         file.rename(self.path(folder) / "cur" / name)
+
+    def mark(self, subject, folder, *flags):
+        """Give it just these of IMAP's flags."""
+        file = self._find(subject, folder)
+        letters = "".join(sorted(_LETTERS[flag] for flag in flags))
+        file.rename(self.path(folder) / "cur" / f"{file.name.partition(':')[0]}:2,{letters}")
+
+    def flags(self, folder):
+        """Each message's subject and flags, sorted."""
+        files = self._files(folder)
+        return sorted((subject_of(it.read_bytes()), it.name.partition(":2,")[2]) for it in files)
 
     def expunge(self, folder):
         for file in self.path(folder).glob("cur/*:2,*T"):
@@ -110,8 +127,9 @@ class ImapReader(Reader):
         self.client.select_folder(folder)
         return self.client.search(["HEADER", "Message-ID", f"<{subject}@"])[:1]
 
-    def deliver(self, message, folder="INBOX"):
-        self.client.append(folder, message)
+    def deliver(self, message, folder="INBOX", days_ago=0):
+        arrived = datetime.fromtimestamp(time.time() - days_ago * DAY, UTC)
+        self.client.append(folder, message, msg_time=arrived if days_ago else None)
 
     def move(self, subject, source, target):
         self.client.move(self._find(subject, source), target)
@@ -121,6 +139,14 @@ class ImapReader(Reader):
 
     def flag(self, subject, folder, deleted=False):
         self.client.set_flags(self._find(subject, folder), [r"\Seen", *[r"\Deleted"] * deleted])
+
+    def mark(self, subject, folder, *flags):
+        self.client.set_flags(self._find(subject, folder), flags)
+
+    def flags(self, folder):
+        self.client.select_folder(folder, readonly=True)
+        found = self.client.fetch(self.client.search(), ["FLAGS", "BODY.PEEK[]"]).values()
+        return sorted((subject_of(it[b"BODY[]"]), {*it[b"FLAGS"]} - {rb"\Recent"}) for it in found)
 
     def expunge(self, folder):
         self.client.select_folder(folder)

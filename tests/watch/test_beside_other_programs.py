@@ -7,7 +7,7 @@ import pytest
 from crmpy import Filter
 from tests.servers import PASSWORD
 from tests.support import program
-from tests.watch.mailboxes import HAMMY, SPAMMY, MaildirReader, mail
+from tests.watch.mailboxes import FLAGGED, HAMMY, SPAMMY, MaildirReader, mail
 from tests.watch.scans import Watch
 
 
@@ -72,6 +72,24 @@ def test_filed_mail_reaches_the_servers_junk(imap, copy, tmp_path, syncer):
     assert imap.client.folder_status("Junk")[b"MESSAGES"] == 3
 
 
+@pytest.mark.parametrize("syncer", [mbsync, offlineimap])
+def test_unfiled_mail_is_back_on_the_server_exactly_once(imap, copy, tmp_path, syncer):
+    command = syncer(imap, tmp_path)
+    sync(command)
+    copy(file_spam=True)
+    for subject in "synced", "not-yet-synced":
+        imap.client.append("INBOX", mail(subject, SPAMMY), [FLAGGED])
+        sync(command)
+        copy(file_spam=True)
+    assert imap.contents("Junk").keys() == {"synced"}
+    copy.unfile()
+    for _ in range(2):
+        sync(command)
+        assert copy(file_spam=True) == []
+    assert imap.flags("INBOX") == [(it, {FLAGGED.encode()}) for it in ("not-yet-synced", "synced")]
+    assert (len(copy.box.flags("INBOX")), copy.box.flags("Junk"), imap.flags("Junk")) == (2, [], [])
+
+
 def test_mbsyncs_placeholder_for_a_large_message_is_never_filed(imap, copy, tmp_path):
     command = mbsync(imap, tmp_path)
     sync(command)
@@ -110,9 +128,12 @@ def test_dovecots_keywords_and_sizes_keep_their_meaning(imap, tmp_path):
         watch = Watch(box, learner)
         watch.educate()
         watch(file_spam=True)
-        imap.client.append("INBOX", mail("new", SPAMMY), ["$Work", r"\Flagged"])
+        imap.client.append("INBOX", mail("new", SPAMMY), ["$Work", "$OnlyHere", FLAGGED])
+        before = imap.flags("INBOX")
         sizes = box.contents("INBOX")["new"].partition(",")[2].partition(":")[0]
         watch(file_spam=True)
-    assert "S=" in sizes
-    assert sizes in box.contents("Junk")["new"]
-    assert set(imap.contents("Junk")["new"]) - {rb"\Recent"} == {b"$Work", rb"\Flagged"}
+        assert "S=" in sizes
+        assert sizes in box.contents("Junk")["new"]
+        assert imap.flags("Junk")[0] == ("new", {b"$Work", rb"\Flagged"})
+        watch.unfile()
+    assert imap.flags("INBOX") == before

@@ -34,6 +34,14 @@ from tests.watch.scans import Watch
             "Quarantine": "ignore",
         },
         {"Inbox": "good", "Bulk": "junk"},
+        {
+            "Calendar/Birthdays": "ignore",
+            "Contacts": "ignore",
+            "Sync Issues/Conflicts": "ignore",
+            "Problèmes de synchronisation": "ignore",
+            "Work/Contacts": "good",
+            "INBOX/Notes": "good",
+        },
         {"work/INBOX": "good", "work/Junk": "junk", "Trash": "trash", "Trash/Inbox": "trash"},
     ],
 )

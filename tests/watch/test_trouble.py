@@ -14,11 +14,9 @@ from crmpy import Filter
 from crmpy.database.maintenance.backup import back_up
 from crmpy.errors import DatabaseError
 from tests.servers import PASSWORD
-from tests.watch.conftest import running_dovecot, with_usual_folders
+from tests.watch.conftest import only_maildir, running_dovecot, with_usual_folders
 from tests.watch.mailboxes import FOLDERS, SPAMMY, ImapReader, MaildirReader, mail
 from tests.watch.scans import Watch
-
-only_maildir = pytest.mark.parametrize("box", ["maildir"], indirect=True)
 
 
 @pytest.fixture(scope="module")
