@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from crmpy.accounts.fingerprint import FINGERPRINT_BODY_BYTES, FINGERPRINT_FIELD
 from crmpy.accounts.imap_folders import ImapFolders
 from crmpy.accounts.imap_session import Session
 from crmpy.accounts.roles import Chosen, Role
+from crmpy.errors import UnavailableError
 from crmpy.mail.splice import STATUS_HEADER
 from crmpy.mail.stores.marks import Marks
 
@@ -20,8 +21,8 @@ _UIDS_PER_COMMAND = 500
 _FETCH_BYTES = 2 << 20
 # Asking for a message that was refused may cost a new login, so not at every scan.
 _REFUSAL_SECONDS = 600
-# With the pauses between them, about five minutes.
-_TRIES_OF_THE_SERVER = 10
+# Each message that makes the server hang up costs logins, so after this many the folder is left.
+_MOST_HANG_UPS_IN_A_ROW = 8
 _BODY_START = f"BODY.PEEK[TEXT]<0.{FINGERPRINT_BODY_BYTES}>"
 _FIELDS = f"BODY.PEEK[HEADER.FIELDS ({b' '.join((*FINGERPRINT_FIELDS, STATUS_HEADER)).decode()})]"
 
@@ -33,7 +34,8 @@ class Imap(ImapFolders):
         super().__init__(session, chosen)
         self._refused_until: dict[tuple[str, int], float] = {}
         # The folder and UID of the last message whose text the server sent.
-        self._last_served: tuple[str, int] | None = None
+        self._last_served: tuple[Folder, int] | None = None
+        self._hang_ups = 0
 
     def fetch(self, folder: Folder, locators: Sequence[bytes], items: Sequence[str]) -> Fetched:
         now = time.monotonic()
@@ -48,7 +50,7 @@ class Imap(ImapFolders):
 
         answers = self._session.ask_about_part(request, tries)
         if any(item.startswith("BODY") for item in items):
-            self._last_served = folder.name, uids[-1]
+            self._last_served = folder, uids[-1]
         return answers
 
     def _fetch_around_refusals(
@@ -59,6 +61,7 @@ class Imap(ImapFolders):
         self._session.ask_about_part(partial(self._examine, folder))
         try:
             answers = self._fetch(folder, uids, items, tries=1)
+            self._hang_ups = 0
         except Refused:
             if half := len(uids) // 2:
                 yield from self._fetch_around_refusals(folder, uids[half:], items)
@@ -76,21 +79,26 @@ class Imap(ImapFolders):
         """
         # Twice, since an outage may begin between the two.
         for _ in range(2):
-            tries = 1 if self._wait_until_served(folder, uid, items) else _TRIES_OF_THE_SERVER
+            if not self._wait_until_served(folder, uid, items):
+                return self._fetch_patiently(folder, uid, items)
             try:
-                return self._fetch(folder, [uid], items, tries)
+                return self._fetch(folder, [uid], items, tries=1)
             except Refused as refusal:
                 why = str(refusal)
         self._refused_until[folder.name, uid] = time.monotonic() + _REFUSAL_SECONDS
         self.skipped[f"message {uid} of {folder.name}"] = why
+        self._hang_ups += not self._session.is_connected
+        if self._hang_ups >= _MOST_HANG_UPS_IN_A_ROW:
+            self._hang_ups = 0
+            raise Refused(why)
         return {}
 
     def _wait_until_served(self, folder: Folder, suspect: int, items: Sequence[str]) -> bool:
         """Fetch some other message. False if there is none; Refused if none is served."""
         served, self._last_served = self._last_served, None
-        if served and served[0] == folder.name and served[1] != suspect:
+        if served and (served[0].name, served[1]) != (folder.name, suspect):
             with suppress(Refused):
-                self._fetch(folder, [served[1]], items, math.inf)
+                self._fetch(served[0], [served[1]], items, math.inf)
                 return True
 
         def first_and_last(client: Any) -> Any:
@@ -102,8 +110,15 @@ class Imap(ImapFolders):
                 self._fetch(folder, [other], items, tries=1)
                 return True
         if others:
-            self._fetch(folder, others[-1:], items, _TRIES_OF_THE_SERVER)
+            self._fetch_patiently(folder, others[-1], items)
         return bool(others)
+
+    def _fetch_patiently(self, folder: Folder, uid: int, items: Sequence[str]) -> Any:
+        """Nothing shows that the server is well. If it stays so, only this folder is given up."""
+        try:
+            return self._fetch(folder, [uid], items, math.inf)
+        except UnavailableError as error:
+            raise Refused(str(error).removeprefix(f"{self.name}: ")) from None
 
     def marks(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, Marks]]:
         for locator, parts in self.fetch(folder, locators, ("FLAGS", "INTERNALDATE")):
@@ -117,11 +132,17 @@ class Imap(ImapFolders):
             if header is not None:
                 yield locator, header + (parts.get(b"BODY[TEXT]<0>") or b"")
 
-    def messages(self, folder: Folder, locators: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    def messages(
+        self, folder: Folder, locators: Sequence[bytes], sizes: Mapping[bytes, int] | None = None
+    ) -> Iterator[tuple[bytes, bytes]]:
+        """Their `sizes`, if the caller has them, save asking for those."""
+        if sizes is None:
+            answers = self.fetch(folder, locators, ["RFC822.SIZE"])
+            sizes = {locator: parts.get(b"RFC822.SIZE") or 0 for locator, parts in answers}
         groups: dict[int, list[bytes]] = {}
         total = 0
-        for locator, parts in self.fetch(folder, locators, ["RFC822.SIZE"]):
-            total += parts.get(b"RFC822.SIZE") or 0
+        for locator in filter(sizes.__contains__, locators):
+            total += sizes[locator]
             groups.setdefault(total // _FETCH_BYTES, []).append(locator)
         for group in groups.values():
             for locator, parts in self.fetch(folder, group, ["BODY.PEEK[]"]):

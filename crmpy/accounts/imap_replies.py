@@ -16,6 +16,8 @@ _THROTTLING = re.compile(
     re.I,
 )
 _MAY_PASS = re.compile(r"\[(UNAVAILABLE|INUSE)\]|try again|temporar|\bbusy", re.I)
+# Dovecot says this as it hangs up on a file that it cannot read.
+_UNREADABLE = re.compile(r"FETCH failed|internal error", re.I)
 _LOGIN_MAY_PASS = re.compile(r"\[(LIMIT|SERVERBUG|OVERQUOTA)\]|exceeded", re.I)
 _WAIT = re.compile(
     r"(?:back-?off time:?|again in|retry after|wait) (\d{1,9}) ?(milli|sec|min|hour)", re.I
@@ -46,17 +48,16 @@ def is_throttling(reply: str) -> bool:
     return bool(_THROTTLING.search(reply) or seconds_to_wait(reply))
 
 
-def may_pass(reply: str) -> bool:
-    return is_throttling(reply) or bool(_MAY_PASS.search(reply))
+def is_worth_a_retry(reply: str, is_lost: bool) -> bool:
+    return bool(_MAY_PASS.search(reply)) or (is_lost and not _UNREADABLE.search(reply))
 
 
 def login_may_pass(reply: str) -> bool:
     """In doubt it does not: trying a wrong password again and again locks the account."""
     if "[UNAVAILABLE]" in reply:
         return True
-    return not _WRONG_PASSWORD.search(reply) and bool(
-        may_pass(reply) or _LOGIN_MAY_PASS.search(reply)
-    )
+    may_pass = is_throttling(reply) or _MAY_PASS.search(reply) or _LOGIN_MAY_PASS.search(reply)
+    return bool(may_pass) and not _WRONG_PASSWORD.search(reply)
 
 
 def seconds_to_wait(reply: str) -> float:

@@ -48,6 +48,10 @@ class Session:
         self._pause = self._waited = self._resume_at = 0.0
         self._failures = 0
 
+    @property
+    def is_connected(self) -> bool:
+        return self._client is not None
+
     def ask(self, request: Callable[[Any], Answer]) -> Answer:
         """For a request that the whole account depends on."""
         try:
@@ -71,7 +75,7 @@ class Session:
                     self.close()
                 if not replies.is_throttling(reply):
                     tries -= 1
-                    if not tries or not (is_lost or replies.may_pass(reply)):
+                    if not tries or not replies.is_worth_a_retry(reply, is_lost):
                         self._pause = self._waited = self._failures = 0
                         raise Refused(reply) from None
                 self._back_off(reply, replies.is_throttling(reply))

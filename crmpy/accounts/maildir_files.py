@@ -12,9 +12,7 @@ import time
 _INFO = re.compile(rb"([:;!]2,)([A-Za-z]*)(,[^:;!]*)?$")
 # Dovecot and Courier take a message's size from here, which matters if it is compressed.
 _SIZES = re.compile(rb",[SW]=\d+")
-# What mbsync stores in place of a message that is over its MaxSize.
-_PLACEHOLDER_SUBJECT, _PLACEHOLDER_TEXT = b"Subject: [placeholder]", b"over the MaxSize limit"
-# It keeps one of these in each folder that it has synced, according to its AltMap.
+# mbsync keeps one of these in each folder that it has synced, according to its AltMap.
 _MBSYNC_FILES = (b".uidvalidity", b".isyncuidmap.db")
 
 
@@ -60,11 +58,6 @@ def _keywords(folder: bytes) -> dict[int, bytes]:
     except FileNotFoundError:
         return {}
     return {ord("a") + int(number): keyword for number, keyword in lines}
-
-
-def is_placeholder(message: bytes) -> bool:
-    """Moving one would delete the real message from the server, and upload this in its place."""
-    return _PLACEHOLDER_TEXT in message[-200:] and _PLACEHOLDER_SUBJECT in message
 
 
 def is_synced_by_mbsync(folder: bytes) -> bool:

@@ -31,7 +31,7 @@ _PROVIDERS = (
     Provider(
         ("me", "icloud"),
         ("icloud", "iscream"),
-        "iCloud needs an app-specific password: make one in your Apple Account, "
+        "Apple needs an app-specific password: make one in your Apple Account, "
         "under Sign-In and Security",
     ),
     Provider(

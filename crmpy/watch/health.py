@@ -49,7 +49,7 @@ def report(directory: str) -> list[dict[str, Any]]:
 
 
 def lines(records: list[dict[str, Any]]) -> list[str]:
-    """Escape them before showing them."""
+    """All but the problems. They hold text from mail: escape them before showing them."""
     return [f"{name:14}{text}" for record in records for name, text in _rows(record) if text]
 
 
@@ -62,9 +62,6 @@ def _rows(record: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
     yield "  Waiting:", record["too_young"]
     for description in record["lost"]:
         yield "  In Junk:", f"perhaps good mail: {description}"
-    if problem := record["problem"]:
-        yield "  Problem:", problem["text"]
-        yield "  Next step:", problem["next_step"]
 
 
 def problems(directory: str) -> list[Problem]:
@@ -81,7 +78,7 @@ def settings_problems(directory: str, with_files: bool = True) -> list[Problem]:
     try:
         accounts = listed_accounts(directory)
     except (CrmpyError, OSError) as error:
-        return [Problem(describe(error), "mend it, or crmpy watch will not start")]
+        return [Problem(describe(error), "Mend it, or crmpy watch will not start.")]
     found = []
     for options in accounts:
         try:
@@ -89,7 +86,7 @@ def settings_problems(directory: str, with_files: bool = True) -> list[Problem]:
             if with_files:
                 options.check_files()
         except (CrmpyError, OSError) as error:
-            found.append(Problem(describe(error), f"mend it, or the account in {FILE_NAME}"))
+            found.append(Problem(describe(error), f"Mend it, or the account in {FILE_NAME}."))
     return found
 
 
@@ -135,14 +132,11 @@ def _statuses(directory: str) -> Iterator[tuple[str, AccountStatus]]:
 
 def _problem(status: AccountStatus, is_watched: bool, folder: str) -> Problem | None:
     to_drop = f"take it out of {FILE_NAME}" if status.is_listed else f"delete {folder}"
-    start = f"start crmpy watch; if the account is no longer to be watched, {to_drop}"
+    start = f"Start crmpy watch. If the account is no longer to be watched, {to_drop}."
     if status.error:
-        if is_watched:
-            return Problem(status.error, status.next_step or "watch keeps trying by itself")
-        again = "run crmpy watch again"
-        return Problem(
-            status.error, f"{status.next_step}; then {again}" if status.next_step else again
-        )
+        then = "It keeps trying by itself." if is_watched else "Then run crmpy watch again."
+        step = status.next_step or ("if this lasts, mend it" if is_watched else "mend that")
+        return Problem(status.error, f"{step[0].upper()}{step[1:]}. {then}")
     if not is_watched and status.interval:
         return Problem("watch is not running", start)
     if status.last_scan is None:
@@ -150,11 +144,11 @@ def _problem(status: AccountStatus, is_watched: bool, folder: str) -> Problem | 
             return None
         # An earlier release kept an index, but no status.
         if has_index(folder):
-            return Problem("this release has not scanned it yet", "start or restart crmpy watch")
+            return Problem("this release has not scanned it yet", "Start or restart crmpy watch.")
         return Problem("it has never been watched", start)
     if time.time() - status.last_scan > _longest_gap(status):
         text = f"there has been no good scan since {_iso_time(status.last_scan)}"
-        return Problem(text, "restart crmpy watch, and see its log" if is_watched else start)
+        return Problem(text, "Restart crmpy watch, and see its log." if is_watched else start)
     return None
 
 

@@ -96,10 +96,8 @@ class Index:
         )
         self._sql.execute(f"DELETE {gone}", values)
 
-    def compare(
-        self, folder: IndexedFolder, listing: Iterable[MessageRef], now: float
-    ) -> Iterator[list[MessageRef]]:
-        """Record what has left the folder, and give what is new in it, a page at a time."""
+    def compare(self, folder: IndexedFolder, listing: Iterable[MessageRef], now: float) -> None:
+        """Record what has left the folder, and keep its listing for the next three methods."""
         with self._sql:
             self._sql.execute("DELETE FROM listing")
             self._sql.executemany("INSERT OR REPLACE INTO listing VALUES (?, ?)", listing)
@@ -109,6 +107,9 @@ class Index:
                 f"UPDATE copies SET locator = {listed} WHERE folder = ? AND locator != {listed}",
                 (folder.id,),
             )
+
+    def unrecorded(self, folder: IndexedFolder) -> Iterator[list[MessageRef]]:
+        """What is new in the listing, a page at a time."""
         last = b""
         while page := self._sql.execute(
             """SELECT key, locator FROM listing WHERE key > ? AND NOT EXISTS
@@ -145,7 +146,7 @@ class Index:
             )
 
     def mark_scanned(self, record: IndexedFolder, folder: Folder, complete: bool) -> None:
-        """After `compare`. It is `complete` if every message that was listed has been added."""
+        """It is `complete` if every message that was listed has been added."""
         is_first = record.last_old_key is None
         last_old_key = (folder.last_key if is_first else record.last_old_key) or b""
         if folder.last_key is not None and (complete or is_first):

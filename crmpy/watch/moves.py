@@ -3,7 +3,6 @@
 from collections.abc import Container
 from typing import NamedTuple
 
-from crmpy.accounts.fingerprint import recognise as recognise
 from crmpy.accounts.roles import Role
 
 # How long one half of a move waits for the other. The halves of consecutive scans always meet.

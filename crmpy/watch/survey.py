@@ -45,10 +45,14 @@ class Survey:
                 continue
             self.changed.add(record.id)
             with self.skipping(folder):
-                complete = True
-                for page in self._index.compare(record, self.account.listing(folder), self.now):
-                    complete &= self._add(record, page, on_contacts) == len(page)
-                self._index.mark_scanned(record, folder, complete)
+                self._index.compare(record, self.account.listing(folder), self.now)
+                complete = False
+                try:
+                    pages = self._index.unrecorded(record)
+                    complete = not sum(len(it) - self._add(record, it, on_contacts) for it in pages)
+                finally:
+                    # Even if it was cut short, the listing tells old mail from what comes later.
+                    self._index.mark_scanned(record, folder, complete)
 
     def _add(
         self,

@@ -20,7 +20,7 @@ def test_what_stays_in_junk_or_is_kept_is_learned_once(box, watch):
     watch()
     for subject in ("kept", "unread", "answered", "flagged", "archived", "read-and-binned"):
         box.deliver(mail(subject))
-    box.deliver(mail("junk"), "Junk")
+    box.deliver(mail("junk", sender="stranger@example.net"), "Junk")
     box.deliver(mail("tagged", header="X-CRM114-Status: SPAM\n"), "Junk")
     assert watch() == []
     for subject in ("kept", "archived", "read-and-binned"):
@@ -53,11 +53,11 @@ def test_keeping_counts_from_the_reading(box, watch):
 def test_a_move_overrules_a_guess_and_a_guess_never_overrules_the_user(box, watch):
     watch()
     for subject in ("rescued-later", "trained"):
-        box.deliver(mail(subject), "Junk")
+        box.deliver(mail(subject, sender=f"stranger@{subject}.example"), "Junk")
     box.deliver(mail("junked-later"))
     box.mark("junked-later", "INBOX", SEEN)
     watch()
-    watch.filter.train(mail("trained"), spam=False)
+    watch.filter.train(mail("trained", sender="stranger@trained.example"), spam=False)
     time.sleep(3 * DAY)
     assert watch() == [("junked-later", "ham?"), ("rescued-later", "spam?")]
     box.move("rescued-later", "Junk", "INBOX")

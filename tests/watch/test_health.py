@@ -141,7 +141,7 @@ def test_it_keeps_its_last_good_settings(box, watch, background, tmp_path):
     wait_until(lambda: "recorded" in running.log.read_text())
     (db / "crmpy.toml").write_text('alow = ["\n' + (db / "crmpy.toml").read_text())
     box.deliver(mail("a", SPAMMY))
-    wait_until(lambda: box.contents("Junk"))
+    wait_until(lambda: "1 filed" in running.log.read_text())
     box.move("a", "Junk", "INBOX")
     wait_until(lambda: "1 trained as ham" in running.log.read_text())
     assert running.log.read_text().count("crmpy.toml") == 1

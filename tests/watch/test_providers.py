@@ -60,7 +60,7 @@ def test_the_whole_job_under_throttling_and_dropped_connections(each_provider, w
     server.fail("SEARCH", DROP, after=1, times=2)
     assert scan_until_it_works(watch, file_spam=True) == [("rescued", "ham")]
     assert subjects(server, provider.junk) == ["new"]
-    assert not [it for it in watch.warnings if it.startswith("skipped")]
+    assert not [it for it in watch.warnings if it.startswith("skipped message")]
     assert (server.too_early, server.most_logins_in_a_minute() <= 10) == (0, True)
 
     server.move(binned, "INBOX", provider.trash)
@@ -78,7 +78,8 @@ def test_it_waits_as_long_as_it_is_asked(mock_server, watching, clock):
     server.throttle(seconds=1000)
     watch = watching(server)
     watch()
-    assert 1000 <= sum(clock) < 1010
+    assert 999 < sum(clock) < 1010
+    assert server.too_early == 0
     assert len(server.logins) == 1
     assert "trying again in 1001 s" in watch.warnings[0]
 
@@ -110,6 +111,18 @@ def test_mail_that_the_first_scan_missed_is_never_new(mock_server, watching, pro
     for _ in range(2):
         watch(file_spam=True)
     assert subjects(server, provider.junk) == ["new"]
+
+
+def test_a_file_that_the_first_scan_missed_is_never_new(maildir, watching):
+    maildir.deliver(mail("old", SPAMMY))
+    (file,) = maildir.root.glob("new/*")
+    hidden = file.rename(maildir.root.parent / "hidden")
+    file.symlink_to(file)
+    (watch := watching(maildir))(file_spam=True)
+    hidden.rename(file)
+    maildir.deliver(mail("new", SPAMMY))
+    watch(file_spam=True)
+    assert maildir.contents("Junk").keys() == {"new"}
 
 
 def test_a_long_folder_is_listed_whole_under_a_message_limit(mock_server, watching):
@@ -154,9 +167,7 @@ def test_exchanges_stubs_and_calendars_are_not_mail(mock_server, watching):
         ("proton", "password of its own"),
     ],
 )
-def test_a_changed_password_stops_it_and_status_says_what_to_do(
-    mock_server, watching, name, advice
-):
+def test_a_changed_password_stops_it_and_status_says_why(mock_server, watching, name, advice):
     server = mock_server(providers.PROVIDERS[name])
     (watch := watching(server))()
     server.password, logins = "changed", len(server.logins)

@@ -1,6 +1,8 @@
 """Trying `watch` out and taking it back: --dry-run, --sweep and `crmpy unfile`."""
 
 import time
+from contextlib import contextmanager
+from unittest import mock
 
 import pytest
 
@@ -20,8 +22,9 @@ class Killed(BaseException):
     pass
 
 
-def kill_at(patch, owner, name, after=False):
-    """Stop the run before or after this method, with no cleaning up."""
+@contextmanager
+def killed_at(owner, name, after=False):
+    """Stop what runs inside before or after this method, with no cleaning up."""
     method = getattr(owner, name)
 
     def killed(*arguments):
@@ -29,7 +32,8 @@ def kill_at(patch, owner, name, after=False):
             method(*arguments)
         raise Killed
 
-    patch.setattr(owner, name, killed)
+    with mock.patch.object(owner, name, killed), pytest.raises(Killed):
+        yield
 
 
 def files_in(folder):
@@ -133,11 +137,9 @@ def test_unfile_knows_a_junk_folder_that_watch_was_told_of(box, watch):
 
 
 @pytest.mark.parametrize("after", [False, True])
-def test_unfile_may_be_killed(box, watch, monkeypatch, after):
+def test_unfile_may_be_killed(box, watch, after):
     before = file_spam(watch, "a", "b")
-    with monkeypatch.context() as patch, pytest.raises(Killed):
-        for account in Imap, Maildir:
-            kill_at(patch, account, "move_unread", after)
+    with killed_at(Imap if isinstance(box, ImapReader) else Maildir, "move_unread", after):
         watch.unfile()
     assert watch(file_spam=True, learn_after=None) == []
     watch.unfile()
@@ -146,9 +148,8 @@ def test_unfile_may_be_killed(box, watch, monkeypatch, after):
 
 
 @only_maildir
-def test_what_a_killed_watch_filed_can_be_unfiled(box, watch, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(Killed):
-        kill_at(patch, Maildir, "move_unread", after=True)
+def test_what_a_killed_watch_filed_can_be_unfiled(box, watch):
+    with killed_at(Maildir, "move_unread", after=True):
         file_spam(watch, "a", "b")
     watch.unfile()
     assert watch(file_spam=True, learn_after=None) == []
@@ -160,15 +161,13 @@ def test_a_kill_between_copying_and_deleting_leaves_one_copy(tmp_path, monkeypat
     without_move = running_dovecot("imap_capability = IMAP4rev1 UIDPLUS")
     with without_move as dovecot, Filter.open(tmp_path) as learner:
         watch = Watch(box := with_usual_folders(ImapReader(dovecot)), learner)
-        with monkeypatch.context() as patch, pytest.raises(Killed):
-            kill_at(patch, Imap, "_delete")
+        with killed_at(Imap, "_delete"):
             file_spam(watch, "a", "b")
         before = box.flags("INBOX")
         assert before == box.flags("Junk") != []
         assert watch(file_spam=True, learn_after=None) == []
         assert (box.flags("INBOX"), box.flags("Junk")) == ([], before)
-        with monkeypatch.context() as patch, pytest.raises(Killed):
-            kill_at(patch, Imap, "_delete")
+        with killed_at(Imap, "_delete"):
             watch.unfile()
         assert watch(file_spam=True, learn_after=None) == []
         watch.unfile()
