@@ -9,6 +9,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from crmpy.database.lesson import Lesson as Lesson
     from crmpy.errors import CrmpyError as CrmpyError
+    from crmpy.errors import DatabaseError as DatabaseError
+    from crmpy.errors import InputError as InputError
+    from crmpy.errors import SettingsError as SettingsError
+    from crmpy.errors import UnavailableError as UnavailableError
     from crmpy.filter import Filter as Filter
     from crmpy.settings import Recipe as Recipe
     from crmpy.verdict import Evidence as Evidence
@@ -19,6 +23,10 @@ __version__ = "0.1.0"
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
     "CrmpyError": "errors",
+    "DatabaseError": "errors",
+    "InputError": "errors",
+    "SettingsError": "errors",
+    "UnavailableError": "errors",
     "Evidence": "verdict",
     "Filter": "filter",
     "Lesson": "database.lesson",

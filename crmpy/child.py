@@ -26,13 +26,13 @@ _SIZE_BYTES = 8
 _forking = allocate_lock()
 
 
-def start_timer(size: int) -> None:
-    """End this process unless `stop_timer` is called in the time allowed for `size` bytes."""
-    signal.alarm(LIMIT_SECONDS + size // BYTES_PER_EXTRA_SECOND)
+def start_timer(size: int, share: float = 1) -> None:
+    """End this process unless `stop_timer` comes within this share of the time for `size` bytes."""
+    signal.setitimer(signal.ITIMER_REAL, share * LIMIT_SECONDS + size / BYTES_PER_EXTRA_SECOND)
 
 
 def stop_timer() -> None:
-    signal.alarm(0)
+    signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def crash_reason(error: Exception) -> str:

@@ -1,42 +1,30 @@
-"""Filter: the one door that every command and gateway uses.
+"""Filter: the Python API, which every command and gateway uses too.
 
-A delivery imports this module and only reads. So whatever writes, or needs sqlite3, is imported
-where it is used.
+A program that judges one message, such as mailreaver on a crmpy model, would feel the imports of
+whatever writes. So those are made where they are used.
 """
 
 from __future__ import annotations
 
-import os
-
 from crmpy import engines
 from crmpy.arguments import as_bytes, as_flag
-from crmpy.database import configuration
-from crmpy.database.location import has_ledger, locate, user_directory, user_name, users
-from crmpy.database.read.reader import Readers
-from crmpy.database.user_rules import NO_RULES, RuleLists, read_user_rules
+from crmpy.classifier import Classifier
+from crmpy.database.location import locate, user_directory, user_name, users
 from crmpy.errors import DatabaseError, InputError
-from crmpy.settings import Recipe, Settings
-from crmpy.verdict import unscored
+from crmpy.settings import Recipe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections import Counter
     from collections.abc import Callable, Iterable, Iterator
-    from typing import Any, Self, TypeVar
+    from typing import Any, Self
 
     from _typeshed import StrPath
 
     from crmpy.arguments import Mail
     from crmpy.database.lesson import Lesson
-    from crmpy.database.read.snapshot import Snapshot
     from crmpy.mail.rule_lists import RuleChange
     from crmpy.training import Training
-    from crmpy.verdict import Evidence, Verdict
-
-    Answer = TypeVar("Answer")
-
-# Enough to keep the processor's caches warm. A commit that spoils a group waits for its repeat.
-_JUDGED_AT_ONCE = 64
 
 
 def _lesson(message: Mail, spam: bool | None) -> Lesson:
@@ -63,13 +51,7 @@ def _changed(outcomes: Counter[str]) -> bool:
     return bool(outcomes.keys() - NO_CHANGE)
 
 
-def _try_to_upgrade(root: str, user: str | None) -> bool:
-    from crmpy.database.write.trainer import try_to_upgrade
-
-    return try_to_upgrade(root, user)
-
-
-class Filter:
+class Filter(Classifier):
     """A spam filter on one database. Threads may share it, and it follows others' training.
 
     Opening touches nothing. The first training creates a database if there is none; until
@@ -84,16 +66,10 @@ class Filter:
         create: bool = True,
         read_only: bool = False,
     ) -> None:
-        self.directory = locate(db)
-        self._name = None if user is None else user_name(user)
-        self._follows_aliases = True
-        self._uses_own_rules = True
-        self._teacher: str | None = None
+        super().__init__(db, user, read_only)
         self._may_create = as_flag(create, "create")
-        self._read_only = as_flag(read_only, "read_only")
-        # These three are shared with what `for_user` and `taught_by` give.
-        self._aliases = configuration.CurrentAliases(self.directory)
-        self._readers = Readers(self.directory, self._read_only)
+        self._teacher: str | None = None
+        # At most one, made at first use, and shared with every `_copy`.
         self._trainings: list[Training] = []
         if not create:
             self._require_database()
@@ -133,22 +109,6 @@ class Filter:
         if not self._may_create:
             self._require_database()
 
-    def _copy(self, **changes: object) -> Self:
-        copy = object.__new__(type(self))
-        vars(copy).update(vars(self), **changes)
-        return copy
-
-    def for_user(self, user: str, *, exact: bool = False) -> Self:
-        """The same database under one user's own training. It shares what this one has open.
-
-        With `exact`, an alias stands for itself, as it did before it was made an alias.
-        """
-        return self._copy(_name=user_name(user), _follows_aliases=not exact, _teacher=None)
-
-    def without_own_rules(self) -> Self:
-        """This user's filter, less their own allow and deny lists."""
-        return self._copy(_uses_own_rules=False)
-
     def taught_by(self, name: str | None, *, own_layer: bool) -> Self:
         """Where this person's training goes. It never creates a database.
 
@@ -163,64 +123,6 @@ class Filter:
         if own_layer and engines.has_layers(self.settings.recipe):
             return theirs
         return shared._copy(_teacher=theirs.user)
-
-    @property
-    def user(self) -> str | None:
-        """Whose layer this is. For an alias, that is the user whom it stands for."""
-        if self._name and self._follows_aliases:
-            return self._aliases.resolve(self._name)
-        return self._name
-
-    # Judging
-
-    def _consult(self, ask: Callable[[Snapshot], Answer], upgrade: bool = False) -> Answer:
-        return self._readers.consult(self.user, ask, _try_to_upgrade if upgrade else None)
-
-    def _own_rules(self) -> RuleLists:
-        user = self._uses_own_rules and self.user
-        return read_user_rules(self.directory, user) if user else NO_RULES
-
-    def has_own_verdicts(self) -> bool:
-        """Whether this user has a layer or rules, without which they get the shared verdicts."""
-        return bool(user := self.user) and os.path.isdir(user_directory(self.directory, user))
-
-    def prepare(self) -> None:
-        """Open the model now, and upgrade it if need be, so that the next verdict is quick."""
-        self._consult(lambda snapshot: None, upgrade=True)
-
-    def classify(self, message: Mail) -> Verdict:
-        raw, own = as_bytes(message), self._own_rules()
-        return self._consult(lambda snapshot: snapshot.policy.classify(raw, own), upgrade=True)
-
-    def classify_many(self, messages: Iterable[Mail]) -> list[Verdict]:
-        """The verdicts in order, somewhat faster than one by one."""
-        if isinstance(messages, bytes | bytearray | str) or hasattr(messages, "as_bytes"):
-            raise TypeError("classify_many takes a list of messages; for one, use classify")
-        waiting, own = list(map(as_bytes, messages)), self._own_rules()
-        verdicts: list[Verdict] = []
-
-        def judge_next(snapshot: Snapshot) -> list[Verdict]:
-            group = waiting[len(verdicts) : len(verdicts) + _JUDGED_AT_ONCE]
-            return [snapshot.policy.classify(message, own) for message in group]
-
-        while len(verdicts) < len(waiting):
-            verdicts += self._consult(judge_next, upgrade=True)
-        return verdicts
-
-    def classify_unscored(self, message: Mail, why: str = "") -> Verdict:
-        """For a message that broke the classifier: its rule's verdict, or else unsure."""
-        raw, own = as_bytes(message), self._own_rules()
-        return self._consult(lambda snapshot: snapshot.policy.classify(raw, own, unscored(why)))
-
-    def explain(self, message: Mail) -> list[Evidence]:
-        """The words and properties behind the score, heaviest first."""
-        raw = as_bytes(message)
-        return self._consult(lambda snapshot: snapshot.policy.explain(raw), upgrade=True)
-
-    def trusts_sender(self, message: Mail) -> bool:
-        """Whether the sender is a correspondent, or has a record of good mail."""
-        raw = as_bytes(message)
-        return self._consult(lambda snapshot: snapshot.model.trusts_sender(raw), upgrade=True)
 
     # Training
 
@@ -268,7 +170,7 @@ class Filter:
 
     def forget_everywhere(self, lessons: Iterable[Lesson]) -> Counter[str]:
         """Forget these messages in every layer. Each counts once, however many held it."""
-        return self._training.forget_everywhere(lessons)
+        return self._training.forget_everywhere(_checked(lessons))
 
     def remember_contacts(self, digests: Iterable[int]) -> int:
         """Note whom the user wrote to, from `sent_digests`. Gives how many were new."""
@@ -304,7 +206,7 @@ class Filter:
 
         return Training(self.directory).holders(identities)
 
-    # Users and settings
+    # Users, rules and status
 
     def users(self) -> list[str]:
         """Everyone who has a layer."""
@@ -344,25 +246,6 @@ class Filter:
         removed = editing.remove_rule(self.directory, self.user, kind, rule)
         self._readers.close()
         return removed
-
-    @property
-    def settings(self) -> Settings:
-        """Those in force; before the first training, those that it will use."""
-        if not has_ledger(self.directory):
-            return configuration.load_settings(self.directory)
-        return self._readers.consult(None, lambda snapshot: snapshot.settings, None)
-
-    @property
-    def good_threshold(self) -> float:
-        return self._consult(lambda snapshot: snapshot.model.good_threshold)
-
-    @property
-    def spam_threshold(self) -> float:
-        return self._consult(lambda snapshot: snapshot.model.spam_threshold)
-
-    def totals(self) -> tuple[int, int, str]:
-        """The spam and the ham trained, the user's and shared together, and why if too few."""
-        return self._consult(lambda it: (it.spam, it.ham, it.too_young))
 
     def status(self, history: bool = True, fleet: bool = True) -> dict[str, Any]:
         """Whether it is working, as plain data: what `crmpy status --json` prints of it.

@@ -99,7 +99,8 @@ class _Worker(Generic[Item, Result]):
 
     def _serve(self, parent: Channel) -> None:
         while True:
-            start_timer(sum(map(self._size_of, self._batch)))
+            # Giving up on a batch too soon loses nothing, as each item then has its own try.
+            start_timer(sum(map(self._size_of, self._batch)), 1 if len(self._batch) == 1 else 0.5)
             answer = _attempt(lambda: list(self._work(self._batch)))
             stop_timer()
             parent.send(answer)

@@ -1,4 +1,8 @@
-"""Starting a process that handles one message, where importing is most of the work."""
+"""Starting a process that handles one message, where importing is most of the work.
+
+`scripts/bench pipe` measures it. Elsewhere, this is why the modules that a delivery loads use
+`TYPE_CHECKING = False` in place of `typing`, and import what writes only where it is used.
+"""
 
 import gc
 import sys
@@ -7,7 +11,7 @@ import sys
 def start_quickly() -> None:
     gc.disable()
     if "collections" not in sys.modules:
-        # Cython's runtime would import all of `collections`, a tenth of a delivery's time, only
+        # Cython's runtime would import all of `collections`, about 4% of a delivery's time, only
         # to register its memoryviews as Sequences. It does without when that import fails.
         sys.modules["collections.abc"] = None  # type: ignore[assignment]
         try:

@@ -8,7 +8,9 @@ import sys
 
 import pytest
 
+import crmpy
 from crmpy.mail.stores.mailboxes import read_mail
+from crmpy.settings.keys import TOP_KEYS
 from tests.support import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("[cf]*/README.md")])
@@ -55,3 +57,12 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
             assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
+
+
+def test_every_public_name_and_setting_is_in_the_reference():
+    page = (ROOT / "docs/reference/python.md").read_text()
+    members = [*dir(crmpy.Filter), *dir(crmpy.Verdict), *dir(crmpy.Evidence)]
+    public = [*crmpy.__all__, *(it for it in members if not it.startswith("_"))]
+    assert [it for it in public if not re.search(rf"`(\w+\.)?{it}\b", page)] == []
+    page = (ROOT / "docs/reference/settings.md").read_text()
+    assert [it for it in TOP_KEYS if not re.search(rf"`\[?{it}]?`", page)] == []

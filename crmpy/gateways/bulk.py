@@ -64,8 +64,8 @@ def classify_files(
             for source, why in outcome[1]:
                 on_skip(source, why)
             yield from outcome[0]
-        elif outcome and (why := _why_unreadable(path)):
-            on_skip(path, skips.Failure(f"it cannot be read: {why}"))
+        elif outcome:
+            yield from _after_failure(spam_filter, path, outcome.reason, on_skip)
         else:
             yield from _judge_each(spam_filter, read_file(path, on_skip), jobs)
 
@@ -105,10 +105,16 @@ def _is_small(path: str) -> bool:
     return 0 < size <= BATCH_BYTES or bool(size and holds_one(path))
 
 
-def _why_unreadable(path: str) -> str:
-    """For a file that failed: empty if the fault was the classifier's, not the reader's."""
-    result = _once(lambda: sum(1 for _ in read_file(path, lambda *_: None)), regular_size(path))
-    return result.reason if isinstance(result, Failure) else ""
+def _after_failure(spam_filter: Filter, path: str, why: str, on_skip: OnSkip) -> Iterator[Judged]:
+    """The fault may be the file's reader's, or that of one message among several."""
+    count = _once(lambda: sum(1 for _ in read_file(path, lambda *_: None)), regular_size(path))
+    if isinstance(count, Failure):
+        on_skip(path, skips.Failure(f"reading it failed: {count.reason}"))
+    elif count == 1 and regular_size(path) <= BATCH_BYTES:  # A larger one is owed more time.
+        for stored in read_file(path, on_skip):
+            yield _judged(stored.source, _by_rules(spam_filter, stored.message, why))
+    else:
+        yield from _judge_each(spam_filter, read_file(path, on_skip), 1)
 
 
 def _judge_each(spam_filter: Filter, mail: Iterable[Stored], jobs: int) -> Iterator[Judged]:

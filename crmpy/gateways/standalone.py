@@ -6,8 +6,8 @@ import os
 import sys
 
 from crmpy.child import crash_reason, start_timer, stop_timer
+from crmpy.classifier import Classifier
 from crmpy.errors import CrmpyError, InputError
-from crmpy.filter import Filter
 from crmpy.gateways import rescue
 from crmpy.mail.mime.header import header_end
 from crmpy.mail.splice import with_verdict
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 
 def judge_alone(directory: str, user: str | None, message: bytes, is_cut: bool) -> Output:
     """`is_cut` says that more of the message may be waiting in standard input."""
-    spam_filter = Filter.open(directory, user)
-    spam_filter.prepare()  # An upgrade takes as long as it takes.
-    settings = spam_filter.settings
+    classifier = Classifier(directory, user)
+    classifier.prepare()  # An upgrade takes as long as it takes.
+    settings = classifier.settings
     rescue.arm(b"", message, 0, is_cut, os.EX_TEMPFAIL)
     start_timer(len(message))
     try:
@@ -35,7 +35,7 @@ def judge_alone(directory: str, user: str | None, message: bytes, is_cut: bool) 
         # Rules are tried before the classifier, so none decides a message that breaks it.
         unsure = with_verdict(header, unscored(), settings.spam_headers)
         rescue.arm(unsure, message, len(header), is_cut, os.EX_OK)
-        verdict = _classify(spam_filter, message)
+        verdict = _classify(classifier, message)
         tagged = with_verdict(header, verdict, settings.spam_headers)
     finally:
         stop_timer()
@@ -44,14 +44,14 @@ def judge_alone(directory: str, user: str | None, message: bytes, is_cut: bool) 
     def record() -> None:
         from crmpy import history
 
-        history.record(directory, "pipe", message, verdict, "tagged", user=spam_filter.user)
+        history.record(directory, "pipe", message, verdict, "tagged", user=classifier.user)
 
     return tagged, len(header), record if settings.history_days else None
 
 
-def _classify(spam_filter: Filter, message: bytes) -> Verdict:
+def _classify(classifier: Classifier, message: bytes) -> Verdict:
     try:
-        return spam_filter.classify(message)
+        return classifier.classify(message)
     except (CrmpyError, OSError):
         raise
     except Exception as error:

@@ -76,7 +76,7 @@ def test_a_delivery_imports_nothing_slow(tmp_path, kind):
     result = subprocess.run(command, input=letter(1, True), capture_output=True, check=True)
     ours = result.stderr.decode().split("| site\n")[1]
     loaded = {line.split("|")[-1].strip() for line in ours.splitlines()}
-    assert "crmpy.filter" in loaded
+    assert "crmpy.classifier" in loaded
     assert not loaded & {"click", "numpy", "re", "sqlite3", "tomllib", "typing"}
 
 
