@@ -5,6 +5,6 @@ spool into a SQLite store before anything is read from it. This module is on the
 the store is not.
 """
 
-from crmpy.history.recording import excerpt, note_outcome, note_training, record
+from crmpy.history.recording import note_outcome, note_training, record
 
-__all__ = ["excerpt", "note_outcome", "note_training", "record"]
+__all__ = ["note_outcome", "note_training", "record"]

@@ -47,6 +47,7 @@ def open_history(directory: str) -> Iterator[sqlite3.Connection]:
 
 
 def tidy(directory: str) -> None:
+    """All that the housekeeper does."""
     with open_history(directory):
         pass
 

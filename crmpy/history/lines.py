@@ -54,7 +54,7 @@ def verdict_line(
     detail: str = "",
     at: float | None = None,
 ) -> Sequence[bytes]:
-    """`message` is as it arrived, or its `excerpt`. With no verdict, it may be cut short or empty.
+    """`message` is as it arrived, or from `read_for_history`. With no verdict, its start will do.
 
     `user` is whose training judged it, and `sender` and `recipients` are its envelope. `detail` is
     the next hop's reply, the reason for a refusal, or its id in the quarantine. `at` is its time,

@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 
     from crmpy.database.lesson import Lesson
 
-# Its time stamp is when a housekeeper last began.
+# The housekeeper is a background process that opens the history, when nobody else has for a while.
+# This file's time stamp is when the history was last opened, or a housekeeper last started.
 TIDIED = "tidied"
-# A housekeeper starts when the last began this long ago, so that old rows go in time,
+# One starts when that is this long ago, so that old rows go in time.
 TIDY_SECONDS = 3600
-# or when the spool is this large, which is some 15,000 messages: enough to pay for its start.
+# One also starts when the spool is this large. Some 15,000 messages make its start-up cheap.
 TIDY_BYTES = 4 << 20
-# The last one has this long to take the spool before another is started.
+# A housekeeper has this long to take the spool before another is started.
 PATIENCE_SECONDS = 5
 RECHECK_SECONDS = 0.05
 LABELS = {True: SPAM.encode(), False: GOOD.encode(), None: b""}
@@ -106,13 +107,6 @@ def record(
         yield verdict_line(gateway, message, verdict, outcome, **facts)
 
     append_if_on(directory, lines())
-
-
-def excerpt(message: bytes, unsure: bool) -> list[bytes]:
-    """All that recording needs of a message, for a server that reads it in another process."""
-    from crmpy.history.lines import read_for_history
-
-    return read_for_history(message, unsure)
 
 
 def note_training(directory: str, user: str | None, lessons: Iterable[Lesson]) -> None:

@@ -53,8 +53,3 @@ def keep(maildir: str, message: bytes, sender: str, recipients: list[str]) -> st
     except (OSError, mailbox.Error) as error:
         raise UnavailableError(f"cannot quarantine: {describe(error)}") from None
     return name
-
-
-def was_released(maildir: str, message: bytes) -> bool:
-    token = field_value(message, b"x-crm114-pass").decode(errors="replace")
-    return token.isalnum() and os.path.isfile(f"{maildir}/passes/{token}")

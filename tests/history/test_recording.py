@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 from crmpy import Verdict
 from crmpy.database.files import write_lock
 from crmpy.errors import DatabaseError
-from crmpy.history import backlog, excerpt, recording, spool
+from crmpy.history import backlog, recording, spool
 from crmpy.history.housekeeping import open_history, tidy
+from crmpy.history.lines import read_for_history
 from crmpy.history.search import text_of
 from crmpy.history.statistics import summary
 from crmpy.history.times import DAY
@@ -38,7 +39,7 @@ def test_a_row_has_what_was_recorded(db):
 
 
 def test_only_unsure_mail_keeps_its_text(db):
-    note(db, excerpt(letter("one", body="sure words" * 2000), True), "good")
+    note(db, read_for_history(letter("one", body="sure words" * 2000), True), "good")
     note(db, unsure := letter("two", body="doubtful words"), "unsure")
     with open_history(db) as sql:
         assert [text_of(sql, 1), text_of(sql, 2)] == [None, unsure]
@@ -154,7 +155,9 @@ def test_a_busy_servers_lines_wait_briefly_and_are_still_corrected(db, monkeypat
     async def serve():
         waiting = backlog.Backlog(db)
         for n in range(3):
-            waiting.record("smtp", excerpt(letter(n), False), Verdict("good", 1), "relayed")
+            waiting.record(
+                "smtp", read_for_history(letter(n), False), Verdict("good", 1), "relayed"
+            )
         assert subjects(db) == ["0"]
         trained(db, None, letter(2), True)
         await asyncio.sleep(2 * backlog.DELAY_SECONDS)
