@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from crmpy.arguments import as_bytes, as_flag
 from crmpy.mail.identity.abridge import abridge
-from crmpy.mail.identity.digest import identify
+from crmpy.mail.identity.digest import identities
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,9 +72,9 @@ class Lesson:
 
     def digest(self) -> Digested:
         if self._digested is None:
-            original, identity, older = identify(self._text, self._framed)
+            original, identity, older = identities(self._text, self._framed)
             text = abridge(self._text if self._verbatim else original)
-            self.take((None if text is self._text else text, identity, (older,) if older else ()))
+            self.take((None if text is self._text else text, identity, older))
         assert self._digested
         return self._digested
 
@@ -107,4 +107,4 @@ class Lesson:
 
     @property
     def former_identity(self) -> bytes | None:
-        return next(iter(self.older_identities), None)
+        return self.older_identities[-1] if self.older_identities else None

@@ -23,5 +23,8 @@ def older_batch(entry: Cursor, version: int) -> Batch:
         label, identity, size = entry.unpack(_LESSON)
         older = entry.take(len(identity)) if version == 2 else identity
         lessons.append(lesson := Lesson(entry.take(size), _LABELS[label]))
-        lesson.take((None, identity, () if older == identity else (older,)))
+        # An abridged message, or one sent without its text, keeps the identity that it came with.
+        derived = Lesson(lesson.held, None).identities
+        first, *others = dict.fromkeys((*(derived if identity in derived else ()), identity, older))
+        lesson.take((None, first, tuple(others)))
     return batch

@@ -376,7 +376,7 @@ def test_guesses_and_shared_reports_reach_every_host(tmp_path, redis):
         first.submit(lessons(20))
         first.submit([Lesson(letter(70, True), True, guess=True)])
         first.for_user("ann").train(variant(0), spam=True)
-        second.for_user("bob").train(variant(0, campaign=1), spam=True)
+        second.for_user("bob").train(letter(71, False, "x@new.example"), spam=True)
         settle(one, two)
         assert second.totals()[0] == 23
         second.submit([Lesson(letter(70, True), None, guess=True)])

@@ -138,8 +138,7 @@ class Messages:
         self._count(entry.spam, -1)
 
     def reidentify(self, older: bytes, identity: bytes) -> None:
-        """Know a message by another identity, unless a second copy was trained under that."""
-        query = "UPDATE OR IGNORE messages SET identity = ? WHERE identity = ?"
+        query = "UPDATE messages SET identity = ? WHERE identity = ?"
         self._sql.execute(query, [identity, older])
 
     def replace_text(self, row: int, message: bytes) -> None:

@@ -44,7 +44,7 @@ def upgrade_ledger(ledger: Ledger) -> None:
     was = ledger.head.format
     for number in range(was + 1, FORMAT + 1):
         ledger.take_format(number)
-    if was < 2:
+    if was < 3:
         reidentify_kept_mail(ledger)
 
 

@@ -1,5 +1,6 @@
 """Mail as older releases stored it. Format 1 kept a store's framing and another filter's wrapper,
-and gave a tagged, wrapped or framed copy an identity of its own.
+and gave a tagged, wrapped or framed copy an identity of its own. Format 2 did so for a copy that a
+program had parsed and saved again.
 """
 
 from __future__ import annotations
@@ -30,6 +31,10 @@ def reidentify_kept_mail(ledger: Ledger) -> None:
             if entry.identity in lesson.older_identities:
                 changed.append((entry.identity, lesson.identity))
     for older, identity in changed:
+        # Two copies may now be one message. The later training stands, as in a relabelling.
+        copies = [it for it in map(ledger.messages.find, (older, identity)) if it]
+        if len(copies) == 2:
+            ledger.messages.drop(min(copies, key=lambda it: it.id))
         ledger.messages.reidentify(older, identity)
 
 

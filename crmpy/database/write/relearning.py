@@ -71,11 +71,11 @@ def relearn(
 ) -> RebuildResult:
     """Hold the write lock, and recover first. `shared` is what a layer lies over."""
     head, messages = ledger.head, ledger.messages
+    upgrade_ledger(ledger)
     trained, adopted = head.spam + head.ham, head.adopted
     images = engines.blank_images(settings.recipe)
     model = open_model(directory, settings, images, shared.images if shared else None)
     model.remember_contacts(ledger.contacts.all())
-    upgrade_ledger(ledger)
     receipts = _learn_kept_mail(model, ledger, settings, options)
     messages.keep_only(receipts)
     if adopted:

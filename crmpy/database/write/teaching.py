@@ -54,13 +54,17 @@ def _teach_run(
         ledger.messages.add(learned, batch.teacher, batch.reporter)
         learned.clear()
 
-    planned = plan(ledger, batch.with_only([lesson for lesson, _ in run]))
+    lessons = [lesson for lesson, _ in run]
+    older = (identity for lesson in lessons for identity in lesson.older_identities)
+    in_use = {*ledger.messages.labels(older), *(lesson.identity for lesson in lessons)}
+    planned = plan(ledger, batch.with_only(lessons))
     for (lesson, outcome), (_, features) in zip(planned, run, strict=True):
         unlearns = outcome in (RELABELLED, FORGOTTEN)
-        if unlearns or outcome == CONFIRMED or lesson.older_identities:
+        has_older_entry = not in_use.isdisjoint(lesson.older_identities)
+        if unlearns or outcome == CONFIRMED or has_older_entry:
             keep_learned()  # The entry that is needed may be among them.
         guard.start(lesson)
-        if lesson.older_identities:
+        if has_older_entry:
             merge_older_copies(model, ledger, lesson, keeps_label=not unlearns)
         if unlearns:
             _unlearn(model, ledger, _entry(ledger, lesson.identity), lesson.message)
