@@ -15,6 +15,7 @@ from crmpy.mail.mime.header import field_value
 
 USERS = 20
 DELIVERED, JUNKED, TESTED = 600, 200, 2000
+LOOKS_MEANWHILE = (3, 25)
 
 
 class Case(NamedTuple):
@@ -60,11 +61,13 @@ def run(bench: Bench) -> None:
             "Others report",
             "Shared",
             "Good mail lost before",
+            "Worst meanwhile",
             "After",
             "Of",
         ],
         harms,
-        "Each is junked in turn. The target is at most 0.1% more lost.",
+        "Each is junked in turn, with a look after the 3rd and the 25th, before the user may have "
+        "been doubted. The target is at most 0.1% more lost.",
     )
 
 
@@ -128,7 +131,10 @@ def _harm(bench: Bench, case: Case, database: Path, others_report: str) -> list[
     others = [it for it in case.good if it not in junked][: bench.scaled(TESTED)]
     with _open_copy(bench, database, True) as site:
         before, trained = _junked(site, others), site.totals()[0]
-        for message in junked:
+        meanwhile = before
+        for count, message in enumerate(junked, 1):
             site.for_user("careless").train(message, spam=True)
-        counts = site.totals()[0] - trained, before, _junked(site, others), len(others)
+            if count in LOOKS_MEANWHILE:
+                meanwhile = max(meanwhile, _junked(site, others))
+        counts = site.totals()[0] - trained, before, meanwhile, _junked(site, others), len(others)
     return [case.name, others_report, *(f"{count:,}" for count in counts)]

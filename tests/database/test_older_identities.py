@@ -18,7 +18,7 @@ from tests.stored import unpack
 ORIGINAL = (
     b'From: "Ann" <ann@example.org>\nSubject: =?utf-8?q?quokka?=\nMessage-ID: <1@example.org>\n'
     b'Content-Type: multipart/mixed; boundary="b"\n\n'
-    b'--b\nContent-Type:text/plain\n\nquokka\n--b--\n'
+    b"--b\nContent-Type:text/plain\n\nquokka\n--b--\n"
 )
 RESAVED = message_from_bytes(ORIGINAL).as_bytes(policy=policy.default).replace(b'"Ann"', b"Ann")
 
