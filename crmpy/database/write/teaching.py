@@ -20,10 +20,6 @@ if TYPE_CHECKING:
     from crmpy.engines.interface import Model
 
 
-def identities(lesson: Lesson) -> tuple[bytes, ...]:
-    return lesson.identities
-
-
 def teach(
     model: Model, ledger: Ledger, batch: Batch, cores: int = 1, guard: TrainingGuard = UNGUARDED
 ) -> Counter[str]:
