@@ -16,7 +16,9 @@ from crmpy.settings import Settings
 
 # Of each class. With fewer, a model's mistakes outnumber the user's.
 FEWEST = 30
-_FOLDS = 3
+# With this many of each class, half of them make a good model. Two folds then take half the time
+# of three.
+_ENOUGH_FOR_TWO_FOLDS = 1000
 # Of each class: past this, time grows but hardly any more is found.
 _LARGEST_SAMPLE = 3000
 # A range of scores belongs to a class if its messages outnumber the other's there by this much.
@@ -46,21 +48,24 @@ class MisfiledSearch:
             # Spread evenly over time, since the oldest mail must be recognised too.
             spread = np.linspace(0, len(indexes) - 1, min(len(indexes), _LARGEST_SAMPLE))
             self._sample[indexes[spread.round().astype(np.intp)]] = True
-        has_enough = min(it.sum() for it in self._classes) >= FEWEST
+        rarer_class = min(it.sum() for it in self._classes)
+        self._folds = 2 if rarer_class >= _ENOUGH_FOR_TWO_FOLDS else 3
         # The mail that each round judges.
-        self._rounds = [self._sample, np.ones_like(self._sample)] if has_enough else []
+        self._rounds = [self._sample, np.ones_like(self._sample)] if rarer_class >= FEWEST else []
         # About how often `run` will yield.
-        self.steps = sum(int((_FOLDS - 1) * self._sample.sum() + it.sum()) for it in self._rounds)
+        self.steps = sum(
+            int((self._folds - 1) * self._sample.sum() + it.sum()) for it in self._rounds
+        )
 
     def run(self) -> Iterator[None]:
         """It yields for each message handled, for a progress bar."""
         folds = np.zeros(len(self._sample), np.intp)
         for members in self._classes:
             for part in members & self._sample, members & ~self._sample:
-                folds[part] = np.arange(part.sum()) % _FOLDS
+                folds[part] = np.arange(part.sum()) % self._folds
         for judged in self._rounds:
             scores = np.zeros(len(folds))
-            for fold in range(_FOLDS):
+            for fold in range(self._folds):
                 trial = Trial(self._settings, self._teacher)
                 trial.add_contacts()
                 yield from trial.learn(self._sample & ~self.suspects & (folds != fold))
