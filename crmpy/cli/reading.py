@@ -11,7 +11,7 @@ SKIPS_SHOWN = 10
 
 
 class Skips:
-    """An `on_skip` for the mailbox readers. Every file that could not be read is named."""
+    """An `on_skip` for the mailbox readers. Everything that could not be used is named."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -33,14 +33,15 @@ class Skips:
         click.echo(f"skipped {name}: {printable(why)}", err=True)
 
     def finish(self, messages: int, paths: tuple[str, ...]) -> None:
-        """Call it last: it raises if a file could not be read, or if there was no mail."""
+        """Call it last: it raises if any mail could not be used, or if there was no mail."""
         if (unnamed := self.count - self._failures - SKIPS_SHOWN) > 0:
             click.echo(f"skipped {unnamed:,} more", err=True)
         for why, count in self.left_out.items():
             click.echo(f"left out {count:,} message{'s' * (count > 1)} {why}", err=True)
         if self._failures:
-            files = f"{self._failures:,} file{'s' * (self._failures > 1)}"
-            error = InputError(f"{files} could not be read" + "; the rest is done" * bool(messages))
+            items = "files or messages" if self._failures > 1 else "file or message"
+            rest = "; the rest is done" * bool(messages)
+            error = InputError(f"{self._failures:,} {items} had to be skipped{rest}")
             error.exit_code = self._exit_code
             raise error
         if not messages:

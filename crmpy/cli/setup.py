@@ -94,7 +94,7 @@ def _offer_sweep(spam_filter: Filter, accounts: Sequence[Options], unread: int, 
     click.echo(
         f"\nYour inbox has {unread:,} unread message{'s' * (unread > 1)}. A sweep moves the spam "
         f"of the last {SWEEP_DAYS} days to Junk,\nand `crmpy unfile` moves it back. "
-        f"With --dry-run it only lists it.\n  {printable(line)}"
+        f"Add --dry-run to see the list first.\n  {printable(line)}"
     )
     if has_terminal() and click.confirm("Sweep now?", err=True):
         sweeping = [replace(it, sweep=SWEEP_DAYS * 86_400, file_spam=True) for it in accounts]

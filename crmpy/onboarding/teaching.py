@@ -16,13 +16,16 @@ from crmpy.onboarding.spool import Catalogue, Flags, Indexes, MailSpool
 _LESSONS_AT_ONCE, _BYTES_AT_ONCE = 3000, 16 << 20
 
 
-def newest_first(mail: Catalogue, chosen: Flags) -> Indexes:
-    """With the classes evenly mixed: Junk often holds weeks of mail, and the rest years."""
-    depth = np.zeros(len(chosen))
+def oldest_first(mail: Catalogue, chosen: Flags) -> Indexes:
+    """The order of learning: the newest mail should count most, and stay longest in the ledger.
+
+    The classes are evenly mixed, since Junk often holds weeks of mail, and the rest years.
+    """
+    position = np.zeros(len(chosen))
     for members in chosen & mail.spam, chosen & ~mail.spam:
-        depth[members] = (np.arange(members.sum())[::-1] + 0.5) / members.sum()
+        position[members] = (np.arange(members.sum()) + 0.5) / members.sum()
     indexes = np.flatnonzero(chosen)
-    return indexes[np.argsort(depth[indexes], kind="stable")]
+    return indexes[np.argsort(position[indexes], kind="stable")]
 
 
 class SpoolTeacher:
@@ -59,7 +62,7 @@ class SpoolTeacher:
             yield from repeat(None, len(batch))
 
     def _batches(self, chosen: Flags) -> Iterator[list[Lesson]]:
-        lessons = map(self._lesson, newest_first(self.mail, chosen & ~self.failed).tolist())
+        lessons = map(self._lesson, oldest_first(self.mail, chosen & ~self.failed).tolist())
         return batches(lessons, lambda it: it.size, _LESSONS_AT_ONCE, _BYTES_AT_ONCE)
 
     def _lesson(self, index: int) -> Lesson:

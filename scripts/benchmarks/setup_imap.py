@@ -1,4 +1,7 @@
-"""`crmpy setup` on a large account on Dovecot: its time, and whether its memory stays flat."""
+"""`crmpy setup` on a large account on Dovecot: its time, and whether its memory stays flat.
+
+To compare, $CRMPY_RELEASED must be the last release's `crmpy` command.
+"""
 
 import os
 import sys
@@ -10,7 +13,6 @@ from typing import Any
 
 from benchmarks.harness import Bench, Command, duration, print_table
 from benchmarks.harness.tables import memory
-from crmpy import Filter
 
 SLOW = True
 _SIZES = (10_000, 50_000)
@@ -50,17 +52,20 @@ def _fill(server: Any, user: str, bench: Bench, count: int) -> None:
 def run(bench: Bench) -> None:
     if not bench.program("dovecot"):
         return
+    runs = [("This one", "crmpy", bench.scaled(count)) for count in _SIZES]
+    if released := os.environ.get("CRMPY_RELEASED"):
+        runs.append(("The last release", released, runs[-1][2]))
+    else:
+        bench.missing.add("the last release ($CRMPY_RELEASED)")
     rows = []
     with _dovecot() as (server, password):
         (secret := bench.folder("secret") / "password").write_text(password)
-        for count in map(bench.scaled, _SIZES):
-            _fill(server, f"user{count}", bench, count)
+        for number, (version, program, count) in enumerate(runs):
+            _fill(server, f"user{number}", bench, count)
             db = bench.folder("set-up")
-            account = f"imaps://user{count}@127.0.0.1:{server.tls_port}"
+            account = f"imaps://user{number}@127.0.0.1:{server.tls_port}"
             login = ["--ca-file", server.certificate, "--password-file", secret]
-            timing = Command(["crmpy", "setup", account, "--db", db, *login]).with_memory()
-            with Filter.open(db) as trained:
-                learned = sum(trained.totals()[:2])
-            rows.append((f"{count:,}", f"{learned:,}", duration(timing.seconds), memory(timing)))
+            timing = Command([program, "setup", account, "--db", db, *login]).with_memory()
+            rows.append((version, f"{count:,}", duration(timing.seconds), memory(timing)))
     note = "Over TLS on loopback, from a Maildir that Dovecot has not indexed yet. One run each."
-    print_table("Setting up from IMAP", ["Messages", "Learned", "Time", "Memory"], rows, note)
+    print_table("Setting up from IMAP", ["Version", "Messages", "Time", "Memory"], rows, note)

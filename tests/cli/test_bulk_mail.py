@@ -32,7 +32,7 @@ def test_a_damaged_file_is_named_and_all_the_rest_is_done(tmp_path):
         assert done in result.stdout
         assert "classify" not in command or result.stdout.count(b"\n") == 1100
         assert result.stderr.count(b".gz: damaged gzip") == 12
-        assert result.stderr.endswith(b"13 files could not be read; the rest is done\n")
+        assert result.stderr.endswith(b"13 files or messages had to be skipped; the rest is done\n")
 
 
 def _read_all(*paths):

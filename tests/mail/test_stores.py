@@ -222,7 +222,7 @@ def test_an_mbox_is_not_split_at_what_a_message_quotes(tmp_path, quoted):
     box = write(tmp_path / "box", mbox([A + b"\n" + quoted, B]))
     first, _ = read_stored([box], print)
     assert first.message.endswith(quoted)
-    assert Lesson(first.message, True, former=first.former).former_identity == IDENTITIES[0]
+    assert IDENTITIES[0] in Lesson(first.message, True, former=first.former).older_identities
 
 
 @pytest.mark.parametrize(

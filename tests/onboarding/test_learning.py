@@ -83,7 +83,7 @@ def test_it_never_learns_what_this_database_filed(db, root):
     assert labels(db, messages) == [None, None, None, True, True]
 
 
-def test_an_interrupted_run_has_the_newest_and_the_next_does_the_rest(db, root, monkeypatch):
+def test_an_interrupted_run_has_the_oldest_and_the_next_does_the_rest(db, root, monkeypatch):
     """All of Junk was tagged by an earlier filter, which must not pass for this one."""
     items = [Item(dated(n, True, TAGGED_SPAM), "Junk") for n in range(40)]
     as_maildir(root, items + [Item(dated(n, False), "INBOX") for n in range(40)])
@@ -99,7 +99,7 @@ def test_an_interrupted_run_has_the_newest_and_the_next_does_the_rest(db, root, 
     monkeypatch.setattr(teaching, "_LESSONS_AT_ONCE", 10)
     with pytest.raises(KeyboardInterrupt):
         run(db, root, interrupting)
-    assert labels(db, [item.message for item in items]) == [None] * 25 + [True] * 15
+    assert labels(db, [item.message for item in items]) == [True] * 15 + [None] * 25
     run(db, root)
     assert totals(db) == (40, 40)
 

@@ -15,7 +15,7 @@ class LeftOut(str):
 
 
 class Failure(str):
-    """A `why` for mail that could not be read."""
+    """A `why` for mail that could not be read or learned. It sets the exit code."""
 
     exit_code = os.EX_DATAERR
 
