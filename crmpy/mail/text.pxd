@@ -20,3 +20,5 @@ cdef class Writer:
 
 
 cpdef bytes without_filler(bytes text)
+cpdef bytes byte_set(bytes members)
+cpdef bytes without_bytes(bytes text, bytes unwanted)

@@ -206,3 +206,22 @@ def both_ends(text: bytes, size: index) -> bytes:
         return text
     ends = text[: max(size - size // 3 - 1, 0)] + b"\n" + text[len(text) - size // 3 :]
     return ends.decode(errors="ignore").encode()
+
+
+def byte_set(members: bytes) -> bytes:
+    return bytes([byte in members for byte in range(256)])
+
+
+def without_bytes(text: bytes, unwanted: bytes) -> bytes:
+    """As `text.translate(None, ...)` for a `byte_set`, which spares making a table each time."""
+    data: const_u8p = text
+    is_unwanted: const_u8p = unwanted
+    buffer = bytearray(len(text) + 1)
+    out: u8p = buffer
+    used: index = 0
+    at: index
+    for at in range(len(text)):
+        out[used] = data[at]
+        used += not is_unwanted[data[at]]
+    kept: bytes = out[:used]
+    return kept

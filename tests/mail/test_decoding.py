@@ -1,6 +1,7 @@
 """What is read out of a message. The messages are our own, but for the public MIME test sets."""
 
 import base64
+import binascii
 import json
 import random
 from datetime import UTC, timedelta, timezone
@@ -17,6 +18,7 @@ from crmpy.mail.content.reading import Reading
 from crmpy.mail.mime.dates import moment
 from crmpy.mail.mime.parts import parse
 from crmpy.mail.mime.texts import text_of
+from crmpy.mail.mime.transfer import from_quoted_printable
 from tests.mail.mime import multipart, page, part
 
 
@@ -285,3 +287,10 @@ def test_we_extract_the_text_that_a_mime_library_expects(corpus):
                 assert [text for text in expected if text not in found] == [], path.name
                 checked += len(expected)
     assert checked > 80
+
+
+def test_quoted_printable_is_decoded_as_the_standard_library_does():
+    draw = random.Random(1)
+    for _ in range(3000):
+        content = bytes(draw.choices(b"===\r\n 3Dafg_\0\xe9", k=draw.randrange(9)))
+        assert from_quoted_printable(content) == binascii.a2b_qp(content)

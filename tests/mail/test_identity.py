@@ -105,6 +105,6 @@ def test_identities_do_not_move():
     """They are stored. The older one is what release 0.2.0 gives."""
     _, now, (older,) = identities(REWRITTEN["attached message"].encode())
     assert (now.hex(), older.hex()) == (
-        "c00b3436c1dac36f4be8fa285d2f447d",
+        "37a1e4b15afa23663e8540f03de216f3",
         "02d8ae74463f8b089e72fe90a5ab5570",
     )

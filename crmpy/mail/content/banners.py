@@ -4,7 +4,7 @@ A sender can write one too. So a banner is made of stock words alone, and nothin
 """
 
 import cython
-from cython.cimports.crmpy.native import const_u8p, index
+from cython.cimports.crmpy.native import const_u8p, index, u8
 
 LONGEST_BANNER = 600
 CUE_WITHIN = 200
@@ -52,23 +52,39 @@ def _spells(text: const_u8p, word: const_u8p) -> cython.bint:
     return True
 
 
-def has_cue(text: bytes) -> bool:
-    """Whether a banner may be in this text. Most mail stops here."""
-    data: const_u8p = text
+@cython.cfunc
+@cython.exceptval(check=False)
+def _has_cue(data: const_u8p, size: index) -> cython.bint:
+    # First by three letters of each, in a loop with no branch, which the compiler can vectorise.
+    is_likely: u8 = 0
     at: index
-    for at in range(len(text) - 6):
-        # By the rarest letter of each.
-        if data[at] | 32 == ord("x") and _spells(data + at, b"xternal"):
-            return True
-        if data[at + 1] | 32 == ord("u") and _spells(data + at, b"outside"):
-            return True
-        if data[at + 1] | 32 == ord("f") and _spells(data + at, b"often g"):
+    for at in range(size - 6):
+        first: u8 = data[at] | 32
+        third: u8 = data[at + 2] | 32
+        last: u8 = data[at + 6] | 32
+        is_likely |= (first == ord("x")) & (third == ord("e")) & (last == ord("l"))
+        is_likely |= (first == ord("o")) & (third == ord("t")) & (last | 2 == ord("g"))
+    for at in range(size - 6 if is_likely else 0):
+        if (
+            _spells(data + at, b"xternal")
+            or _spells(data + at, b"outside")
+            or _spells(data + at, b"often g")
+        ):
             return True
     return False
 
 
+def has_cue(text: bytes) -> bool:
+    """Whether a banner may be in this text. Most mail stops here."""
+    return _has_cue(text, len(text))
+
+
 def without_banner(text: bytes) -> bytes:
     """The text without the banners at its start and in its last paragraph."""
+    data: const_u8p = text
+    last: index = min(len(text), LONGEST_BANNER)
+    if not (_has_cue(data, min(len(text), CUE_WITHIN)) or _has_cue(data + len(text) - last, last)):
+        return text
     for _ in range(2):
         if not (has_cue(text[:CUE_WITHIN]) and (end := _banner_end(text))):
             break

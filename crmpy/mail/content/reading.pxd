@@ -1,5 +1,7 @@
 cimport cython
 
+from crmpy.mail.mime.field_names cimport FieldName
+from crmpy.mail.mime.parts cimport Part
 from crmpy.native cimport index
 
 
@@ -10,7 +12,8 @@ cdef class Reading:
     cdef readonly list signatures, hiding
     cdef readonly list hops, texts, attached, unseen, links, link_hosts, tags, traits, attachments
     cdef readonly index markup_size
-    cdef bytes _message
+    cdef bytes _message, _recipients
+    cdef index _room
 
-    cdef _sort_fields(self, list[tuple[bytes, bytes]] fields)
-    cdef _decode_fields(self)
+    cdef Part _read_header(self, bytes message)
+    cdef _add_field(self, FieldName field, bytes value)

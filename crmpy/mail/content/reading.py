@@ -2,6 +2,11 @@
 
 import cython
 from cython.cimports.crmpy.mail.content.links import Links
+from cython.cimports.crmpy.mail.mime.field_names import FieldName
+from cython.cimports.crmpy.mail.mime.fields import FieldCursor
+from cython.cimports.crmpy.mail.mime.header import trimmed
+from cython.cimports.crmpy.mail.mime.parts import Part, Structure
+from cython.cimports.crmpy.mail.scanning import named
 from cython.cimports.crmpy.mail.text import without_filler
 from cython.cimports.crmpy.mail.work import Work
 from cython.cimports.crmpy.native import const_u8p, index
@@ -9,23 +14,14 @@ from cython.cimports.crmpy.native import const_u8p, index
 from crmpy.mail.content.body import Body
 from crmpy.mail.mime.authentication import Authentication
 from crmpy.mail.mime.charsets import as_utf8, field_text
-from crmpy.mail.mime.fields import split_message, with_line_feeds
-from crmpy.mail.mime.hops import senders_hops
-from crmpy.mail.mime.parts import Structure, message_part
+from crmpy.mail.mime.header import with_line_feeds
+from crmpy.mail.mime.hops import may_be_our_hop
 from crmpy.mail.mime.tags import without_cache_id, without_verdict_tags
 
 LONGEST_FIELD = cython.declare(index, 2000)
 MOST_SIGNATURES = cython.declare(index, 4)
 # Decoding takes up to 150 ns a byte. The subject has as much again to itself.
 ENCODED_BYTES = cython.declare(index, 20_000)
-_SENDERS_FIELDS = frozenset((b"from", b"subject", b"date", b"message-id", b"dkim-signature"))
-# How the text was encoded is no part of what it says, and relays change it.
-_ENCODING_FIELDS = (
-    b"mime-version",
-    b"content-type",
-    b"content-transfer-encoding",
-    b"x-mime-autoconverted",
-)
 
 
 @cython.cfunc
@@ -48,7 +44,8 @@ def _shortened(value: bytes, size: index) -> bytes:
 
 class Reading:
     """The header: `fields` has the first of each name, but not the subject or Received. `hops` has
-    the Received fields of the sender's side. `author`, `reply_to` and `signatures` are undecoded.
+    the Received fields of the sender's side, earliest first.
+    `author`, `reply_to` and `signatures` are undecoded.
 
     The text, in reading order: `texts` is shown on opening the message, and `attached` on opening
     its attachments. `unseen` is hidden, or in an alternative that is not shown, or past the limit
@@ -63,19 +60,18 @@ class Reading:
 
     def __init__(self, message: bytes, runs: list[tuple[bytes, str]] | None = None) -> None:
         self._message = message = with_line_feeds(message)
-        fields, start = split_message(message)
-        self._sort_fields(fields)
-        self._decode_fields()
+        root: Part = self._read_header(message)
         work: Work = Work()
-        root = message_part(message, fields, start)
-        structure = Structure(root, work)
+        structure: Structure = Structure(root, work)
         body = Body(root, work, runs)
         self.texts, self.attached, self.unseen = body.texts
         links: Links = body.links
         self.links = links.targets
         self.link_hosts = links.hosts
         self.tags = body.tags
-        self.traits: list[bytes] = structure.faults[:1] + body.traits
+        self.traits: list[bytes] = body.traits
+        if structure.faults:
+            self.traits.insert(0, structure.faults[0])
         if links.misleads:
             self.traits.append(b"a link's text names another site")
         self.hiding = body.hiding
@@ -87,44 +83,67 @@ class Reading:
         """What the last receiver's checks found. Each call reads the header for it."""
         return Authentication(self._message)
 
-    def _sort_fields(self, fields: list[tuple[bytes, bytes]]) -> None:
+    def _read_header(self, message: bytes) -> Part:
+        """In one pass. Returns the message's own part."""
         self.fields: dict[bytes, bytes] = {}
         self.signatures: list[bytes] = []
-        received: list[bytes] = []
-        on_top: index = -1
-        name: bytes
-        value: bytes
-        for name, value in fields:
-            value = _shortened(value, ENCODED_BYTES if name == b"subject" else LONGEST_FIELD)
-            if name == b"received":
-                received.append(value)
-                continue
-            if name == b"dkim-signature" and len(self.signatures) < MOST_SIGNATURES:
-                self.signatures.append(value)
-            self.fields.setdefault(name, value)
-            if on_top < 0 and name in _SENDERS_FIELDS:
-                on_top = len(received)
-        self.author = self.fields.get(b"from", b"")
-        self.reply_to = self.fields.get(b"reply-to", b"")
-        recipients = self.fields.get(b"to", b"")
-        self.hops = senders_hops(received, len(received) if on_top < 0 else on_top, recipients)
+        self.hops: list[bytes] = []
+        self.subject = self.author = self.reply_to = self._recipients = b""
+        self._room: index = ENCODED_BYTES
+        of_part: dict[bytes, bytes] = {}
+        is_below_senders: cython.bint = False
+        # Of the Received fields on top of the sender's own, only the earliest can count.
+        hop_start: index = 0
+        hop_end: index = 0
+        cursor: FieldCursor = FieldCursor(message, False)
+        while cursor.advance():
+            field: FieldName = cursor.field
+            is_below_senders |= field.is_senders
+            if field.key == named(b"received"):
+                if is_below_senders:
+                    self.hops.append(_shortened(cursor.value(), LONGEST_FIELD))
+                else:
+                    hop_start, hop_end = cursor.start, cursor.end
+            elif field.describes_part:
+                if field.name not in of_part:
+                    of_part[field.name] = value = cursor.value()
+                    if not field.is_encoding:
+                        self._add_field(field, value)
+            elif not field.is_encoding:
+                self._add_field(field, cursor.value())
+        if self.hops:
+            self.hops.reverse()
+        elif hop_end:
+            hop: bytes = _shortened(trimmed(message, hop_start, hop_end), LONGEST_FIELD)
+            if not may_be_our_hop(hop, self._recipients):
+                self.hops.append(hop)
+        return Part(message, 0, cursor.line, len(message), of_part)
 
-    def _decode_fields(self) -> None:
-        fields = self.fields
-        for name in _ENCODING_FIELDS:
-            fields.pop(name, None)
-        subject: bytes = fields.pop(b"subject", b"")
-        if _is_encoded(subject):
-            subject = without_filler(field_text(subject))
-        self.subject = without_verdict_tags(subject[:LONGEST_FIELD])
-        room: index = ENCODED_BYTES
-        value: bytes
-        for name, value in fields.items():
-            if _is_encoded(value) and (room > 0 or name == b"from"):
-                room -= len(value)
-                fields[name] = field_text(value)
-        if b"message-id" in fields:
-            fields[b"message-id"] = without_cache_id(fields[b"message-id"])
+    def _add_field(self, field: FieldName, value: bytes) -> None:
+        if field.key == named(b"subject"):
+            value = _shortened(value, ENCODED_BYTES)
+            if _is_encoded(value):
+                value = without_filler(field_text(value))
+            self.subject = without_verdict_tags(value[:LONGEST_FIELD])
+            return
+        value = _shortened(value, LONGEST_FIELD)
+        if field.key == named(b"dkim-signature") and len(self.signatures) < MOST_SIGNATURES:
+            self.signatures.append(value)
+        count: index = len(self.fields)
+        self.fields.setdefault(field.name, value)
+        if len(self.fields) == count:
+            return
+        if field.key == named(b"from"):
+            self.author = value
+        elif field.key == named(b"reply-to"):
+            self.reply_to = value
+        elif field.key == named(b"to"):
+            self._recipients = value
+        if _is_encoded(value) and (self._room > 0 or field.key == named(b"from")):
+            self._room -= len(value)
+            self.fields[field.name] = value = field_text(value)
+        if field.key == named(b"message-id"):
+            self.fields[field.name] = without_cache_id(value)
 
 
 def labelled_runs(message: bytes) -> list[tuple[str, str]]:

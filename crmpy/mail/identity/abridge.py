@@ -7,7 +7,8 @@ that `Reading` needs no special case which a sender could imitate.
 from binascii import b2a_base64, b2a_qp
 
 from crmpy.mail.identity.shortening import Shortener
-from crmpy.mail.mime.fields import split_message, with_line_feeds
+from crmpy.mail.mime.fields import split_message
+from crmpy.mail.mime.header import with_line_feeds
 from crmpy.mail.mime.parts import CONTAINERS, MESSAGE, SVG, Part, parse
 from crmpy.mail.mime.transfer import decoded
 

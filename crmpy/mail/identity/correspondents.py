@@ -3,7 +3,8 @@
 from mmh3 import mmh3_x64_128_utupledigest
 
 from crmpy.mail.mime.addresses import addresses
-from crmpy.mail.mime.fields import split_message, with_line_feeds
+from crmpy.mail.mime.fields import split_message
+from crmpy.mail.mime.header import with_line_feeds
 
 _RECIPIENT_FIELDS = (b"to", b"cc", b"bcc")
 _OWN_FIELDS = (b"from", b"sender")

@@ -1,31 +1,32 @@
 """What makes two copies the same message, wherever each was stored."""
 
 import cython
-from cython.cimports.crmpy.mail.mime.parts import Part
+from cython.cimports.crmpy.mail.mime.parts import Part, Structure
+from cython.cimports.crmpy.mail.text import byte_set, without_bytes
 from cython.cimports.crmpy.native import const_u8p, index, u8p
 from cython.cimports.libc.string import memchr, memcpy
 from mmh3 import mmh3_x64_128
 
-from crmpy.mail.identity.older import older_fields
+from crmpy.mail.identity.older import has_gateway_tag, older_fields
 from crmpy.mail.identity.strip_banners import without_banners
 from crmpy.mail.identity.wrappers import unwrapped
 from crmpy.mail.mime.charsets import field_text
 from crmpy.mail.mime.fields import split_message
 from crmpy.mail.mime.header import with_line_feeds
-from crmpy.mail.mime.parts import MESSAGE, Structure, message_part
+from crmpy.mail.mime.parts import MESSAGE, PLAIN
 from crmpy.mail.mime.tags import without_cache_id, without_verdict_tags
 from crmpy.mail.work import Work
 
 _AUTHOR_FIELDS = frozenset((b"from", b"to", b"cc", b"date", b"subject", b"message-id", b":"))
 # A program that folds a field anew may add or drop any of these.
-_LAYOUT = b' \t\r\n"\\'
+_LAYOUT = byte_set(b' \t\r\n"\\')
 PIECE = cython.declare(index, 1 << 20)
 # In all of a message's fields. Decoding takes up to 150 ns a byte.
 MOST_DECODED = cython.declare(index, 30_000)
 
 
 def identity(message: bytes) -> bytes:
-    """A 16-byte digest of the author's main fields and of each part's content.
+    """A 16-byte digest of the author's main fields and of each part's type, name and content.
 
     Line endings, mbox framing and quoting, blank lines, other fields, the folding and encoding of
     fields, boundaries, and what filters and gateways add make no difference.
@@ -44,17 +45,18 @@ def identities(
     copy = with_line_feeds(message)
     original = with_line_feeds(unwrapped(copy))
     bare, fields, start = _bare(original)
-    now: bytes = _Digest(bare, fields, start).value()
+    digest: _Digest = _Digest(bare, fields, start)
+    now: bytes = digest.value()
     authors = _authors(fields)
     header: bytes = older_fields(authors, 2)
-    first = second = _older_digest(header, bare, start)
+    is_same: cython.bint = digest.is_one_text and header == digest.header
+    first = second = now if is_same else _older_digest(header, bare, start)
     saved = with_line_feeds(framed or copy)
     if saved is not bare:
         fields, start = split_message(saved, True)
         authors = _authors(fields)
-    first_header: bytes = older_fields(authors, 1)
-    if saved is not bare or first_header != header:
-        first = _older_digest(first_header, saved, start)
+    if saved is not bare or has_gateway_tag(authors):
+        first = _older_digest(older_fields(authors, 1), saved, start)
     older = (second,) * (second != now) + (first,) * (first not in (now, second))
     return message if original is copy else original, now, older
 
@@ -92,15 +94,20 @@ def _older_digest(header: bytes, message: bytes, start: index) -> bytes:
 @cython.final
 @cython.cclass
 class _Digest:
+    """If the message `is_one_text`, the digest is of the `header` and the body's lines alone."""
+
     _hasher: mmh3_x64_128
     _room: index
+    header: bytes
+    is_one_text: cython.bint
 
     def __init__(self, message: bytes, fields: list[tuple[bytes, bytes]], start: index) -> None:
         self._hasher = mmh3_x64_128()
         self._room = MOST_DECODED
-        self._add_fields(fields)
-        root: Part = message_part(message, fields, start)
+        self.header = self._add_fields(fields)
+        root: Part = Part(message, 0, start, len(message), dict(fields[::-1]))
         Structure(root, Work())
+        self.is_one_text = not (_is_container(root) or root.media_type.startswith(b"message/"))
         self._add_part(root)
 
     @cython.cfunc
@@ -115,7 +122,7 @@ class _Digest:
         return field_text(value)
 
     @cython.cfunc
-    def _add_fields(self, fields: list[tuple[bytes, bytes]]) -> None:
+    def _add_fields(self, fields: list[tuple[bytes, bytes]]) -> bytes:
         lines: list[bytes] = []
         name: bytes
         value: bytes
@@ -125,27 +132,36 @@ class _Digest:
                 value = without_verdict_tags(value.strip())
             elif name == b"message-id":
                 value = without_cache_id(value)
-            if value := value.translate(None, _LAYOUT):
+            if value := without_bytes(value, _LAYOUT):
                 lines.append(b"".join((name, b":", value, b"\n")))
         lines.sort()
-        self._hasher.update(b"".join(lines) + b"\n")
+        header: bytes = b"".join(lines)
+        self._hasher.update(header + b"\n")
+        return header
 
     @cython.cfunc
     def _add_part(self, part: Part) -> None:
         child: Part
-        if part.children or part.is_cut or part.opens_as.startswith(b"multipart/"):
+        if _is_container(part):
             _add_lines(self._hasher, part.inner, part.preamble[0], part.preamble[1])
             for child in part.children:
                 if part.opens_as == MESSAGE:
                     self._add_fields(split_message(child.source[child.head : child.start], True)[0])
+                if child.name or child.media_type != PLAIN:
+                    self._hasher.update(child.media_type + without_bytes(child.name, _LAYOUT))
                 self._add_part(child)
             _add_lines(self._hasher, part.inner, part.epilogue[0], part.epilogue[1])
         elif part.media_type.startswith(b"message/") and part.end - part.start <= MOST_DECODED:
             # A delivery report is made of fields.
             report: bytes = self._decoded(part.source[part.start : part.end])
-            self._hasher.update(report.translate(None, _LAYOUT))
+            self._hasher.update(without_bytes(report, _LAYOUT))
         else:
             _add_lines(self._hasher, part.source, part.start, part.end)
+
+
+@cython.cfunc
+def _is_container(part: Part) -> cython.bint:
+    return part.opens_as == MESSAGE or part.opens_as.startswith(b"multipart/")
 
 
 @cython.cfunc

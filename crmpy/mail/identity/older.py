@@ -2,20 +2,32 @@
 
 from binascii import Error, a2b_base64, a2b_qp, b2a_base64, b2a_qp
 
+from cython.cimports.crmpy.mail.text import byte_set, without_bytes
+
 from crmpy.mail.mime.tags import without_cache_id, without_filter_tags, without_verdict_tags
+
+_BLANKS = byte_set(b" \t\r\n")
 
 
 def older_fields(fields: list[tuple[bytes, bytes]], version: int) -> bytes:
     """For a ledger of format 1 or 2. Encoded words and quotes counted as they were written."""
-    lines = []
+    lines: list[bytes] = []
+    name: bytes
+    value: bytes
     for name, value in sorted(fields):
         if name == b"subject":
             value = without_filter_tags(value) if version == 1 else _bare_subject(value)
         elif name == b"message-id":
             value = without_cache_id(value)
         if value:
-            lines.append(name + b":" + value.translate(None, b" \t\r\n") + b"\n")
+            lines.append(b"".join((name, b":", without_bytes(value, _BLANKS), b"\n")))
     return b"".join(lines)
+
+
+def has_gateway_tag(fields: list[tuple[bytes, bytes]]) -> bool:
+    """Whether the two formats differ on the subject."""
+    subjects = [value for name, value in fields if name == b"subject"]
+    return [*map(_bare_subject, subjects)] != [*map(without_filter_tags, subjects)]
 
 
 def _bare_subject(subject: bytes) -> bytes:

@@ -30,16 +30,22 @@ _LONGEST_LABEL = 40
 
 def codec_of(text: bytes, charset: bytes) -> str:
     """Labels are often wrong, so text that is valid UTF-8 is taken as that."""
+    return "utf-8" if _reads_as_utf8(text, charset) else _other_codec(text, charset)
+
+
+def _reads_as_utf8(text: bytes, charset: bytes) -> bool:
+    return _ESCAPE not in text and not charset.startswith(_LOOK_LIKE_ASCII) and _is_utf8(text)
+
+
+def _other_codec(text: bytes, charset: bytes) -> str:
     if text.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and not charset.startswith(b"utf-32"):
         return "utf-16-le" if text.startswith(BOM_UTF16_LE) else "utf-16-be"
-    if _ESCAPE not in text and not charset.startswith(_LOOK_LIKE_ASCII) and _is_utf8(text):
-        return "utf-8"
     if charset == b"iso-2022-jp" and not text.isascii():
         charset = b"shift_jis"
     elif not charset and text.find(b"\x1b$B") >= 0:
         charset = b"iso-2022-jp"
     if charset in _WESTERN:
-        return "utf-8" if _is_utf8(text) else "cp1252"
+        return "utf-8" if _ESCAPE in text and _is_utf8(text) else "cp1252"
     if charset in _CODECS:
         return _CODECS[charset]
     from webencodings import lookup  # type: ignore[import-untyped]
@@ -66,7 +72,10 @@ def code_page_label(code_page: int) -> bytes:
 def as_utf8(text: bytes, charset: bytes = b"") -> bytes:
     if _is_plain_ascii(text, len(text)) and not (charset and charset.startswith(_LOOK_LIKE_ASCII)):
         return text
-    return _decoded(text, codec_of(text, charset)).encode(errors="replace").removeprefix(BOM_UTF8)
+    if not _reads_as_utf8(text, charset):
+        # Surrogates, which UTF-7 can spell, become question marks.
+        text = _decoded(text, _other_codec(text, charset)).encode(errors="replace")
+    return text.removeprefix(BOM_UTF8)
 
 
 @cython.cfunc

@@ -1,4 +1,4 @@
-"""The Received fields that a message had before it reached our own site.
+"""Whether a Received field may have been written at our own site.
 
 A milter sees a message before the site's server adds its field, and the copy that is trained
 later has that one and more. Both must score alike, so only fields that cannot be ours count.
@@ -7,15 +7,6 @@ later has that one and more. Both must score alike, so only fields that cannot b
 import cython
 from cython.cimports.crmpy.mail.scanning import is_blank, starts_with
 from cython.cimports.crmpy.native import const_u8p, index
-
-
-def senders_hops(received: list[bytes], on_top: index, recipients: bytes) -> list[bytes]:
-    """Earliest first: those below the sender's own fields, else the earliest of those `on_top`."""
-    if len(received) > on_top:
-        return received[on_top:][::-1]
-    if not received or _may_be_ours(received[len(received) - 1], recipients):
-        return []
-    return [received[len(received) - 1]]
 
 
 @cython.cfunc
@@ -34,8 +25,7 @@ def _clause(hop: const_u8p, size: index, word: const_u8p, length: index) -> inde
     return size
 
 
-@cython.cfunc
-def _may_be_ours(hop: bytes, recipients: bytes) -> cython.bint:
+def may_be_our_hop(hop: bytes, recipients: bytes) -> bool:
     """The earliest field is our own when the sender spoke to our server directly."""
     data: const_u8p = hop
     protocol: const_u8p = data + _clause(data, len(hop), b"with", 4)

@@ -1,5 +1,6 @@
 cimport cython
 
+from crmpy.mail.work cimport Work
 from crmpy.native cimport index
 
 
@@ -15,3 +16,17 @@ cdef class Part:
     cpdef set_name(self, bytes name)
     cpdef bytes parameter(self, bytes name)
     cpdef bytes content(self)
+
+
+@cython.final
+cdef class Structure:
+    cdef readonly list faults
+    cdef Work _work
+    cdef index _count
+
+    cdef _open(self, Part part, index depth)
+    cdef bint _is_spent(self) noexcept
+    cdef bint _is_encoded(self, Part part) except -1
+    cdef _split(self, Part part, index start, index end, index depth)
+    cdef index _delimiter(self, bytes source, bytes boundary, index at, index end) except -1
+    cdef Part _child(self, Part parent, index head, index end, index depth)

@@ -2,13 +2,14 @@
 
 import cython
 from cython.cimports.crmpy.mail import prices
+from cython.cimports.crmpy.mail.mime.fields import FieldCursor
 from cython.cimports.crmpy.mail.scanning import find_byte, is_blank
 from cython.cimports.crmpy.mail.work import Work
 from cython.cimports.crmpy.native import const_u8p, index
 from cython.cimports.libc.string import memcmp
 
 from crmpy.mail.mime.charsets import field_text
-from crmpy.mail.mime.fields import split_message, with_line_feeds
+from crmpy.mail.mime.header import with_line_feeds
 from crmpy.mail.mime.parameters import first_word, parameter
 from crmpy.mail.mime.transfer import decoded
 
@@ -108,21 +109,15 @@ class Part:
         return decoded(self.source[self.start : self.end], self.encoding)[0]
 
 
-@cython.final
-@cython.cclass
 class Structure:
     """Finds the parts inside `root`, as its children. `faults` names what was broken."""
 
-    faults = cython.declare(list, visibility="readonly")
-    _work: Work
-    _count: index
-
     def __init__(self, root: Part, work: Work, depth: index = 0) -> None:
-        self.faults = []
+        self.faults: list[bytes] = []
+        self._count: index = 0
         self._work = work
         self._open(root, depth)
 
-    @cython.cfunc
     def _open(self, part: Part, depth: index) -> None:
         is_multipart: cython.bint = part.opens_as.startswith(b"multipart/")
         if not is_multipart and part.opens_as != MESSAGE:
@@ -143,11 +138,9 @@ class Structure:
         else:
             part.children.append(self._child(part, start, end, depth))
 
-    @cython.cfunc
     def _is_spent(self) -> cython.bint:
         return self._count >= MOST_PARTS or self._work.is_spent()
 
-    @cython.cfunc
     def _is_encoded(self, part: Part) -> cython.bint:
         """Containers may not be, so some that say they are, are not."""
         if part.encoding in (b"7bit", b"8bit", b"binary"):
@@ -157,7 +150,6 @@ class Structure:
         opening = part.source[part.start : min(part.end, part.start + 100)]
         return part.encoding != b"base64" or b":" not in opening
 
-    @cython.cfunc
     def _split(self, part: Part, start: index, end: index, depth: index) -> None:
         data: const_u8p = part.inner
         line: index = (
@@ -187,7 +179,6 @@ class Structure:
         if not part.children and not part.is_cut:
             self.faults.append(b"empty multipart")
 
-    @cython.cfunc
     def _delimiter(self, source: bytes, boundary: bytes, at: index, end: index) -> index:
         """The next line that is this boundary, or with none given any line like one; else `end`.
 
@@ -215,25 +206,24 @@ class Structure:
             at = find_byte(data, ord("-"), find_byte(data, ord("\n"), at, end), end)
         return end
 
-    @cython.cfunc
     def _child(self, parent: Part, head: index, end: index, depth: index) -> Part:
         data: const_u8p = parent.inner
         line: index = head
         while line < end and data[line] != 10 and not (data[line] == 13 and data[line + 1] == 10):
             line = find_byte(data, ord("\n"), line, end) + 1
         line = min(find_byte(data, ord("\n"), line, end) + 1, end)
-        fields: list[tuple[bytes, bytes]] = []
+        fields: dict[bytes, bytes] = {}
         length: index = line - head
         self._work.spend(prices.PART + prices.PART_HEADER_BYTE * length)
         self._count += 1
         if length > 2 or not is_blank(data[head]):
             header: bytes = data[head:line]
-            self._work.spend(prices.ENCODED_WORD * header.count(b"=?"))
-            fields, length = split_message(header) if not self._work.is_spent() else ([], 0)
-            self._work.spend(prices.PART_FIELD * len(fields))
+            length = 0
+            if self._work.spend(prices.ENCODED_WORD * header.count(b"=?")):
+                length = _read_fields(header, fields, self._work)
             if not length and head < end:
                 self.faults.append(b"broken MIME")
-        part: Part = Part(parent.inner, head, head + length, end, _firsts(fields))
+        part: Part = Part(parent.inner, head, head + length, end, fields)
         if parent.opens_as == b"multipart/digest" and b"content-type" not in part.fields:
             part.media_type = part.opens_as = MESSAGE
         self._open(part, depth + 1)
@@ -241,17 +231,14 @@ class Structure:
 
 
 @cython.cfunc
-def _firsts(fields: list[tuple[bytes, bytes]]) -> dict[bytes, bytes]:
-    firsts: dict[bytes, bytes] = {}
-    name: bytes
-    for name, value in fields:
-        if name.startswith(b"content-") or name == b"subject":
-            firsts.setdefault(name, value)
-    return firsts
-
-
-def message_part(message: bytes, fields: list[tuple[bytes, bytes]], start: index) -> Part:
-    return Part(message, 0, start, len(message), _firsts(fields))
+def _read_fields(header: bytes, fields: dict[bytes, bytes], work: Work) -> index:
+    """Note the first of each field that describes a part, and return where its content starts."""
+    cursor: FieldCursor = FieldCursor(header, False)
+    while cursor.advance():
+        work.spend(prices.PART_FIELD)
+        if cursor.field.describes_part:
+            fields.setdefault(cursor.field.name, cursor.value())
+    return cursor.line
 
 
 def text_part(text: bytes, media_type: bytes, charset: bytes) -> Part:
@@ -269,8 +256,8 @@ def file_part(content: bytes, name: bytes, media_type: bytes = b"") -> Part:
 
 def parse(message: bytes) -> Part:
     """The root of a message whose lines end in line feeds."""
-    fields, start = split_message(message)
-    root: Part = message_part(message, fields, start)
+    fields: dict[bytes, bytes] = {}
+    root: Part = Part(message, 0, _read_fields(message, fields, Work()), len(message), fields)
     Structure(root, Work())
     return root
 

@@ -1,6 +1,6 @@
 """Undoing transfer encodings as leniently as mail readers do."""
 
-from binascii import Error, a2b_base64, a2b_qp
+from binascii import Error, a2b_base64
 
 import cython
 from cython.cimports.crmpy.mail.scanning import (
@@ -52,6 +52,33 @@ def _is_base64(data: const_u8p, start: index, end: index) -> cython.bint:
         elif data[at] not in b"=\r\n":
             return False
     return letters > 0
+
+
+def from_quoted_printable(content: bytes) -> bytes:
+    """As binascii.a2b_qp, which takes several times as long over a page."""
+    data: const_u8p = content
+    size: index = len(content)
+    buffer = bytearray(size)
+    out: u8p = buffer
+    used: index = 0
+    at: index = 0
+    while at < size:
+        sign: index = find_byte(data, ord("="), at, size)
+        memcpy(out + used, data + at, sign - at)
+        used += sign - at
+        at = sign + 1
+        if at >= size:
+            break
+        if data[at] in b"\r\n":
+            at = find_byte(data, ord("\n"), at, size) + 1
+        elif hex_value(data[at]) >= 0 and hex_value(data[at + 1]) >= 0:
+            out[used] = 16 * hex_value(data[at]) + hex_value(data[at + 1])
+            used, at = used + 1, at + 2
+        else:
+            out[used] = ord("=")
+            used, at = used + 1, at + (data[at] == ord("="))
+    plain: bytes = out[:used]
+    return plain
 
 
 def unquoted(text: bytes) -> bytes:
@@ -119,7 +146,7 @@ def decoded(content: bytes, encoding: bytes) -> tuple[bytes, bool]:
     if encoding.startswith(b"base64"):
         return from_base64(content)
     if encoding.startswith(b"quoted"):
-        return a2b_qp(content), False
+        return from_quoted_printable(content), False
     if encoding.startswith(UUENCODINGS) and (start := find_uuencoded(content)) >= 0:
         return from_uuencoding(content, start)[1], False
     return content, False
@@ -149,7 +176,7 @@ def skimmed(source: bytes) -> bytes:
             memcpy(out + used, data + line, min(end + 1, size) - line)
             used += min(end + 1, size) - line
         line = end + 1
-    return _without_tags(a2b_qp(out[:used]))
+    return _without_tags(from_quoted_printable(out[:used]))
 
 
 @cython.cfunc

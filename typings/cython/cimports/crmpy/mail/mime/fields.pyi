@@ -1,0 +1,1 @@
+from crmpy.mail.mime.fields import FieldCursor as FieldCursor
