@@ -1,6 +1,6 @@
 #!/bin/sh
 # Dovecot 2.3 or 2.4, with Sieve: judge mail as it is delivered, file spam in Junk, and learn from
-# what each user moves into Junk, or from there to the inbox.
+# what each user moves into Junk, or out of it.
 #
 #   crmpy serve --spamd 127.0.0.1:7830 --allow-tell
 #
@@ -14,7 +14,8 @@ conf=/etc/dovecot/conf.d/99-crmpy.conf
 umask 022
 rm -f $conf
 install -d $ours
-install -m 644 judge.sieve learn-ham.sieve learn-spam.sieve $ours
+rm -f $ours/*.sieve $ours/*.svbin
+install -m 644 judge.sieve learn.sieve $ours
 install -m 755 crmpy-spamc $ours
 
 case $(dovecot --version) in
@@ -33,19 +34,18 @@ programs() {
 
 # Dovecot 2.3 numbers its rules without gaps, and skips a second one for the same move.
 rule_for_2_3() {
-  to=$1 from=$2 causes=$3 script=$4 number=1 slot=before
+  number=1 slot=before
   while rule=imapsieve_mailbox$number && name=$(setting ${rule}_name) && [ -n "$name" ]; do
-    [ "$name/$(setting ${rule}_from)" = "$to/$from" ] && break
+    [ "$name/$(setting ${rule}_from)" = "*/" ] && break
     number=$((number + 1))
   done
   [ -z "$(setting ${rule}_before)" ] || slot=after
   echo "plugin {"
   if [ -z "$name" ]; then
-    echo "  ${rule}_name = $to"
-    [ -z "$from" ] || echo "  ${rule}_from = $from"
-    echo "  ${rule}_causes = $causes"
+    echo "  ${rule}_name = *"
+    echo "  ${rule}_causes = COPY APPEND"
   fi
-  echo "  ${rule}_$slot = file:$ours/$script"
+  echo "  ${rule}_$slot = file:$ours/learn.sieve"
   echo "}"
 }
 
@@ -64,7 +64,7 @@ protocol imap {
 }
 plugin {
   sieve_plugins = $(setting sieve_plugins) sieve_extprograms sieve_imapsieve
-  sieve_global_extensions = $(setting sieve_global_extensions) +vnd.dovecot.filter +vnd.dovecot.pipe
+  sieve_global_extensions = $(setting sieve_global_extensions) +vnd.dovecot.filter +vnd.dovecot.pipe +special-use
   $(programs filter)
   $(programs pipe)
   sieve_filter_exec_timeout = 60s
@@ -98,6 +98,7 @@ sieve_plugins {
 sieve_global_extensions {
   vnd.dovecot.filter = yes
   vnd.dovecot.pipe = yes
+  special-use = yes
 }
 $(programs filter)
 $(programs pipe)
@@ -108,19 +109,10 @@ sieve_script crmpy-judge {
   type = before
   path = $ours/judge.sieve
 }
-mailbox Junk {
-  sieve_script crmpy-learn-spam {
-    type = before
-    cause = copy append
-    path = $ours/learn-spam.sieve
-  }
-}
-imapsieve_from Junk {
-  sieve_script crmpy-learn-ham {
-    type = before
-    cause = copy
-    path = $ours/learn-ham.sieve
-  }
+sieve_script crmpy-learn {
+  type = before
+  cause = copy append
+  path = $ours/learn.sieve
 }
 END
 }
@@ -129,11 +121,12 @@ END
 add() { echo "$1" >> $conf; }
 if [ -n "$section" ]; then
   add "$(settings_for_2_3)"
-  add "$(rule_for_2_3 Junk '' 'COPY APPEND' learn-spam.sieve)"
-  add "$(rule_for_2_3 INBOX Junk COPY learn-ham.sieve)"
+  add "$(rule_for_2_3)"
 else
   add "$(settings_for_2_4)"
 fi
+# Many mail readers hide a folder that is not subscribed, as a new Junk would be.
+add "lda_mailbox_autosubscribe = yes"
 doveadm reload
 # Users may not write the compiled scripts themselves.
 sievec $ours

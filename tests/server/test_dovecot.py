@@ -55,11 +55,23 @@ mailbox Junk {{
 }}
 """,
 }
+# As Debian has them, but for the last.
+MAILBOXES = """
+namespace inbox {
+  inbox = yes
+  mailbox Junk {
+    special_use = \\Junk
+  }
+  mailbox Away {
+    special_use = \\Trash
+  }
+}
+"""
 
 
 @contextmanager
 def dovecot(version, name):
-    settings = NEIGHBOUR[version].format(name) + "!include_try conf.d/*.conf\n"
+    settings = NEIGHBOUR[version].format(name) + MAILBOXES + "!include_try conf.d/*.conf\n"
     if version == "2.4":
         with programs.dovecot_2_4(name, settings) as found:
             yield found
@@ -112,15 +124,32 @@ def test_sieve_beside_another_filters(version, serve, db, open_folder):
             assert_delivered(maildir, {HARD_HAM: "good"})
             assert_delivered(maildir / ".Junk", {SPAM: "spam", LARGE_SPAM: "spam"})
             reader.login("bob@example.org", "secret")
-            reader.create("Papierkorb")
+            assert b"Junk" in b"".join(reader.lsub()[1])
+            # The fourth is the Russian for Trash.
+            for name in (
+                "Papierkorb",
+                "Away",
+                "Archive",
+                "&BBoEPgRABDcEOAQ9BDA-",
+                "Spam",
+                '"Junk E-mail"',
+            ):
+                reader.create(name)
             for source, number, target, expected in [
+                ("INBOX", "1", "Archive", (0, 0)),
                 ("INBOX", "1", "Junk", (1, 0)),
                 ("Junk", "1", "Papierkorb", (1, 0)),
+                ("Junk", "1", "Away", (1, 0)),
+                ("Junk", "1", "&BBoEPgRABDcEOAQ9BDA-", (1, 0)),
                 ("Junk", "3", "INBOX", (0, 1)),
+                ("INBOX", "1", "Spam", (1, 0)),
+                ("Junk", "1", "Spam", (1, 0)),
+                ("Spam", "1", "Archive", (0, 1)),
+                ("Archive", "1", '"Junk E-mail"', (1, 0)),
             ]:
                 reader.select(source)
                 assert reader.copy(number, target)[0] == "OK"
-                assert own_training() == expected, (folder / "log").read_text()
+                assert own_training() == expected, (source, target, (folder / "log").read_text())
             assert (folder / "other/reported").read_bytes().endswith(HARD_HAM[-100:])
             assert "Error" not in (log := (folder / "log").read_text()), log
             server.stop()
@@ -128,6 +157,9 @@ def test_sieve_beside_another_filters(version, serve, db, open_folder):
             assert client.send(HAM).startswith(b"250")
             (unjudged,) = set(delivered(maildir)) - before
             assert unjudged.endswith(stored(HAM))
+            assert reader.copy("1", "Junk")[0] == "OK"
+            for said in "was delivered unjudged", "moved was not learned as spam":
+                wait_until(lambda said=said: said in (folder / "log").read_text(), 10)
 
 
 def test_the_proxy_in_front_of_dovecots_lmtp(serve, db, open_folder):
