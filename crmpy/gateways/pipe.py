@@ -42,9 +42,8 @@ def _judge(message: bytes, arguments: list[str]) -> Output:
     if not message:
         raise InputError("standard input is empty")
     directory, user = locate(options.get("db")), options.get("user")
-    if answer := handover.ask(directory, ["filter", user or ""], message, handover.VERDICT_SECONDS):
-        (body_start,), header = answer
-        return header, body_start, None
+    if pieces := handover.tagged(directory, user, message):
+        return pieces, None
     start_quickly()
     from crmpy.gateways.standalone import judge_alone
 
@@ -72,12 +71,13 @@ def run(arguments: list[str]) -> int:
     code = os.EX_OK
     try:
         sink, message = sys.stdout.buffer, _read_up_to(JUDGED_BYTES)
-        header, body_start, afterwards = b"", 0, None
+        output: Output = [message], None
         try:
-            header, body_start, afterwards = _judge(message, arguments)
+            output = _judge(message, arguments)
         except BaseException as error:
             code = _complain(error)
-        sink.writelines([header, memoryview(message)[body_start:]])
+        pieces, afterwards = output
+        sink.writelines(pieces)
         while len(message) == JUDGED_BYTES and (chunk := _read_up_to(_CHUNK)):
             sink.write(chunk)
         sink.flush()

@@ -15,10 +15,10 @@ from crmpy.verdict import Verdict, unscored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
-    # The tagged header, where the body starts in the message, and what to do once they are written.
-    Output = tuple[bytes, int, Callable[[], None] | None]
+    # The pieces to write, and what to do once they are written.
+    Output = tuple[Sequence[bytes | memoryview], Callable[[], None] | None]
 
 
 def judge_alone(directory: str, user: str | None, message: bytes, is_cut: bool) -> Output:
@@ -46,7 +46,7 @@ def judge_alone(directory: str, user: str | None, message: bytes, is_cut: bool) 
 
         history.record(directory, "pipe", message, verdict, "tagged", user=classifier.user)
 
-    return tagged, len(header), record if settings.history_days else None
+    return [tagged, memoryview(message)[len(header) :]], record if settings.history_days else None
 
 
 def _classify(classifier: Classifier, message: bytes) -> Verdict:
