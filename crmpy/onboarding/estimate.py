@@ -8,7 +8,7 @@ import numpy as np
 
 from crmpy.onboarding.spool import Flags, Indexes
 from crmpy.onboarding.teaching import SpoolTeacher
-from crmpy.onboarding.trial import Trial, has_verdict
+from crmpy.onboarding.trial import TrialFilter, has_verdict
 from crmpy.settings import Settings
 from crmpy.verdict import SPAM, UNSURE
 
@@ -32,7 +32,7 @@ class Rate(NamedTuple):
     high: float
 
 
-class Estimate(NamedTuple):
+class AccuracyEstimate(NamedTuple):
     held_out_spam: int
     held_out_good: int
     spam_caught: Rate
@@ -49,7 +49,7 @@ class Replay:
     ) -> None:
         self._settings, self._teacher = settings, teacher
         self._usable, self._suspects = usable, suspects
-        self.estimate: Estimate | None = None
+        self.estimate: AccuracyEstimate | None = None
 
     def run(self) -> Iterator[None]:
         """It yields for each message handled, for a progress bar."""
@@ -65,7 +65,7 @@ class Replay:
             periods.append(np.array_split(indexes[-held_out:], _PERIODS))
         spam, ham = periods
         scores = np.zeros(len(trusted))
-        trial = Trial(self._settings, self._teacher)
+        trial = TrialFilter(self._settings, self._teacher)
         for number, both in enumerate(map(np.concatenate, zip(spam, ham, strict=True))):
             # The user's answer to a message must not vouch for that message.
             trial.add_contacts(until=mail.dates[ham[number][0]])
@@ -74,7 +74,7 @@ class Replay:
             older = np.isin(np.arange(len(trusted)), both)
         caught, unsure = (has_verdict(scores, it, trial.thresholds) for it in (SPAM, UNSURE))
         rates = (self._rate(hits, it) for it in (spam, ham) for hits in (caught, unsure))
-        self.estimate = Estimate(sum(map(len, spam)), sum(map(len, ham)), *rates)
+        self.estimate = AccuracyEstimate(sum(map(len, spam)), sum(map(len, ham)), *rates)
 
     def _rate(self, hits: Flags, periods: list[Indexes]) -> Rate:
         """A suspect may be misfiled, or may be the filter's own mistake: the range covers both."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from crmpy.onboarding.spool import Flags
 from crmpy.onboarding.teaching import SpoolTeacher
-from crmpy.onboarding.trial import Scores, Trial
+from crmpy.onboarding.trial import Scores, TrialFilter
 from crmpy.settings import Settings
 
 # Of each class. With fewer, a model's mistakes outnumber the user's.
@@ -66,7 +66,7 @@ class MisfiledSearch:
         for judged in self._rounds:
             scores = np.zeros(len(folds))
             for fold in range(self._folds):
-                trial = Trial(self._settings, self._teacher)
+                trial = TrialFilter(self._settings, self._teacher)
                 trial.add_contacts()
                 yield from trial.learn(self._sample & ~self.suspects & (folds != fold))
                 yield from trial.score(np.flatnonzero(judged & (folds == fold)), scores)

@@ -6,7 +6,7 @@ from typing import Any
 
 from crmpy.accounts.roles import Role
 from crmpy.onboarding import estimate
-from crmpy.onboarding.estimate import Estimate, Rate
+from crmpy.onboarding.estimate import AccuracyEstimate, Rate
 from crmpy.onboarding.fates import Fate, FolderTally
 from crmpy.onboarding.run import SetupResult
 from crmpy.onboarding.suspects import Suspect
@@ -117,7 +117,7 @@ def _too_little(result: SetupResult) -> str | None:
     return f"There is {' and '.join(short) or 'too little mail'} to say how well it will do."
 
 
-def _estimate_lines(found: Estimate, has_suspects: bool) -> Iterator[str]:
+def _estimate_lines(found: AccuracyEstimate, has_suspects: bool) -> Iterator[str]:
     yield ""
     yield (
         f"Tested on your newest {found.held_out_spam:,} spam and {found.held_out_good:,} good "

@@ -15,7 +15,7 @@ from crmpy.filter import Filter
 from crmpy.mail.stores.skips import OnSkip
 from crmpy.onboarding.disk_source import DiskSource
 from crmpy.onboarding.downloads import Downloads
-from crmpy.onboarding.estimate import Estimate, Replay
+from crmpy.onboarding.estimate import AccuracyEstimate, Replay
 from crmpy.onboarding.fates import Fate, FolderTally
 from crmpy.onboarding.gathering import Gatherer
 from crmpy.onboarding.imap_source import ImapSource
@@ -39,7 +39,7 @@ class SetupResult(NamedTuple):
     # Of spam, and of good mail: how much there was to go by, and how much of it was learned.
     usable: tuple[int, int]
     learned: tuple[int, int]
-    estimate: Estimate | None
+    estimate: AccuracyEstimate | None
 
 
 def set_up(

@@ -17,7 +17,7 @@ from crmpy.verdict import label_for
 Scores = NDArray[np.float64]
 
 
-class Trial:
+class TrialFilter:
     """Its slow methods yield for each message, for a progress bar."""
 
     def __init__(self, settings: Settings, teacher: SpoolTeacher) -> None:

@@ -126,7 +126,7 @@ MARKED = {
         ),
     },
     "Maildir": {
-        "in/dovecot-keywords": b"0 work\n1 $Junk\n",
+        "in/dovecot-keywords": b"0 work\n \n1 $Junk \n",
         "in/cur/1.T,S=9:2,Sa": A,
         "in/cur/2!2,ST": B,
         "in/cur/3:2,Sb": C,

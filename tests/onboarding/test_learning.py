@@ -130,7 +130,7 @@ def test_the_estimate_sees_neither_held_out_mail_nor_later_answers(db, root, mon
     answers = [Item(dated(n, False, f"Cc: {n}@example.net\n"), "Sent") for n in range(0, 99, 7)]
     scored = []
 
-    class Watched(trial.Trial):
+    class Watched(trial.TrialFilter):
         learned = frozenset()
 
         def learn(self, chosen):
@@ -144,7 +144,7 @@ def test_the_estimate_sees_neither_held_out_mail_nor_later_answers(db, root, mon
             scored.extend(indexes)
             return super().score(indexes, scores)
 
-    monkeypatch.setattr(estimate, "Trial", Watched)
+    monkeypatch.setattr(estimate, "TrialFilter", Watched)
     found = run(db, as_maildir(root, tidy(100) + answers))["estimate"]
     assert sorted(scored) == list(range(140, 200))
     assert (found["held_out_spam"], found["held_out_good"]) == (30, 30)

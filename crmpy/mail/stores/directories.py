@@ -79,8 +79,8 @@ def _lines(path: str) -> list[str] | None:
 def _dovecot_keywords(maildir: str) -> dict[str, str]:
     """The keyword that each of the flags a to z stands for."""
     letters = {str(number): chr(ord("a") + number) for number in range(26)}
-    pairs = (it.partition(" ") for it in _lines(os.path.join(maildir, "dovecot-keywords")) or ())
-    return {letters[number]: word for number, _, word in pairs if number in letters}
+    lines = map(str.split, _lines(os.path.join(maildir, "dovecot-keywords")) or ())
+    return {letters[words[0]]: words[1] for words in lines if words[1:] and words[0] in letters}
 
 
 def _sequence(lines: list[str], name: str) -> list[int]:

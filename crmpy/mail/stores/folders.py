@@ -15,7 +15,9 @@ _UUID_LENGTH = 36
 class Named(str):
     """A file that the user named, where a plain `str` is one that was found in a folder."""
 
+    # It is no pipe or device, so it can be read twice.
     regular = False
+    # It is the only path that was named.
     alone = False
 
 

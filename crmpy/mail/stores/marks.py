@@ -38,7 +38,7 @@ NO_MARKS = Marks()
 class Stored:
     """A message with its store's framing and compression taken off.
 
-    `former` is the copy as a version 1 ledger knew it, where that differs: give it to Lesson.
+    `former` is the copy as the first release knew it, where that differs: give it to Lesson.
     """
 
     __slots__ = ("former", "marks", "message", "source")

@@ -15,13 +15,13 @@ CHUNK = 1 << 18
 # Each piece is atomic or possessive, so that a line that has matched is never tried again.
 _FIELD = rb"[!-9;-~]{1,100}+:"
 _DATED = rb"(?>[^\n]{0,300} [A-Z][a-z]{2} [A-Z][a-z]{2} ++\d\d? ++\d\d?:\d\d[^\n]{0,80}+\n)"
-_ODD = rb"(?>[^\n]{0,300}\d:\d\d[^\n]{0,80}+\n|\S{0,300}+[ \t]*+\r?\n)"
+_UNDATED = rb"(?>[^\n]{0,300}\d:\d\d[^\n]{0,80}+\n|\S{0,300}+[ \t]*+\r?\n)"
 _HEADER = (
     rb"(?i:(?:return-path|received|delivered-to|from|message-id|mime-version|x-[!-9;-~]{1,60}+):"
     rb"|%b[^\n]{0,200}+\n(?:[ \t]|%b))" % (_FIELD, _FIELD)
 )
-_SEPARATOR = rb"\nFrom (?:%b(?:%b|>From |\r?\n)|%b%b)" % (_DATED, _FIELD, _ODD, _HEADER)
-_FORMER_SEPARATOR = rb"\nFrom %b(?:%b|>From |\r?\n)" % (_ODD, _FIELD)
+_SEPARATOR = rb"\nFrom (?:%b(?:%b|>From |\r?\n)|%b%b)" % (_DATED, _FIELD, _UNDATED, _HEADER)
+_FORMER_SEPARATOR = rb"\nFrom %b(?:%b|>From |\r?\n)" % (_UNDATED, _FIELD)
 # git starts a patch with a commit's name and this date, and people paste patches into mail.
 _PATCH = rb"From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001"
 _LONGEST_SEPARATOR = 1024
@@ -31,7 +31,7 @@ _compiled = cache(re.compile)
 
 
 def _separates(data: bytes | bytearray, line: int) -> bool:
-    """`data` starts with a message. In a file of patches, each patch is one."""
+    """Whether this `From ` line starts a message. A patch does so only in a file of patches."""
     if not _compiled(_SEPARATOR).match(data, line - 1):
         return False
     return not _compiled(_PATCH).match(data, line) or bool(re.match(_PATCH, data))
@@ -49,12 +49,12 @@ def _find_separator(data: bytes | bytearray, start: int) -> int:
 
 
 def holds_several(data: bytes) -> bool:
-    """Whether it may, now or as version 1 split it."""
+    """Whether it is split into several messages, today or by the first release."""
     return former_piece(data) is not None or _find_separator(data, 0) > 0
 
 
 def former_piece(message: bytes) -> bytes | None:
-    """The start of a message, where version 1 split it and knew it by that."""
+    """The start of a message, if the first release split it in error and knew it by that."""
     start = next_from_line(message, 0)
     found = _compiled(_FORMER_SEPARATOR).search(message, start) if start >= 0 else None
     return message[: found.start() + 1] if found else None
@@ -104,7 +104,8 @@ def _declared_end(message: bytes) -> int:
     return 0
 
 
-def _unframed(message: bytes) -> bytes:
+def _unquoted(message: bytes) -> bytes:
+    """Without the empty line that parts it from the next, and with `>From ` as `From `."""
     if message.endswith(b"\n\n"):
         message = message[:-1]
     elif message.endswith(b"\n\r\n"):
@@ -128,5 +129,5 @@ def split_mbox(start: bytes, read: Callable[[int], bytes]) -> Iterator[bytes]:
         if (declared := _declared_end(message)) > size and (end := window.separator_at(declared)):
             message = window.copy(size := end)
         del window.data[:size]
-        yield message if first and not window.data else _unframed(message)
+        yield message if first and not window.data else _unquoted(message)
         first = False

@@ -17,7 +17,7 @@ Row = dict[bytes, bytes]
 # A scope's name, and an id within it.
 _Key = tuple[bytes, bytes]
 
-_TOKEN = re.compile(rb"\((?:[^)\\]++|\\.)*+\)?|//[^\n]*+|[\w:^]++|[-!<>{}\[\]]", re.S)
+_TOKEN = re.compile(rb"\((?:[^)\\]++|\\.)*+\)?|//[^\r\n]*+|[\w:^]++|[-!<>{}\[\]]", re.S)
 _CELL = re.compile(rb"\(\s*+(\^?)([^\s=^]*+)\s*+([=^]?)(.*)\)", re.S)
 # Any number of cells may refer to one value, so its length is bounded.
 _LONGEST_VALUE = 1024

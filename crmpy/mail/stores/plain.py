@@ -19,7 +19,7 @@ from crmpy.mail.stores.skips import LARGEST_MESSAGE
 
 # Below the size from which malloc maps memory afresh for each buffer.
 FIRST_READ = cython.declare(index, 120_000)
-# Room for the verdict fields that a classifier does not count.
+# Room for our own verdict fields, which do not count toward `enough`.
 SLACK = cython.declare(index, 384)
 MAIL_FIELDS = cython.declare(
     list,
@@ -49,7 +49,8 @@ def _is_plain(data: bytes, may_be_mbox: cython.bint) -> cython.bint:
     if not (data[:1].isalpha() and b"\n" in data and colon_of(text, len(data), top)):
         return False
     if top and may_be_mbox:
-        # The stores that mark a lone message put their fields first, or make it themselves.
+        # Thunderbird and Takeout put X- fields first. An IMAP server's own first message is
+        # from MAILER-DAEMON.
         marked = is_named(text, len(data), top, b"x-") or data.startswith(b"From MAILER")
         if marked or holds_several(data):
             return False

@@ -37,7 +37,7 @@ class ProtonExport:
         try:
             fields = _payload(os.path.join(self._directory, metadata))
             ids = [str(it) for it in fields["LabelIDs"]]
-            marks.seen = not fields.get("Unread")
+            marks.seen = fields.get("Unread", 0) in (0, "0")
             marks.answered = bool(fields.get("IsReplied") or fields.get("IsRepliedAll"))
         except _DAMAGE:
             raise InputError(f"{metadata}, which names its folder, is missing or damaged") from None

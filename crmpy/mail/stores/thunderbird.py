@@ -62,7 +62,8 @@ class ThunderbirdFolder:
                 text = file.read(_LARGEST_SUMMARY)
         except OSError:
             return None
-        return _read_summary(text) if _IMAP_COLUMN in text else None
+        is_whole = len(text) < _LARGEST_SUMMARY
+        return _read_summary(text) if is_whole and _IMAP_COLUMN in text else None
 
 
 def _read_summary(text: bytes) -> _Summary:

@@ -8,7 +8,7 @@ from io import BytesIO
 
 from crmpy.errors import InputError
 from crmpy.mail.mime.header import header_start, starts_with_header
-from crmpy.mail.stores import dbox, emlx
+from crmpy.mail.stores import dbox, emlx, mmdf
 from crmpy.mail.stores.compression import Read, is_packed, unpacking
 from crmpy.mail.stores.directories import Directory
 from crmpy.mail.stores.folders import Named
@@ -19,9 +19,8 @@ from crmpy.mail.stores.mbox_marks import MboxMarks, is_folder_data
 from crmpy.mail.stores.plain import has_mail_header
 from crmpy.mail.stores.skips import LARGEST_MESSAGE, NotMail, too_large
 
-_MMDF = b"\x01\x01\x01\x01"
 _LARGEST_FORMER = 8 << 20
-_EMLX_LINE = b"0123456789 \r"
+_EMLX_LENGTH_LINE = b"0123456789 \r"
 _BLANK_LINES = b" \t\r\n"
 
 
@@ -34,18 +33,18 @@ def messages_in(
     """
     start = read(CHUNK)
     if not is_packed(start):
-        yield from _unframed(start, read, path, directory, limit)
+        yield from _by_format(start, read, path, directory, limit)
         return
-    # Version 1 unpacked only gzip, and could take other packed bytes for the message.
+    # The first release unpacked only gzip, and took other compressed bytes for the message.
     former = None if start.startswith(b"\x1f") else (start := start + read(_LARGEST_FORMER))
     read = unpacking(start, read, limit)
-    for stored in _unframed(read(CHUNK), read, path, directory, limit):
+    for stored in _by_format(read(CHUNK), read, path, directory, limit):
         stored.former, former = former or stored.former, None
         yield stored
 
 
 def without_framing(kept: bytes) -> bytes:
-    """The message in what a version 1 ledger kept, which may be a store's whole file."""
+    """The message in what the first release kept, which may be a store's whole file."""
     if not (is_packed(kept) or emlx.is_emlx(kept, "") or dbox.is_dbox(kept)):
         return kept
     try:
@@ -54,7 +53,7 @@ def without_framing(kept: bytes) -> bytes:
         return kept
 
 
-def _whole(start: bytes, read: Read) -> bytes:
+def _read_to_end(start: bytes, read: Read) -> bytes:
     chunks = [start]
     while chunk := read(CHUNK):
         chunks.append(chunk)
@@ -63,33 +62,33 @@ def _whole(start: bytes, read: Read) -> bytes:
     return b"".join(chunks)
 
 
-def _unframed(
+def _by_format(
     start: bytes, read: Read, path: str, directory: Directory, limit: int
 ) -> Iterator[Stored]:
     name = os.path.basename(path)
     start = start.removeprefix(BOM_UTF8)
-    if b"\n" not in start and b"\r\r" in start and starts_with_header(start.lstrip(_EMLX_LINE)):
+    if (
+        b"\n" not in start
+        and b"\r\r" in start
+        and starts_with_header(start.lstrip(_EMLX_LENGTH_LINE))
+    ):
         raise NotMail("its lines end in CR alone; convert them to LF or CRLF")
+    # The start without its blank lines.
     top = start[start.rfind(b"\n", 0, len(start) - len(start.lstrip(_BLANK_LINES))) + 1 :]
     if dbox.is_dbox(start):
         dbox.refuse_mdbox(name)
-        data = _whole(start, read)
+        data = _read_to_end(start, read)
         yield Stored(path, *dbox.read_dbox(data, min(limit, LARGEST_MESSAGE)), data)
     elif emlx.is_emlx(start, name):
-        yield Stored(path, *emlx.read_emlx(data := _whole(start, read), path), data)
-    elif top.startswith((_MMDF + b"\n", _MMDF + b"\r\n")):
-        yield from _marked(_split_mmdf(top, read), path)
+        yield Stored(path, *emlx.read_emlx(data := _read_to_end(start, read), path), data)
+    elif mmdf.is_mmdf(top):
+        yield from _with_marks(mmdf.split_mmdf(top, read), path)
     elif top.startswith(b"From ") and not directory.holds_one(name) and _opens_mbox(top, path):
-        yield from _marked(split_mbox(top, read), path)
+        yield from _with_marks(split_mbox(top, read), path)
     else:
-        if not (starts_with_header(top[header_start(top) :]) and has_mail_header(top)):
-            require_text(start, name)
-            if not (
-                type(path) is Named or has_mail_header(top) or _is_delivered(top, path, directory)
-            ):
-                raise NotMail("text with no mail header; name the file to have it read")
-        message = _whole(top if starts_with_header(top) else start, read)
-        # Version 1 stopped at a line of spaces, and took the header below it for the body.
+        _require_mail(start, top, path, directory)
+        message = _read_to_end(top if starts_with_header(top) else start, read)
+        # The first release took a line of spaces for the header's end, and the header for the body.
         spaced = start.lstrip(b"\r\n")[:1] in (b" ", b"\t") and starts_with_header(top)
         former = start[: len(start) - len(top)] + message if spaced else None
         if directory.thunderbird:
@@ -102,32 +101,19 @@ def _opens_mbox(start: bytes, path: str) -> bool:
     return type(path) is Named or is_separator(start) or has_mail_header(start)
 
 
-def _is_delivered(start: bytes, path: str, directory: Directory) -> bool:
-    """Where only messages are kept, any field will do."""
-    return directory.holds_one(os.path.basename(path)) and starts_with_header(start)
+def _require_mail(start: bytes, top: bytes, path: str, directory: Directory) -> None:
+    """Raise, unless a file that is no store's may be one message."""
+    if starts_with_header(top[header_start(top) :]) and has_mail_header(top):
+        return
+    name = os.path.basename(path)
+    require_text(start, name)
+    # Where only messages are kept, any field will do.
+    is_among_messages = directory.holds_one(name) and starts_with_header(top)
+    if not (type(path) is Named or has_mail_header(top) or is_among_messages):
+        raise NotMail("text with no mail header; name the file to have it read")
 
 
-def _split_mmdf(start: bytes, read: Read) -> Iterator[bytes]:
-    """A line of four control-As stands before each message, and another after it."""
-    data = bytearray(b"\n" + start)
-    searched = 0
-    while True:
-        end = data.find(b"\n" + _MMDF, searched)
-        if end < 0 and (more := read(CHUNK)):
-            searched = max(0, len(data) - len(_MMDF))
-            data += more
-            if searched > LARGEST_MESSAGE:
-                raise too_large()
-            continue
-        if message := bytes(data[: end + 1 or None]).lstrip(b"\r\n"):
-            yield message
-        if end < 0:
-            return
-        del data[: end + 1 + len(_MMDF)]
-        searched = 0
-
-
-def _marked(messages: Iterator[bytes], path: str) -> Iterator[Stored]:
+def _with_marks(messages: Iterator[bytes], path: str) -> Iterator[Stored]:
     """Each message is held back until the next is found, to know whether it is alone."""
     marks = MboxMarks(path)
     held = next(messages, None)
