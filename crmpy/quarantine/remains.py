@@ -15,6 +15,8 @@ from crmpy.quarantine.held import Quarantine, Wanted
 from crmpy.quarantine.site import quarantine_of
 
 _MOST_NAMED = 20
+# Where `crmpy setup` keeps what it has fetched, until it finishes.
+SETUP_DOWNLOADS = "setup-downloads"
 
 
 def _quarantine(directory: str) -> Quarantine | None:
@@ -43,6 +45,10 @@ def held_for(directory: str, user: str) -> str:
 def text_remains(directory: str, lessons: Iterable[Lesson]) -> list[str]:
     """Where these messages still are, other than in somebody's training."""
     lessons, said = list(lessons), []
+    if os.path.isdir(downloads := os.path.join(directory, SETUP_DOWNLOADS)) and os.listdir(
+        downloads
+    ):
+        said.append(printable(f"An unfinished crmpy setup may have a copy in {downloads}."))
     with open_history(directory) as sql:
         if rows := rows_of(sql, lessons, None):
             said.append(

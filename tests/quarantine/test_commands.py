@@ -11,6 +11,7 @@ import pytest
 from crmpy import Filter, Lesson
 from crmpy.errors import InputError, UnavailableError
 from crmpy.mail.splice import without_headers, without_verdict
+from crmpy.onboarding import downloads
 from crmpy.quarantine.held import Quarantine, Wanted
 from crmpy.quarantine.release import release
 from crmpy.quarantine.remains import held_for, text_remains
@@ -213,3 +214,6 @@ def test_what_remains_is_named(db, site):
     Filter.open(db).forget(SPAM, everywhere=True)
     crmpy("quarantine", "purge", "--db", db, name)
     assert text_remains(str(db), [Lesson(SPAM, None)]) == []
+    (db / downloads.FOLDER).mkdir()
+    (db / downloads.FOLDER / "account.sqlite").touch()
+    assert "unfinished crmpy setup" in text_remains(str(db), [Lesson(SPAM, None)])[0]
