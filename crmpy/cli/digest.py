@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from crmpy.cli.listing import named_user
-from crmpy.cli.quarantine import open_site, site_options
+from crmpy.cli.quarantine import open_site, sending_options
 from crmpy.errors import SettingsError, printable
 from crmpy.history.text import counted
 from crmpy.quarantine.digest import Digest, send_digests
@@ -41,7 +41,7 @@ def _report(digest: Digest, dry_run: bool) -> None:
 @click.command("digest")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
 @click.option("--user", metavar="NAME", callback=named_user, help="Only this user's digest.")
-@site_options
+@sending_options
 def command(dry_run: bool, user: str, **choices: Any) -> int:
     """Mail each user a list of their newly held messages.
 

@@ -18,22 +18,25 @@ from crmpy.quarantine.purging import choose, purge
 from crmpy.quarantine.release import Release, release
 from crmpy.quarantine.site import Site, find_site
 
-_SITE_OPTIONS = (
-    db_option,
-    click.option("--quarantine", type=click.Path(), metavar="MAILDIR", help="Where it is."),
-    click.option("--relay", metavar="ADDR", help="Release through this server, not sendmail."),
-    click.option(
-        "--per-user/--no-per-user",
-        default=None,
-        help="Train each recipient's layer, or the shared model.",
-    ),
+_quarantine_option = click.option(
+    "--quarantine", type=click.Path(), metavar="MAILDIR", help="Where it is."
+)
+_relay_option = click.option(
+    "--relay", metavar="ADDR", help="Send through this server, not sendmail."
+)
+_per_user_option = click.option(
+    "--per-user/--no-per-user",
+    default=None,
+    help="Train each recipient's layer, or the shared model.",
 )
 
 
-def site_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_SITE_OPTIONS):
-        function = option(function)
-    return function
+def sending_options(function: Callable[..., Any]) -> Any:
+    return db_option(_quarantine_option(_relay_option(function)))
+
+
+def _site_options(function: Callable[..., Any]) -> Any:
+    return sending_options(_per_user_option(function))
 
 
 def _user_option(help_text: str) -> Callable[..., Any]:
@@ -50,7 +53,7 @@ def open_site(choices: dict[str, Any]) -> tuple[Filter, Site]:
 
 
 @click.group("quarantine")
-@site_options
+@_site_options
 def command(**_: Any) -> None:
     """List, release or purge the spam that crmpy serve held.
 
@@ -81,7 +84,7 @@ def _as_data(held: Held) -> dict[str, Any]:
 @command.command("list")
 @json_option
 @_user_option("Only this user's. A name without a domain matches at every domain.")
-@site_options
+@_site_options
 def list_held(as_json: bool, user: str, **choices: Any) -> None:
     """Show what is held, newest first."""
     shared, site = open_site(choices)
@@ -123,7 +126,7 @@ def _report(name: str, done: Release, as_json: bool) -> int:
 @command.command("release")
 @json_option
 @_user_option("Only to this user. It stays held for its other recipients.")
-@site_options
+@_site_options
 @click.argument("names", metavar="ID...", nargs=-1, required=True)
 def release_held(as_json: bool, user: str, names: tuple[str, ...], **choices: Any) -> int:
     """Deliver held mail to its recipients, and train it as good.
@@ -149,7 +152,7 @@ def release_held(as_json: bool, user: str, names: tuple[str, ...], **choices: An
 )
 @_user_option("Only this user's. Mail that others got too stays held for them.")
 @click.option("--yes", is_flag=True, help="Do not ask, even at a terminal.")
-@site_options
+@_site_options
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 def purge_held(
     as_json: bool,

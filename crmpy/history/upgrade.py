@@ -30,7 +30,8 @@ COMMIT;
 def upgrade_store(sql: sqlite3.Connection) -> None:
     """In one transaction, so that a crash leaves the old store whole."""
     sql.create_function("searchable", 4, searchable, deterministic=True)
-    sql.executescript(_FROM_FORMAT_1)
+    # In memory, what SQLite keeps to undo a statement would grow with the store.
+    sql.executescript(f"PRAGMA temp_store = FILE; {_FROM_FORMAT_1} PRAGMA temp_store = MEMORY")
 
 
 def upgraded_line(fields: list[bytes]) -> list[bytes]:

@@ -38,7 +38,7 @@ def held_for(directory: str, user: str) -> str:
         return _unreadable(error)
     return printable(
         f"The quarantine still holds {counted(count)} for {user}, never delivered. "
-        f"To delete that mail: crmpy quarantine purge --user {shlex.quote(user)}"
+        f"crmpy quarantine purge --user {shlex.quote(user)} deletes that mail."
     )
 
 
