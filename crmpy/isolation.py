@@ -9,6 +9,7 @@ import os
 import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -75,12 +76,13 @@ class _Worker(Generic[Item, Result]):
         if self._child:
             self._child.channel.send(pickle.dumps(batch))
         else:
-            self._child = Child(self._serve)
+            with suppress(BlockingIOError):  # Out of processes: `finish` does the work, unguarded.
+                self._child = Child(self._serve)
 
     def finish(self) -> Iterator[tuple[Item, Result | Failure]]:
         batch, self._batch = self._batch, []
         if not self._child:
-            return iter(())
+            return zip(batch, list(self._work(batch)) if batch else (), strict=True)
         answer = self._child.channel.receive()
         results = Failure(self.stop()) if answer is None else _unpack(answer)
         if not isinstance(results, Failure):

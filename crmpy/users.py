@@ -1,10 +1,11 @@
 """The users of a database, as the command line and the pages list and remove them."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from crmpy.database.location import user_name
+from crmpy.database.location import SETUP_DOWNLOADS, user_name
 from crmpy.database.user_rules import users_with_rules
 from crmpy.errors import CrmpyError, InputError, describe
 from crmpy.filter import Filter
@@ -59,6 +60,8 @@ def remove_user(shared: Filter, given: str) -> Removal:
         "history row": user["history"],
     }
     erased = [f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count]
+    if os.path.isdir(downloads := os.path.join(shared.directory, SETUP_DOWNLOADS)):
+        remains.append(f"An unfinished crmpy setup has left mail in {downloads}.")
     remains.append("Backups keep what they had, and so does the shared model.")
     erased += ["their link"] * had_link + ["what watch knew of their accounts"] * was_watched
     return Removal(name, erased, remains)

@@ -319,5 +319,5 @@ def test_the_model_does_not_depend_on_the_number_of_cores(tmp_path, monkeypatch,
     for cores in 1, 2:
         with Filter.create(tmp_path / str(cores), SMALL["fused"]) as spam_filter:
             assert spam_filter.submit(taught, cores=cores) == {"learned": 300, "relabelled": 22}
-    assert len(forks) == 2
+    assert len(forks) == 2 or (trouble and len(forks) > 2)
     assert model_files(tmp_path / "1") == model_files(tmp_path / "2")

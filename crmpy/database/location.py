@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 LEDGER = "ledger.sqlite"
 USERS = "users"
+# Mail that `crmpy setup` has fetched, kept until that run finishes.
+SETUP_DOWNLOADS = "setup-downloads"
 LONGEST_USER_NAME = 254  # RFC 5321's longest address, which also fits in a file's name.
 
 

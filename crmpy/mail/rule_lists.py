@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crmpy.errors import InputError
-from crmpy.mail.rule_forms import DOMAIN, HEADER, Rule, normal_rule, parse_rule, rule_fault
+from crmpy.mail.rule_checks import normal_rule, rule_fault
+from crmpy.mail.rule_forms import DOMAIN, HEADER, Rule, parse_rule
 from crmpy.mail.rules import best_match
 
 KINDS = ("allow", "deny")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from crmpy import CrmpyError, Filter
 from crmpy.errors import InputError
-from crmpy.mail.rule_forms import normal_rule, rule_fault
+from crmpy.mail.rule_checks import normal_rule, rule_fault
 from crmpy.mail.rules import ruling
 from tests.letters import SMALL, configure, letter, trained
 from tests.support import crmpy
