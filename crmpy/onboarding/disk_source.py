@@ -31,6 +31,8 @@ class DiskSource:
     def __init__(self, path: str, chosen: Chosen, is_alone: bool, on_skip: OnSkip) -> None:
         """Unless it `is_alone`, a folder that the user named may be another source's."""
         self.account = self.name = os.path.abspath(os.path.expanduser(path))
+        if "@" in path and "/" not in path and not os.path.lexists(self.name):
+            raise InputError(f"{path}: no such file; for an account, write imaps://{path}@HOST")
         self.kind, found = find_folders(self.name)
         if not found:
             raise InputError(f"{self.name}: there is no folder of mail here")

@@ -77,21 +77,25 @@ class ImapSource:
         may_be_filed = self._was_watched and folder.role == Role.JUNK
         if not self._is_gmail and (self.shows_copies or may_be_filed):
             keys = {uid: recognise(head)[0] for uid, head in self._imap.heads(opened, uids)}
-        items = ["FLAGS", "INTERNALDATE", *[_GMAIL_ID] * self._is_gmail]
+        items = ["FLAGS", "INTERNALDATE", "RFC822.SIZE", *[_GMAIL_ID] * self._is_gmail]
         for uid, parts in self._imap.fetch(opened, uids, items):
             marks, location = marks_of(parts), f"UID {uid.decode()}"
             key = keys.get(uid) or str(parts.get(_GMAIL_ID.encode(), "")).encode()
             # With the role, since what is kept of a message depends on it.
             download_key = f"{opened.generation} {location} {folder.role} {folder.name}"
-            yield uid, Placement(folder, location, marks, marks.date, key, download_key)
+            size = parts.get(b"RFC822.SIZE") or 0
+            yield uid, Placement(folder, location, marks, marks.date, key, download_key, size)
 
     def _download(self, opened: Folder, wanted: dict[bytes, Placement]) -> Iterator[FoundMessage]:
-        missing = []
+        missing = {}
         for uid, placement in wanted.items():
             if earlier := self.downloads.get(placement.download_key):
                 yield FoundMessage(placement, earlier[1], examined=earlier[0])
             else:
-                missing.append(uid)
-        fetch = self._imap.heads if opened.role == Role.SENT else self._imap.messages
-        for uid, message in fetch(opened, missing):
+                missing[uid] = placement.size
+        if opened.role == Role.SENT:
+            fetched = self._imap.heads(opened, list(missing))
+        else:
+            fetched = self._imap.messages(opened, list(missing), missing)
+        for uid, message in fetched:
             yield FoundMessage(wanted[uid], message)

@@ -34,6 +34,8 @@ class Placement(NamedTuple):
     key: bytes = b""
     # What `Downloads` knows it by. It is empty for mail on disk.
     download_key: str = ""
+    # In bytes, on a server.
+    size: int = 0
 
 
 class FoundMessage(NamedTuple):

@@ -37,7 +37,8 @@ class SpoolTeacher:
         """`on_failure` is given the message's index in `mail`, and the cause."""
         self.spool, self.mail = spool, mail
         self.failed: Flags = np.zeros_like(mail.spam)
-        self._is_screened: Flags = np.zeros_like(mail.spam)
+        # The mail that has been learned once, under the guard.
+        self._is_safe: Flags = np.zeros_like(mail.spam)
         self._on_failure = on_failure
 
     def give_up_on(self, index: int, why: str) -> None:
@@ -45,20 +46,22 @@ class SpoolTeacher:
         self._on_failure(index, why)
 
     def train(self, spam_filter: Filter, chosen: Flags) -> Iterator[None]:
-        """Like `rehearse`, it yields for each message, for a progress bar."""
+        """As `rehearse` does, it yields for each message, for a progress bar."""
         for batch in self._batches(chosen):
             # Not relabelled, since the user may have labelled one of these since we looked.
             spam_filter.submit(batch, relabel=False, cores=usable_cores(), on_skip=self._skip)
             yield from repeat(None, len(batch))
+        self._is_safe |= chosen & ~self.failed
 
     def rehearse(self, database: MemoryDatabase, chosen: Flags) -> Iterator[None]:
-        """Several trials learn the same mail. Only the first needs the guard, and the features."""
+        """Several trials learn the same mail, so the first keeps its features for the others."""
         for batch in self._batches(chosen):
-            if new := [it for it in batch if not self._is_screened[int(it.source)]]:
+            if new := [it for it in batch if not self._is_safe[int(it.source)]]:
                 for lesson in screened(database.settings, new, usable_cores(), self._skip):
-                    self._is_screened[index := int(lesson.source)] = True
+                    self._is_safe[index := int(lesson.source)] = True
                     self.spool.keep_features(self.mail.ids[index], lesson.features)
-            database.submit([it for it in batch if self._is_screened[int(it.source)]])
+            safe = [it for it in batch if self._is_safe[int(it.source)]]
+            database.submit(safe, cores=1 if all(it.features for it in safe) else usable_cores())
             yield from repeat(None, len(batch))
 
     def _batches(self, chosen: Flags) -> Iterator[list[Lesson]]:

@@ -41,7 +41,7 @@ def test_trouble_is_waited_out_and_changes_nothing(each_provider, db, tmp_path):
     server.throttle("BODY.PEEK[]", after=1, seconds=300)
     server.fail("FETCH", after=3)
     server.fail("LOGIN", "NO [UNAVAILABLE] Try later", after=1)
-    server.fail("BODY.PEEK[]", after=6, times=9)
+    server.fail("BODY.PEEK[]", after=6, times=12)
     server.fail("SEARCH", after=2)
     assert set_up(db, server) == calm
     assert (server.most_logins_in_a_minute() <= 10, server.too_early) == (True, 0)

@@ -158,3 +158,8 @@ def test_a_folder_with_no_sign_of_what_it_holds_is_not_assumed_good(name, is_lea
     assert run(db, path)["learned"] == {"spam": 0, "ham": is_learned}
     run(db, path, good=[path.name.partition(".")[0]])
     assert labels(db, [dated(1, False)]) == [False]
+
+
+def test_a_bare_address_is_told_how_to_name_an_account(db):
+    with pytest.raises(InputError, match=r"imaps://ann@example\.org@HOST"):
+        run(db, "ann@example.org")
