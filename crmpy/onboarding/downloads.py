@@ -11,11 +11,11 @@ from contextlib import suppress
 from hashlib import blake2b
 
 from crmpy.database.files import replace_file
+from crmpy.database.location import SETUP_DOWNLOADS
 from crmpy.database.write.creation import make_directory
 from crmpy.errors import DatabaseError
 from crmpy.onboarding.examining import Examined
 
-FOLDER = "setup-downloads"
 FORMAT = 1
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
@@ -31,7 +31,7 @@ class Downloads:
 
     def __init__(self, directory: str, account: str, user: str | None) -> None:
         name = blake2b(os.fsencode(f"{account}\0{user or ''}"), digest_size=8).hexdigest()
-        self.path = os.path.join(directory, FOLDER, f"{name}.sqlite")
+        self.path = os.path.join(directory, SETUP_DOWNLOADS, f"{name}.sqlite")
         self._directory = directory
         self._sql: sqlite3.Connection | None = None
         self._added = 0

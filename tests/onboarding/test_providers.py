@@ -3,8 +3,9 @@
 import pytest
 
 from crmpy import Filter
+from crmpy.database.location import SETUP_DOWNLOADS
 from crmpy.errors import UnavailableError
-from crmpy.onboarding import downloads, imap_source
+from crmpy.onboarding import imap_source
 from tests.accounts import providers
 from tests.mail.stores import EXCHANGE_STUB
 from tests.onboarding.accounts import dated, fates, labels, run, totals
@@ -55,7 +56,7 @@ def test_a_run_that_is_cut_off_for_a_day_goes_on_where_it_stopped(each_provider,
         server.provider = server.provider._replace(throttled="BAD Request is throttled.")
     with pytest.raises(UnavailableError, match="run setup again"):
         set_up(db, server)
-    (kept,) = (db / downloads.FOLDER).iterdir()
+    (kept,) = (db / SETUP_DOWNLOADS).iterdir()
     assert kept.stat().st_mode & 0o077 == 0
     clock.append(86_400)
     assert set_up(db, server)["learned"] == {"spam": 12, "ham": 12}
@@ -87,7 +88,7 @@ def test_what_was_downloaded_counts_only_if_it_is_still_there(mock_server, db):
 def test_damaged_downloads_are_made_again(mock_server, db):
     server = fill(mock_server(providers.GMX))
     interrupted(db, server)
-    (kept,) = (db / downloads.FOLDER).iterdir()
+    (kept,) = (db / SETUP_DOWNLOADS).iterdir()
     kept.write_bytes(kept.read_bytes()[:20_000])
     assert set_up(db, server)["learned"] == {"spam": 12, "ham": 12}
 
@@ -156,4 +157,4 @@ def test_after_a_folder_was_refused_the_next_run_fetches_only_the_rest(mock_serv
     assert [what for what, _ in set_up(db, server)["skipped"]] == ["Archive"]
     server.trouble = usual
     assert set_up(db, server)["learned"] == {"spam": 0, "ham": 6}
-    assert (max(server.downloads.values()), (db / downloads.FOLDER).exists()) == (1, False)
+    assert (max(server.downloads.values()), (db / SETUP_DOWNLOADS).exists()) == (1, False)
