@@ -16,6 +16,7 @@ from pathlib import Path
 from crmpy.mail.identity.abridge import LONGEST, abridge
 from crmpy.mail.identity.digest import identity
 from crmpy.mail.mime.authentication import Authentication
+from crmpy.mail.rules import ruling
 from tests.fuzz_targets import default_model
 from tests.mail import grammars, store_grammar
 
@@ -26,6 +27,7 @@ HANG_SECONDS = 20
 def judge(message):
     """What a server does with each message."""
     assert abs(default_model().score(message)) < 1000
+    ruling(message, ("example.org",), ("bücher.example", "Subject: x", "To: x"))
     Authentication(message)
     identity(message)
 

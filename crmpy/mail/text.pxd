@@ -4,14 +4,14 @@ from crmpy.native cimport const_u8p, i32, index, u8, u8p, u32
 
 
 @cython.final
-cdef class Writer:
+cdef class TextWriter:
     cdef bytearray _buffer
     cdef u8p _out
     cdef index size, _line_start, _marks
     cdef u8 _gap
     cdef bint quoted
 
-    cdef void part(self, u8 gap) noexcept
+    cdef void add_gap(self, u8 gap) noexcept
     cdef i32 add(self, const_u8p data, index size, bint keeps_lines) except -1
     cdef inline void _close_gap(self) noexcept
     cdef index _add_character(self, const_u8p data, index size) noexcept

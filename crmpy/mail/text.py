@@ -62,7 +62,7 @@ def _is_invisible(code: u32) -> cython.bint:
     )
 
 
-class Writer:
+class TextWriter:
     """Gathers UTF-8 text. A gap is written only once a word follows it.
 
     While `quoted` is set, each new line starts with "> ".
@@ -77,7 +77,7 @@ class Writer:
         self._gap: u8 = LINE_GAP
         self._marks: index = 0
 
-    def part(self, gap: u8) -> cython.void:
+    def add_gap(self, gap: u8) -> cython.void:
         self._gap = max(self._gap, gap)
 
     def add(self, data: const_u8p, size: index, keeps_lines: cython.bint) -> i32:
@@ -133,7 +133,7 @@ class Writer:
         for at in range(1, length):
             code = code << 6 | data[at] & 0x3F
         if _is_space(code):
-            self.part(WORD_GAP)
+            self.add_gap(WORD_GAP)
             return length
         self._marks = self._marks + 1 if _is_invisible(code) else 0
         if not self._marks or (self._marks <= MOST_MARKS and not self._gap):
@@ -155,7 +155,7 @@ def without_filler(text: bytes) -> bytes:
     """Plain text with its lines, which end in bare line feeds. Ordinary ASCII keeps its spacing."""
     if not _may_have_filler(text, len(text)):
         return _with_bare_newlines(text).strip()
-    writer: Writer = Writer()
+    writer: TextWriter = TextWriter()
     writer.add(text, len(text), True)
     return writer.since(0)
 

@@ -4,8 +4,8 @@ import base64
 import itertools
 
 from tests.mail.containers import attribute, properties, signed, tnef
+from tests.mail.css.random_selectors import elements, selector_list
 from tests.mail.html import generated
-from tests.mail.html.random_selectors import elements, selector_list
 
 LARGEST = 1_000_000
 TOP = b"From: a@example.org\nSubject: s\n"
@@ -189,7 +189,9 @@ _FIELD_NAMES = [
 ]  # fmt: skip
 _FIELD_WORDS = [
     *"()<>@,;:\"\\[]=*'. ", "\n ", "a", "a§", "é", "中§", "\udcff", "=?", "?=", "[SPAM]", "[EXT] ",
-    "a@b.example", "; dmarc=fail ", "; dkim=pass header.d=§", "; d=a", " by ", " with ",
+    "a@b.example",
+    f"a@{''.join(map(chr, range(0x4E00, 0x4E3F)))},",
+    "; dmarc=fail ", "; dkim=pass header.d=§", "; d=a", " by ", " with ",
     "2 Mar 2026 ", "10:00 ", ";name*§*=%41", "; name=", "text/html", "multipart/mixed; boundary=",
 ]  # fmt: skip
 

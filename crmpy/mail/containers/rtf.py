@@ -110,7 +110,7 @@ class _Converter:
 
     @cython.cfunc
     def _read_control(self, at: index) -> index:
-        """What follows a backslash. The text ends in a zero, which stops the looks ahead."""
+        """What follows a backslash. The text ends in a zero, so looking ahead is safe."""
         data: const_u8p = self._data
         if data[at] == ord("'") and hex_value(data[at + 1]) >= 0 and hex_value(data[at + 2]) >= 0:
             self._put(16 * hex_value(data[at + 1]) + hex_value(data[at + 2]))

@@ -3,7 +3,7 @@
 from crmpy.mail.containers.rtf import rtf_part
 from crmpy.mail.containers.smime import signed_content
 from crmpy.mail.containers.tnef import tnef_parts
-from crmpy.mail.mime.parts import MESSAGE, RTF, TNEF, Part, Structure, text_part
+from crmpy.mail.mime.parts import MESSAGE, RTF, TNEF, Part, PartFinder, text_part
 from crmpy.mail.work import Work
 
 
@@ -20,5 +20,5 @@ def unpacked(kind: bytes, content: bytes, work: Work) -> list[Part]:
 
 def _opened(part: Part, work: Work) -> Part:
     # At depth 1, every further decoding is paid for.
-    Structure(part, work, 1)
+    PartFinder(part, work, 1)
     return part

@@ -1,4 +1,4 @@
-"""What becomes of each part of a message: it is shown at once, waits to be opened, or is unseen."""
+"""Reading each part of a message as shown, attached or unseen."""
 
 import cython
 from cython.cimports.crmpy.mail import prices
@@ -9,8 +9,18 @@ from cython.cimports.crmpy.mail.work import Work
 from cython.cimports.crmpy.native import index
 
 from crmpy.mail.content.banners import without_banner
+from crmpy.mail.mime.alternatives import shown_child
 from crmpy.mail.mime.charsets import as_utf8, field_text
-from crmpy.mail.mime.parts import CALENDAR, CONTAINERS, HTML, MESSAGE, PLAIN, SVG, file_part
+from crmpy.mail.mime.parts import (
+    CALENDAR,
+    CONTAINERS,
+    ENRICHED,
+    HTML,
+    MESSAGE,
+    PLAIN,
+    SVG,
+    file_part,
+)
 from crmpy.mail.mime.texts import text_of
 from crmpy.mail.mime.transfer import decoded, find_uuencoded, from_uuencoding, skimmed
 
@@ -25,11 +35,10 @@ LONGEST_SUBJECT = cython.declare(index, 1000)
 LONGEST_HIDDEN = cython.declare(index, 400)
 MOST_PROPERTIES = cython.declare(index, 300)
 PAST_THE_LIMIT = b"past the limit of work"
-_ENRICHED = (b"text/enriched", b"text/richtext")
 _PAGES = frozenset((HTML, SVG))
-_MARKED_UP = frozenset((*_PAGES, *_ENRICHED, b"text/x-amp-html", b"text/watch-html"))
-_SHOWN_AT_ONCE = frozenset((PLAIN, HTML, CALENDAR, MESSAGE, *_ENRICHED))
-# Less than this is a preheader, and more than that is longer than most messages.
+_MARKED_UP = frozenset((*_PAGES, *ENRICHED, b"text/x-amp-html", b"text/watch-html"))
+_SHOWN_AT_ONCE = frozenset((PLAIN, HTML, CALENDAR, MESSAGE, *ENRICHED))
+# In bytes. Hidden text under a line is a preview; over a page, it is longer than most messages.
 _A_LINE, _A_PAGE = 200, 1500
 
 
@@ -49,7 +58,7 @@ class Body:
     _runs: list[tuple[bytes, str]] | None
     _work: Work
     _waiting: tuple[list[Part], ...]
-    # Those among the shown parts. They are opened after the others, which they may only repeat.
+    # Containers among the shown parts. They are opened last, since they often repeat the text.
     _containers: list[Part] | None
     _has_unpacked: cython.bint
     _room: index
@@ -70,10 +79,12 @@ class Body:
         self._waiting[SHOWN].extend(self._containers)
         self._containers = None
         # What is shown comes first, so that nothing else can use up the work that it needs.
-        fate: index
-        for fate in range(SHOWN, UNSEEN + 1):
-            for part in self._waiting[fate]:
-                self._read(part, SHOWN if fate == ATTACHED and self._is_alone(part) else fate)
+        visibility: index
+        for visibility in range(SHOWN, UNSEEN + 1):
+            for part in self._waiting[visibility]:
+                self._read(
+                    part, SHOWN if visibility == ATTACHED and self._is_alone(part) else visibility
+                )
         if self._hidden_size:
             self._weigh_hidden()
 
@@ -83,43 +94,49 @@ class Body:
         return self._leaves == 1 and part.opens_as not in CONTAINERS
 
     @cython.cfunc
-    def _sort(self, part: Part, fate: index) -> None:
+    def _sort(self, part: Part, visibility: index) -> None:
         is_multipart: cython.bint = part.opens_as.startswith(b"multipart/")
         waiting: list[Part] | None = None
-        if fate == SHOWN and not is_multipart:
+        if visibility == SHOWN and not is_multipart:
             waiting = self._containers if part.opens_as in CONTAINERS else None
-            fate = ATTACHED if part.is_attachment or part.opens_as not in _SHOWN_AT_ONCE else fate
-        if fate == SHOWN:
+            visibility = (
+                ATTACHED
+                if part.is_attachment or part.opens_as not in _SHOWN_AT_ONCE
+                else visibility
+            )
+        if visibility == SHOWN:
             self.traits.append(part.media_type)
-        elif fate == ATTACHED or part.name:
+        elif visibility == ATTACHED or part.name:
             self.attachments.append(b" ".join((part.name, part.media_type)).lstrip())
         else:
             self.hiding.append(b"unshown " + part.media_type)
-        if fate == SHOWN and part.name:
+        if visibility == SHOWN and part.name:
             self.attachments.append(part.name)
         if not is_multipart:
             self._leaves += part.opens_as != MESSAGE
-            (self._waiting[fate] if waiting is None else waiting).append(part)
+            (self._waiting[visibility] if waiting is None else waiting).append(part)
         if part.preamble[1] > part.preamble[0] or part.epilogue[1] > part.epilogue[0]:
-            self._waiting[UNSEEN].append(part if is_multipart else _stretch(part))
-        chosen = _chosen(part) if part.children and is_multipart else None
+            self._waiting[UNSEEN].append(part if is_multipart else _as_margin(part))
+        chosen = shown_child(part) if part.children and is_multipart else None
         child: Part
         for child in part.children:
             is_beside: cython.bint = part.opens_as == b"multipart/alternative" and (
                 child.is_attachment or child.opens_as == CALENDAR
             )
-            self._sort(child, fate if chosen is None or child is chosen or is_beside else UNSEEN)
+            self._sort(
+                child, visibility if chosen is None or child is chosen or is_beside else UNSEEN
+            )
 
     @cython.cfunc
-    def _read(self, part: Part, fate: index) -> None:
+    def _read(self, part: Part, visibility: index) -> None:
         if part.opens_as.startswith(b"multipart/"):
             self._read_margins(part)
         elif part.opens_as == MESSAGE:
             for child in part.children:
                 subject = field_text(child.fields.get(b"subject", b"")[:LONGEST_SUBJECT])
-                self._add(without_filler(subject), fate, False)
+                self._add(without_filler(subject), visibility, False)
         elif part.opens_as in CONTAINERS:
-            self._unpack(part, fate)
+            self._unpack(part, visibility)
         elif part.opens_as.startswith(b"text/") or part.opens_as == SVG:
             end: index = min(part.end, part.start + self._room)
             self._room -= end - part.start
@@ -133,10 +150,10 @@ class Body:
                 self._work.spend(prices.CALENDAR_LINE * min(content.count(b"\n"), MOST_PROPERTIES))
             if self._work.is_spent():
                 self._note(PAST_THE_LIMIT)
-            self._read_text(part, content, UNSEEN if self._work.is_spent() else fate)
+            self._read_text(part, content, UNSEEN if self._work.is_spent() else visibility)
 
     @cython.cfunc
-    def _unpack(self, container: Part, fate: index) -> None:
+    def _unpack(self, container: Part, visibility: index) -> None:
         """Its text is the message's own only if there is no other, as few readers show it."""
         from crmpy.mail.containers.unpacking import unpacked
 
@@ -149,9 +166,9 @@ class Body:
         ]
         if self._work.spend(prices.PART + price * len(content)):
             content = decoded(content, container.encoding)[0]
-            fate = ATTACHED if fate == SHOWN and any(self.texts[SHOWN]) else fate
+            visibility = ATTACHED if visibility == SHOWN and any(self.texts[SHOWN]) else visibility
             for part in unpacked(container.opens_as, content, self._work):
-                self._sort(part, fate)
+                self._sort(part, visibility)
         if self._work.is_spent():
             self._note(PAST_THE_LIMIT)
 
@@ -167,25 +184,25 @@ class Body:
                 self._note(PAST_THE_LIMIT if part.is_cut else b"text outside the parts")
 
     @cython.cfunc
-    def _read_text(self, part: Part, content: bytes, fate: index) -> None:
+    def _read_text(self, part: Part, content: bytes, visibility: index) -> None:
         if part.opens_as == PLAIN and not part.name:
-            content = self._without_files(content, fate)
+            content = self._without_files(content, visibility)
         is_skipped: cython.bint = part.opens_as == CALENDAR and self._work.is_spent()
         text: bytes = as_utf8(content) if is_skipped else text_of(part, content)
-        if part.opens_as in _PAGES and fate != UNSEEN:
-            self._read_page(text, fate)
+        if part.opens_as in _PAGES and visibility != UNSEEN:
+            self._read_page(text, visibility)
             return
         if part.opens_as in _MARKED_UP:
             from crmpy.mail.html.tokens import plain_text
 
             text = plain_text(text)
         text = without_filler(text)
-        if fate != UNSEEN:
+        if visibility != UNSEEN:
             text = self.links.add_text(without_banner(text))
-        self._add(text, fate, False)
+        self._add(text, visibility, False)
 
     @cython.cfunc
-    def _without_files(self, content: bytes, fate: index) -> bytes:
+    def _without_files(self, content: bytes, visibility: index) -> bytes:
         """Readers offer what is uuencoded in a text as an attachment."""
         start: index = 0
         for _ in range(MOST_UUENCODED):
@@ -197,25 +214,25 @@ class Body:
                 start += 1
                 continue
             content = content[:start] + content[end:]
-            self._sort(file_part(data, as_utf8(name[:LONGEST_SUBJECT])), max(fate, ATTACHED))
+            self._sort(file_part(data, as_utf8(name[:LONGEST_SUBJECT])), max(visibility, ATTACHED))
             self._leaves -= not content.strip()
         return content
 
     @cython.cfunc
-    def _read_page(self, source: bytes, fate: index) -> None:
-        from crmpy.mail.content.page import Page
+    def _read_page(self, source: bytes, visibility: index) -> None:
+        from crmpy.mail.content.page import RenderedPage
 
-        page = Page(source, self._work)
+        page = RenderedPage(source, self._work)
         transcript = page.transcript
         if self._runs is not None:
             self._runs += [*transcript.runs(), (b"\n\n", "shown")]
-        self.texts[fate].append(without_banner(transcript.visible()))
+        self.texts[visibility].append(without_banner(transcript.visible()))
         if unseen := transcript.unseen():
             self.texts[UNSEEN].append(unseen)
         self.links.add_page(page.links)
         if len(self.tags) < MOST_PAGES_TAGGED:
             self.tags.append(page.tags)
-        self.markup_size += page.markup_size if fate == SHOWN else 0
+        self.markup_size += page.markup_size if visibility == SHOWN else 0
         for way, size in transcript.hiding().items():
             self._note(b"hidden: " + way)
             self._hidden_size += size
@@ -223,15 +240,17 @@ class Body:
         if transcript.is_partial():
             self._note(PAST_THE_LIMIT)
         if page.has_script:
-            self._note(b"a script" if fate == SHOWN else b"a script in an attachment")
+            self._note(b"a script" if visibility == SHOWN else b"a script in an attachment")
 
     @cython.cfunc
-    def _add(self, text: bytes, fate: index, is_margin: cython.bint) -> None:
+    def _add(self, text: bytes, visibility: index, is_margin: cython.bint) -> None:
         if text:
-            self.texts[fate].append(text)
+            self.texts[visibility].append(text)
             if self._runs is not None:
                 is_hidden = is_margin or self._work.is_spent()
-                label = "shown" if fate != UNSEEN else "hidden" if is_hidden else "alternative"
+                label = (
+                    "shown" if visibility != UNSEEN else "hidden" if is_hidden else "alternative"
+                )
                 self._runs.append((text + b"\n\n", label))
 
     @cython.cfunc
@@ -250,41 +269,8 @@ class Body:
 
 
 @cython.cfunc
-def _stretch(message: Part) -> Part:
-    """A message that lay past a limit, as the margin of a container."""
+def _as_margin(message: Part) -> Part:
+    """An attached message that was too deep to parse, as a multipart with only an epilogue."""
     holder: Part = Part(message.inner, 0, 0, 0, {b"content-type": b"multipart/mixed"})
     holder.epilogue, holder.is_cut = message.epilogue, True
     return holder
-
-
-@cython.cfunc
-def _chosen(part: Part) -> Part | None:
-    """The one child that a reader shows, or None if it shows them all."""
-    child: Part
-    if part.opens_as == b"multipart/related":
-        root = part.parameter(b"start").strip(b"<> ")
-        for child in part.children if root else []:
-            if child.fields.get(b"content-id", b"").strip(b"<> ") == root:
-                return child
-        return part.children[0]
-    if part.opens_as not in (b"multipart/alternative", b"multipart/multilingual"):
-        return None
-    best: Part = part.children[0]
-    highest: index = 0
-    for child in part.children:
-        richness: index = _richness(child)
-        if richness >= highest:
-            best, highest = child, richness
-    return best
-
-
-@cython.cfunc
-def _richness(part: Part) -> index:
-    """The standard prefers the last alternative, but readers prefer HTML wherever it stands."""
-    if part.is_attachment and not part.children:
-        return 0
-    if part.opens_as == b"multipart/related" and part.children:
-        return _richness(cython.cast(Part, _chosen(part)))
-    if part.children:
-        return max([_richness(child) for child in part.children])
-    return 3 if part.opens_as == HTML else 2 if part.opens_as in (PLAIN, *_ENRICHED) else 1

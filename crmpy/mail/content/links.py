@@ -157,7 +157,7 @@ class Links:
         colon: index = find_byte(data, ord(":"), 0, size)
         while colon < size and self._met < MOST_MET:
             end: index = colon + 1
-            # A bytes object ends in a zero, which stops these.
+            # A bytes object ends in a zero, so looking ahead is safe.
             if data[end] == ord("/") and data[end + 1] == ord("/"):
                 while data[end] > 32 and end < colon + LONGEST_WRAPPED:
                     end += 1

@@ -31,7 +31,7 @@ DEEPEST = cython.declare(index, 1024)
 
 @cython.final
 @cython.cclass
-class Page:
+class RenderedPage:
     """`links` has each visible link's (target, text); a picture's has None for its text.
 
     `tags` is what the first visible tags say, and `markup_size` is the size of them all.
@@ -50,7 +50,7 @@ class Page:
     _tag_room: index
     _head_tags: index
     _pictures: index
-    _sights: index
+    _shown_pictures: index
     _depth: index
 
     def __init__(self, source: bytes, work: Work) -> None:
@@ -72,7 +72,7 @@ class Page:
         self.tags = b"".join(self._tags)
 
     def rules(self) -> list[tuple[bytes, bytes]]:
-        """The (selectors, declarations) that bore on it."""
+        """The (selectors, declarations) of the rules that matched an element."""
         return self._style.sheets.rules
 
     def unclosed(self) -> list[bytes]:
@@ -97,11 +97,11 @@ class Page:
         is_spacer: cython.bint = (
             node.flags & (dom.CELL | dom.GENERATES) == dom.CELL and not node.first
         )
-        if not parent.gone and not is_spacer and not self._work.is_spent():
+        if not parent.removed and not is_spacer and not self._work.is_spent():
             style.compute(node, css.ITSELF, variables)
             variables = style.variables
-        # Unseen text cannot speak for a message, so a sender gains nothing by puzzling us.
-        is_doubtful: cython.bint = node.flags & dom.DOUBTFUL != 0 and not parent.gone
+        # Unseen text never counts for a message, so an unknown selector gains a sender nothing.
+        is_doubtful: cython.bint = node.flags & dom.DOUBTFUL != 0 and not parent.removed
         if is_doubtful or self._work.is_spent() or self._depth == DEEPEST:
             return self.transcript.add_unrendered(node)
         lay_out(box, parent, node, style)
@@ -110,11 +110,11 @@ class Page:
             box.wordless = not is_text and (parent.wordless or node.name == named(b"svg"))
         self._note_tag(node, box)
         gap: u8 = _gap(node, box)
-        self.transcript.part(gap, box)
+        self.transcript.add_gap(gap, box)
         was_quoted: cython.bint = self.transcript.seen.quoted
         self.transcript.seen.quoted |= node.name == named(b"blockquote")
         start: index = self.transcript.seen.size
-        sights: index = self._sights
+        shown_pictures: index = self._shown_pictures
         place: index = len(self.links)
         if node.attributes or node.flags & dom.PICTURE:
             self._note_sources(node, box)
@@ -126,20 +126,20 @@ class Page:
         if node.flags & dom.GENERATES:
             self._generate(node, box, css.AFTER, variables)
         if node.name == named(b"a") and (
-            self.transcript.seen.size > start or self._sights > sights
+            self.transcript.seen.size > start or self._shown_pictures > shown_pictures
         ):
             label = self.transcript.seen.since(
                 max(start, self.transcript.seen.size - LONGEST_LABEL)
             )
             target = value_of(node, named(b"href")) or value_of(node, named(b"xlink:href"))
             self._add_link(place, target, label)
-        self.transcript.part(gap, box)
+        self.transcript.add_gap(gap, box)
         self.transcript.seen.quoted = was_quoted
         return 0
 
     @cython.cfunc
     def _draw_children(self, node: Node, box: Box, variables: dict[bytes, bytes]) -> i32:
-        if box.gone and node.name in (named(b"script"), named(b"style")):
+        if box.removed and node.name in (named(b"script"), named(b"style")):
             self.has_script |= node.name == named(b"script")
             return 0
         shut = cython.declare(BoxRecord)
@@ -152,7 +152,9 @@ class Page:
             only = _shown_child(node, named(b"summary") if is_shut else named(b"option"))
             shut = box[0]
             others = cython.address(shut)
-            others.gone = others.box_hidden = others.text_hidden = box.gone or css.NOT_DISPLAYED
+            others.removed = others.box_hidden = others.text_hidden = (
+                box.removed or css.NOT_DISPLAYED
+            )
         child: Node = node.first
         while child:
             if not child.flags & dom.TEXT:
@@ -176,7 +178,11 @@ class Page:
         """The text that a style sheet puts before or after an element."""
         record = cython.declare(BoxRecord)
         self._style.compute(node, target, variables)
-        if self._style.present >> css.CONTENT & 1 and not parent.gone and not node.flags & dom.VOID:
+        if (
+            self._style.present >> css.CONTENT & 1
+            and not parent.removed
+            and not node.flags & dom.VOID
+        ):
             text: bytes = self._style.content
             self._work.spend(prices.GENERATED_BYTE * len(text))
             lay_out(cython.address(record), parent, cython.NULL, self._style)
@@ -186,14 +192,14 @@ class Page:
 
     @cython.cfunc
     def _note_tag(self, node: Node, box: Box) -> i32:
-        if box.gone == css.NOT_CONTENT and self._head_tags < MOST_HEAD_TAGS:
+        if box.removed == css.NOT_CONTENT and self._head_tags < MOST_HEAD_TAGS:
             self._head_tags += 1
         elif box.box_hidden:
             return 0
         else:
-            # With about as much again as its end tag takes.
+            # Six bytes stand for its end tag.
             self.markup_size += node.size + 6 * (node.size > 0)
-        if self._tag_room > 0 and node.size and (box.gone or not box.text_hidden):
+        if self._tag_room > 0 and node.size and (box.removed or not box.text_hidden):
             tag: bytes = node.text[: node.size - 1]
             if node.name == named(b"a"):
                 tag = _with_target(tag, value_of(node, named(b"href")))
@@ -218,7 +224,7 @@ class Page:
         elif node.flags & dom.PICTURE or (
             node.flags & dom.FOREIGN and box.wordless and not node.first
         ):
-            self._sights += not (
+            self._shown_pictures += not (
                 _is_speck(node, named(b"width")) or _is_speck(node, named(b"height"))
             )
             source: Attribute = attribute(node, named(b"src"))

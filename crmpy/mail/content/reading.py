@@ -5,7 +5,7 @@ from cython.cimports.crmpy.mail.content.links import Links
 from cython.cimports.crmpy.mail.mime.field_names import FieldName
 from cython.cimports.crmpy.mail.mime.fields import FieldCursor
 from cython.cimports.crmpy.mail.mime.header import trimmed
-from cython.cimports.crmpy.mail.mime.parts import Part, Structure
+from cython.cimports.crmpy.mail.mime.parts import Part, PartFinder
 from cython.cimports.crmpy.mail.scanning import named
 from cython.cimports.crmpy.mail.text import without_filler
 from cython.cimports.crmpy.mail.work import Work
@@ -62,7 +62,7 @@ class Reading:
         self._message = message = with_line_feeds(message)
         root: Part = self._read_header(message)
         work: Work = Work()
-        structure: Structure = Structure(root, work)
+        structure: PartFinder = PartFinder(root, work)
         body = Body(root, work, runs)
         self.texts, self.attached, self.unseen = body.texts
         links: Links = body.links

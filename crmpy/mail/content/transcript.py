@@ -7,7 +7,7 @@ from cython.cimports.crmpy.mail.css.structs import Box
 from cython.cimports.crmpy.mail.html import structs as dom
 from cython.cimports.crmpy.mail.html.structs import Node
 from cython.cimports.crmpy.mail.scanning import named
-from cython.cimports.crmpy.mail.text import Writer
+from cython.cimports.crmpy.mail.text import TextWriter
 from cython.cimports.crmpy.native import const_u8p, f32, i32, index, u8, u8p, u32p
 
 # As a share of the font's size. It is that of a narrow font, so that no visible word is cut off.
@@ -24,10 +24,10 @@ WAYS_OF_HIDING = {
 
 class Transcript:
     def __init__(self) -> None:
-        self.seen = Writer()
-        self._unseen = Writer()
+        self.seen = TextWriter()
+        self._unseen = TextWriter()
         # Each change of reason, with how much had been written by then, seen and unseen.
-        self._turns: list[tuple[int, int, int]] = [(css.SEEN, 0, 0)]
+        self._changes: list[tuple[int, int, int]] = [(css.SEEN, 0, 0)]
         self._reason: u8 = css.SEEN
         # The bytes written for each reason.
         self._counters = bytearray(4 * (css.SAME_COLOUR + 1))
@@ -50,7 +50,7 @@ class Transcript:
         return bool(self._amounts[css.NOT_RENDERED])
 
     def first_hidden(self) -> bytes:
-        for reason, _, start in self._turns:
+        for reason, _, start in self._changes:
             if reason >= css.NOT_DISPLAYED:
                 return self._unseen.since(start)[: self._amounts[reason]].strip()
         return b""
@@ -58,28 +58,28 @@ class Transcript:
     def runs(self) -> list[tuple[bytes, str]]:
         """All the text in order, each run with "shown" or "hidden"."""
         seen, unseen = self.visible(), self.unseen()
-        ends = [*self._turns[1:], (0, len(seen), len(unseen))]
+        ends = [*self._changes[1:], (0, len(seen), len(unseen))]
         return [
             (unseen[start[2] : end[2]], "hidden")
             if start[0]
             else (seen[start[1] : end[1]], "shown")
-            for start, end in zip(self._turns, ends, strict=True)
+            for start, end in zip(self._changes, ends, strict=True)
             if start[1:] != end[1:]
         ]
 
-    def part(self, gap: u8, box: Box) -> cython.void:
+    def add_gap(self, gap: u8, box: Box) -> cython.void:
         """Mark an element's edge. One that is not displayed leaves no gap in what is seen."""
-        self._unseen.part(gap)
-        if not box.gone:
-            self.seen.part(gap)
+        self._unseen.add_gap(gap)
+        if not box.removed:
+            self.seen.add_gap(gap)
 
     def add(self, text: const_u8p, size: index, box: Box) -> i32:
         reason: u8 = box.text_hidden or (css.NOT_DISPLAYED if box.wordless else css.SEEN)
         keeps_lines: cython.bint = box.white_space & css.KEEPS_LINES != 0
         if reason:
             # Letters that are there but cannot be seen look like a space.
-            if reason >= css.TRANSPARENT or (box.invisible and not box.gone):
-                self.seen.part(scan.WORD_GAP)
+            if reason >= css.TRANSPARENT or (box.invisible and not box.removed):
+                self.seen.add_gap(scan.WORD_GAP)
             return self._write(text, size, reason, keeps_lines)
         fitting: index = self._fitting(text, size, box)
         self._write(text, fitting, css.SEEN, keeps_lines)
@@ -119,17 +119,17 @@ class Transcript:
         seen: index = self.seen.size
         unseen: index = self._unseen.size
         if reason and reason != self._reason:
-            self._unseen.part(scan.WORD_GAP)
+            self._unseen.add_gap(scan.WORD_GAP)
         (self._unseen if reason else self.seen).add(text, size, keeps_lines)
         added: index = self.seen.size + self._unseen.size - seen - unseen
         self._amounts[reason] += added
         if added and reason != self._reason:
-            self._turns.append((reason, seen, unseen))
+            self._changes.append((reason, seen, unseen))
             self._reason = reason
         return 0
 
     def add_unseen(self, text: bytes, reason: u8) -> i32:
-        self._unseen.part(scan.WORD_GAP)
+        self._unseen.add_gap(scan.WORD_GAP)
         return self._write(text, len(text), reason, True)
 
     def add_unrendered(self, top: Node) -> i32:
@@ -137,7 +137,7 @@ class Transcript:
         node: Node = top
         while True:
             if node.flags & (dom.BLOCK | dom.TABLE_PART | dom.PICTURE):
-                self._unseen.part(scan.LINE_GAP)
+                self._unseen.add_gap(scan.LINE_GAP)
             if node.flags & (dom.TEXT | dom.CONDITIONAL) == dom.TEXT:
                 self._write(node.text, node.size, css.NOT_RENDERED, False)
             if node.first and node.name not in (named(b"script"), named(b"style")):
@@ -145,7 +145,7 @@ class Transcript:
                 continue
             while node != top and not node.next:
                 node = node.parent
-                self._unseen.part(scan.LINE_GAP if node.flags & dom.BLOCK else scan.NO_GAP)
+                self._unseen.add_gap(scan.LINE_GAP if node.flags & dom.BLOCK else scan.NO_GAP)
             if node == top:
                 return 0
             node = node.next

@@ -99,8 +99,8 @@ def lay_out(box: Box, parent: Box, node: Node, style: Style) -> cython.void:
         box.display = css.AS_BLOCK
     if box.display == css.AS_NONE:
         is_content: cython.bint = not flags & dom.UNDISPLAYED or name == named(b"template")
-        box.gone = box.gone or (css.NOT_DISPLAYED if is_content else css.NOT_CONTENT)
-    if style.present and not box.gone:
+        box.removed = box.removed or (css.NOT_DISPLAYED if is_content else css.NOT_CONTENT)
+    if style.present and not box.removed:
         # In quirks mode, where a table has settings of its own, it takes the body's colour.
         if flags & dom.TABLE and style.quirks and not style.ranked >> css.COLOUR & 1:
             box.colour = box.table_colour
@@ -117,8 +117,8 @@ def lay_out(box: Box, parent: Box, node: Node, style: Style) -> cython.void:
                 _clip(box, style, position)
     if box.display > css.AS_INLINE:
         box.line_indent = box.indent
-    if style.present or box.gone or box.line_indent != parent.line_indent:
-        box.box_hidden = box.gone or _why_unseen(box)
+    if style.present or box.removed or box.line_indent != parent.line_indent:
+        box.box_hidden = box.removed or _why_unseen(box)
         box.text_hidden = box.box_hidden or _why_illegible(box)
 
 
@@ -151,9 +151,9 @@ def _set_paint(box: Box, style: Style, is_canvas: cython.bint) -> cython.void:
         box.stroke = over or under
     elif (under | over) >> 24 and not (box.invisible and not is_canvas):
         box.background = _blended(over, _blended(under, box.background))
-        box.backed |= under >> 24 == 255 and not is_canvas
+        box.has_backdrop |= under >> 24 == 255 and not is_canvas
     if _number(style, css.CONTENT_VISIBILITY, 0) and box.display > css.AS_INLINE:
-        box.gone = css.NOT_DISPLAYED
+        box.removed = css.NOT_DISPLAYED
 
 
 @cython.cfunc
@@ -192,10 +192,10 @@ def _move(box: Box, style: Style, position: u8) -> cython.void:
         box.y += down
         box.container = box
         if _has(style, css.Z_INDEX):
-            box.gone = box.gone or (
-                css.CLIPPED if box.backed and style.numbers[css.Z_INDEX] < 0 else 0
+            box.removed = box.removed or (
+                css.CLIPPED if box.has_backdrop and style.numbers[css.Z_INDEX] < 0 else 0
             )
-            box.backed = _colour(style, css.BACKGROUND, box, 0) >> 24 == 255
+            box.has_backdrop = _colour(style, css.BACKGROUND, box, 0) >> 24 == 255
     if box.display == css.AS_INLINE:
         box.line_indent += _length(style, css.MARGIN_LEFT, box, box.width, 0)
     elif box.display != css.AS_CELL:
@@ -233,7 +233,7 @@ def _clip(box: Box, style: Style, position: u8) -> cython.void:
     if _number(style, css.CLIP_PATH, 0) or (
         position > css.RELATIVE and _number(style, css.CLIP, 0)
     ):
-        box.gone = box.gone or css.CLIPPED
+        box.removed = box.removed or css.CLIPPED
     # Inline boxes have no size of their own, and tables grow to hold their text.
     if box.display not in (css.AS_INLINE_BLOCK, css.AS_BLOCK, css.AS_FLEX):
         return

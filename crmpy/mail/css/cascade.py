@@ -9,7 +9,7 @@ from cython.cimports.crmpy.mail.css.structs import f64p
 from cython.cimports.crmpy.mail.css.syntax import find_stop
 from cython.cimports.crmpy.mail.html import structs as dom
 from cython.cimports.crmpy.mail.html.dom import Document, attribute, value_of
-from cython.cimports.crmpy.mail.html.names import Names
+from cython.cimports.crmpy.mail.html.names import NameTable
 from cython.cimports.crmpy.mail.html.structs import Attribute, Match, Node
 from cython.cimports.crmpy.mail.scanning import named
 from cython.cimports.crmpy.native import i32, index, u8p, u32, u64, u64p
@@ -25,7 +25,7 @@ ONE = cython.declare(u64, 1)
 # No value holds this, so a declaration that has it is invalid.
 _UNDEFINED = b"\0"
 
-DEFAULTS = cython.declare(Names, Names(128))
+DEFAULTS = cython.declare(NameTable, NameTable(128))
 _default_blocks = cython.declare(list, [b""])
 for _words, _block in names.DEFAULT_STYLES:
     DEFAULTS.add(_words, len(_default_blocks))

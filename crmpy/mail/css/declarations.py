@@ -10,7 +10,7 @@ from cython.cimports.crmpy.mail.css.syntax import (
     past_blanks,
     read_name,
 )
-from cython.cimports.crmpy.mail.html.names import Names
+from cython.cimports.crmpy.mail.html.names import NameTable
 from cython.cimports.crmpy.mail.scanning import named, starts_with
 from cython.cimports.crmpy.mail.work import Work
 from cython.cimports.crmpy.native import const_u8p, f64, index, u8, u64
@@ -23,7 +23,7 @@ _MOST_KEPT = 10_000
 _LONGEST_KEPT = 200
 
 ANIMATIONS = (b"animation", b"-webkit-animation")
-RELEVANT = cython.declare(Names, Names(512))
+RELEVANT = cython.declare(NameTable, NameTable(512))
 RELEVANT.add(b" ".join([*PROPERTIES, b"content", *ANIMATIONS]), True)
 # For standards mode and for quirks mode: each declaration's settings, and what they cost.
 _parsed: tuple[dict[bytes, tuple[list["Setting"], int]], ...] = ({}, {})
@@ -45,7 +45,7 @@ class Setting:
 
 
 class Declarations:
-    """What one page has met. It pays for each declaration even if an earlier page had it too."""
+    """One page's declarations. A cached one costs as much, so earlier mail changes no reading."""
 
     def __init__(self, work: Work, quirks: cython.bint) -> None:
         self._work = work

@@ -2,7 +2,7 @@ cimport cython
 
 from crmpy.mail.css.structs cimport Compound, Simple
 from crmpy.mail.html.structs cimport Attribute, Node
-from crmpy.mail.html.tokens cimport Tokens
+from crmpy.mail.html.tokens cimport Tokenizer
 from crmpy.mail.work cimport Work
 from crmpy.native cimport const_u8p, i32, index
 
@@ -10,7 +10,7 @@ from crmpy.native cimport const_u8p, i32, index
 @cython.final
 cdef class Matcher:
     cdef Work _work
-    cdef Tokens _tags
+    cdef Tokenizer _tags
 
     cdef i32 matches(self, Compound compound, Node node) except -1
     cdef i32 _has(self, Compound compound, Node anchor) except -1

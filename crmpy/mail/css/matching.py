@@ -9,7 +9,7 @@ from cython.cimports.crmpy.mail.css import structs as css
 from cython.cimports.crmpy.mail.css.structs import MAYBE, NO, YES, Compound, Simple
 from cython.cimports.crmpy.mail.html.dom import Document, attribute, following, value_of
 from cython.cimports.crmpy.mail.html.structs import CONDITIONAL, FOREIGN, TEXT, Attribute, Node
-from cython.cimports.crmpy.mail.html.tokens import Tokens
+from cython.cimports.crmpy.mail.html.tokens import Tokenizer
 from cython.cimports.crmpy.mail.scanning import is_blank, lower, named
 from cython.cimports.crmpy.native import i32, index, u8
 
@@ -17,7 +17,7 @@ from cython.cimports.crmpy.native import i32, index, u8
 class Matcher:
     def __init__(self, document: Document) -> None:
         self._work = document.work
-        self._tags = Tokens(document.source, document)
+        self._tags = Tokenizer(document.source, document)
 
     def matches(self, compound: Compound, node: Node) -> i32:
         """For the selector that ends in this compound."""

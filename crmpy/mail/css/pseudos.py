@@ -2,14 +2,14 @@
 
 from cython.cimports.crmpy.mail.css import structs as css
 
-from crmpy.mail.html.names import Names
+from crmpy.mail.html.names import NameTable
 
 # An entry has the kind of selector in its first byte, its way of counting in the second, and these.
 ELEMENT = 1 << 16
 FORGIVING = 1 << 17  # An invalid argument is only left out.
 WEIGHTLESS = 1 << 18
 
-PSEUDOS = Names(256)
+PSEUDOS = NameTable(256)
 for _entry, _names in (
     (css.IS | FORGIVING, b":is( :where("),
     (WEIGHTLESS, b":where("),

@@ -5,13 +5,13 @@ from cython.cimports.crmpy.mail.css import structs as css
 from cython.cimports.crmpy.mail.css.structs import Simple
 from cython.cimports.crmpy.mail.css.syntax import past_blanks, read_name, starts_name, unescape_all
 from cython.cimports.crmpy.mail.html.dom import Document
-from cython.cimports.crmpy.mail.html.names import Names
+from cython.cimports.crmpy.mail.html.names import NameTable
 from cython.cimports.crmpy.mail.scanning import find_byte, is_digit, lower, named, starts_with
 from cython.cimports.crmpy.native import const_u8p, index, u8, u8p, u64
 
 LARGEST_NUMBER = cython.declare(index, 100_000_000)
 # The HTML standard compares these attributes' values in any case.
-CASELESS = cython.declare(Names, Names(128))
+CASELESS = cython.declare(NameTable, NameTable(128))
 CASELESS.add(
     b"""accept accept-charset align alink axis bgcolor charset checked clear codetype color compact
     declare defer dir direction disabled enctype face frame hreflang http-equiv lang language link
@@ -72,7 +72,7 @@ def _string_end(data: const_u8p, at: index, end: index) -> index:
 
 
 def read_formula(data: const_u8p, at: index, end: index, simple: Simple) -> index:
-    """Read An+B. Returns `end`, or where the selectors after `of` start, or -1 if puzzled."""
+    """Read An+B. Returns `end`, or where the selectors after `of` start, or else -1."""
     at = past_blanks(data, at, end)
     word: u64 = named(b"")
     after: index = read_name(data, at, end, True, cython.address(word))

@@ -1,6 +1,6 @@
 cimport cython
 
-from crmpy.mail.css.keys cimport Keys
+from crmpy.mail.css.element_index cimport ElementIndex
 from crmpy.mail.css.structs cimport Compound, Simple
 from crmpy.mail.html.dom cimport Document
 from crmpy.mail.html.structs cimport Key
@@ -15,7 +15,7 @@ cdef class Selector:
     cdef u32 target
     cdef bint may_match, may_be_invalid
     cdef Document _document
-    cdef Keys _keys
+    cdef ElementIndex _index
     cdef const_u8p _data
     cdef Compound _compounds
     cdef Simple _simples

@@ -1,9 +1,9 @@
-"""Parsing selectors. What we do not know is marked as such: a browser may accept it or not."""
+"""Parsing selectors. One that we do not know `may_be_invalid`: a browser may accept it or not."""
 
 import cython
 from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.mail.css import structs as css
-from cython.cimports.crmpy.mail.css.keys import Keys
+from cython.cimports.crmpy.mail.css.element_index import ElementIndex
 from cython.cimports.crmpy.mail.css.selector_arguments import read_attribute, read_formula
 from cython.cimports.crmpy.mail.css.structs import Compound, CompoundRecord, Simple, SimpleRecord
 from cython.cimports.crmpy.mail.css.syntax import (
@@ -14,7 +14,7 @@ from cython.cimports.crmpy.mail.css.syntax import (
     starts_name,
 )
 from cython.cimports.crmpy.mail.html.dom import Document
-from cython.cimports.crmpy.mail.html.names import Names
+from cython.cimports.crmpy.mail.html.names import NameTable
 from cython.cimports.crmpy.mail.html.structs import Key
 from cython.cimports.crmpy.mail.scanning import extended, named, starts_with
 from cython.cimports.crmpy.native import const_u8p, index, u8, u32, u64
@@ -30,7 +30,7 @@ DEEPEST = cython.declare(index, 16)
 AN_ID = cython.declare(u64, 1 << 20)
 A_CLASS = cython.declare(u64, 1 << 10)
 INVALID = cython.declare(index, -1)
-PSEUDOS = cython.declare(Names, pseudos.PSEUDOS)
+PSEUDOS = cython.declare(NameTable, pseudos.PSEUDOS)
 ELEMENT = cython.declare(u32, pseudos.ELEMENT)
 FORGIVING = cython.declare(u32, pseudos.FORGIVING)
 WEIGHTLESS = cython.declare(u32, pseudos.WEIGHTLESS)
@@ -45,7 +45,7 @@ class Selector:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._keys = Keys(document)
+        self._index = ElementIndex(document)
         room: index = MOST_COMPOUNDS * cython.sizeof(CompoundRecord)
         self._compounds = cython.cast(Compound, document.allocate(room))
         # The last record takes whatever comes past the limit.
@@ -155,7 +155,7 @@ class Selector:
             self._require(compound, name)
             self.specificity += 1
         elif not self._depth:
-            self.candidates = self._keys.first(named(b"*"))
+            self.candidates = self._index.first(named(b"*"))
         return at
 
     def _read_pseudo(self, at: index, end: index, compound: Compound) -> index:
@@ -249,7 +249,7 @@ class Selector:
     def _require(self, compound: Compound, name: u64) -> cython.void:
         self._add(compound, css.HAS_KEY).name = name
         if self.may_match and not self._depth:
-            self.candidates = self._keys.first(name)
+            self.candidates = self._index.first(name)
             self.may_match = self.candidates != cython.NULL
 
     def _doubt(self, simple: Simple) -> cython.void:

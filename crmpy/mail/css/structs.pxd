@@ -104,9 +104,11 @@ cdef struct CompoundRecord:
     CompoundRecord *alternative
 
 # How an element is drawn. Lengths are in pixels, and colours are 0xAARRGGBB.
+# `removed`, `box_hidden` and `text_hidden` give the reason, if any: for the element with all that is
+# in it, for the element itself, and for its text alone. `wordless` is for SVG that draws no text.
 cdef struct BoxRecord:
-    u8 display, white_space, gone, box_hidden, text_hidden
-    bint invisible, has_fill, backed, wordless
+    u8 display, white_space, removed, box_hidden, text_hidden
+    bint invisible, has_fill, has_backdrop, wordless
     f32 font_size, root_size, line_height, letter_spacing, scale, opacity
     f32 x, y, indent, line_indent, width, clip_width, clip_height, room
     u32 colour, table_colour, fill, shadow, stroke, background

@@ -34,7 +34,7 @@ KINDS = cython.declare(u8s, _kinds)  # type: ignore[type-abstract]
 
 def find_stop(data: const_u8p, at: index, end: index, stops: u8) -> index:
     """The first of the `stops` outside strings, comments and brackets, or else `end`."""
-    # The closers that are due, in two bits each: any deeper than 32 close at the first chance.
+    # A stack of the open brackets, in two bits each. Past 32 deep, any closing bracket matches.
     due: u64 = 0
     depth: index = 0
     while at < end:

@@ -1,7 +1,7 @@
 """HTML's character references. `html.unescape` takes 300 ms on a megabyte of them."""
 
 import cython
-from cython.cimports.crmpy.mail.html.names import Names
+from cython.cimports.crmpy.mail.html.names import NameTable
 from cython.cimports.crmpy.mail.scanning import extended, hex_value, is_digit, is_letter, named
 from cython.cimports.crmpy.native import const_u8p, index, u8p, u32, u32p, u64
 
@@ -16,7 +16,7 @@ _COMMON = {
     "rsquo": "\u2019", "ldquo": "“", "rdquo": "”", "euro": "€", "pound": "£", "raquo": "»",
 }  # fmt: skip
 
-_references = cython.declare(Names, Names(64))
+_references = cython.declare(NameTable, NameTable(64))
 _is_whole = cython.declare(cython.bint, False)
 for _name, _character in _COMMON.items():
     _references.add(f"{_name};".encode(), ord(_character))
@@ -27,7 +27,7 @@ def _load_whole_table() -> None:
     from html.entities import html5
 
     global _references, _is_whole
-    table: Names = Names(8192)
+    table: NameTable = NameTable(8192)
     for name, characters in html5.items():
         table.add(name.encode(), ord(characters[0]))
     _references, _is_whole = table, True

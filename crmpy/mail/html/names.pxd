@@ -4,7 +4,7 @@ from crmpy.native cimport index, u32, u32s, u64, u64s
 
 
 @cython.final
-cdef class Names:
+cdef class NameTable:
     cdef u64s _names
     cdef u32s _values
     cdef u64 _mask

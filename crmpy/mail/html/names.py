@@ -5,7 +5,7 @@ from cython.cimports.crmpy.mail.scanning import named
 from cython.cimports.crmpy.native import index, u32, u32s, u64, u64s
 
 
-class Names:
+class NameTable:
     """`capacity` is a power of two, and well above the number of names."""
 
     def __init__(self, capacity: index) -> None:
@@ -60,7 +60,7 @@ DEFAULT_STYLES = (
     (b"button select textarea", b"display:inline-block;font-size:13px;color:#000;background:#fff"),
 )
 
-ELEMENTS = Names(512)
+ELEMENTS = NameTable(512)
 for _flags, _words in (
     (structs.BLOCK | structs.CLOSES_P | structs.SPECIAL, _PARAGRAPHS + _HEADINGS),
     (structs.BLOCK | structs.CLOSES_P, b"dialog"),
@@ -93,7 +93,7 @@ for _flags, _words in (
     ELEMENTS.add(_words, _flags)
 
 # The attributes that we keep. Those with HINTED stand for a style.
-ATTRIBUTES = Names(128)
+ATTRIBUTES = NameTable(128)
 ATTRIBUTES.add(b"action class content height href id media open selected src style type width", 1)
 ATTRIBUTES.add(b"xlink:href", 1)
 ATTRIBUTES.add(b"bgcolor color hidden link popover size text", structs.HINTED)

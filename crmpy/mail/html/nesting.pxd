@@ -7,7 +7,7 @@ from crmpy.native cimport i32, index, u32, u64
 
 
 @cython.final
-cdef class Nesting:
+cdef class OpenElements:
     cdef Document _document
     cdef Work _work
     cdef Node current, latest

@@ -26,7 +26,7 @@ from cython.cimports.libc.string import memcmp
 DEEPEST = cython.declare(index, 512)
 
 
-class Nesting:
+class OpenElements:
     """`current` is the innermost open element, and `latest` the last active one, or null."""
 
     def __init__(self, document: Document) -> None:

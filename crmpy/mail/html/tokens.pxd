@@ -2,12 +2,12 @@ cimport cython
 
 from crmpy.mail.html.dom cimport Document
 from crmpy.mail.html.structs cimport Attribute, Node
-from crmpy.mail.text cimport Writer
+from crmpy.mail.text cimport TextWriter
 from crmpy.native cimport const_u8p, i32, index, u8, u32, u64
 
 
 @cython.final
-cdef class Tokens:
+cdef class Tokenizer:
     cdef bytes _source
     cdef Document _document
     cdef const_u8p data
@@ -25,7 +25,7 @@ cdef class Tokens:
     cdef i32 _keep(self, u64 name, index start, index end) except -1
     cdef Attribute find_attribute(self, Node node, u64 name) except? NULL
     cdef void read_raw_text(self) noexcept
-    cdef i32 write_plainly(self, i32 kind, Writer writer) except -1
+    cdef i32 write_plainly(self, i32 kind, TextWriter writer) except -1
 
 
 cpdef bytes plain_text(bytes source)

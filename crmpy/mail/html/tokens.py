@@ -4,7 +4,7 @@ import cython
 from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.mail.html.dom import Document, attribute
 from cython.cimports.crmpy.mail.html.entities import unescape
-from cython.cimports.crmpy.mail.html.names import Names
+from cython.cimports.crmpy.mail.html.names import NameTable
 from cython.cimports.crmpy.mail.html.structs import (
     BLOCK,
     CDATA,
@@ -33,13 +33,13 @@ from cython.cimports.crmpy.mail.scanning import (
     named,
     starts_with,
 )
-from cython.cimports.crmpy.mail.text import Writer
+from cython.cimports.crmpy.mail.text import TextWriter
 from cython.cimports.crmpy.native import const_u8p, i32, index, u8, u8p, u32, u64
 
 from crmpy.mail.html import names
 
-ELEMENTS = cython.declare(Names, names.ELEMENTS)
-ATTRIBUTES = cython.declare(Names, names.ATTRIBUTES)
+ELEMENTS = cython.declare(NameTable, names.ELEMENTS)
+ATTRIBUTES = cython.declare(NameTable, names.ATTRIBUTES)
 
 
 @cython.cfunc
@@ -49,7 +49,7 @@ def _ends_name(byte: u8) -> cython.bint:
     return byte <= ord(">") and (byte in (ord(">"), ord("/")) or is_blank(byte))
 
 
-class Tokens:
+class Tokenizer:
     """After `advance`, the token is `data[start:end]`; of a comment, that is only its inside.
 
     Attributes are stored in the document while `keeps_attributes` is set.
@@ -58,7 +58,7 @@ class Tokens:
     def __init__(self, source: bytes, document: Document | None) -> None:
         self._source = source
         self._document = cython.cast(Document, document)
-        # A bytes object ends in a zero, which stops the looks ahead.
+        # A bytes object ends in a zero, so looking ahead is safe.
         self.data: const_u8p = source
         self.size: index = len(source)
         self.at: index = 0
@@ -92,7 +92,7 @@ class Tokens:
     def _read_declaration(self) -> i32:
         here: const_u8p = self.data + self.start
         if starts_with(here, b"<!--"):
-            # Its first hyphens may be its last too.
+            # In `<!-->`, the opening hyphens also close the comment.
             self.end = self._find_closer(self.start + 2, ord("-"))
             self.start = min(self.start + 4, self.end)
             return COMMENT
@@ -183,7 +183,7 @@ class Tokens:
         return 0
 
     def find_attribute(self, node: Node, name: u64) -> Attribute:
-        """Any attribute, or null. The few that nodes keep aside, it is read from the tag again."""
+        """Any attribute, or null. One that nodes do not keep is read from the start tag again."""
         if ATTRIBUTES.find(name):
             return attribute(node, name)
         self._wanted = name
@@ -225,11 +225,11 @@ class Tokens:
             at = at + 1 if escapes else find_byte(data, ord("<"), at + 1, self.size)
         self.at = self.end = at
 
-    def write_plainly(self, kind: i32, writer: Writer) -> i32:
+    def write_plainly(self, kind: i32, writer: TextWriter) -> i32:
         """Write the token's text, with no regard to style."""
         if kind in (START_TAG, END_TAG):
             if self.flags & (BLOCK | TABLE_PART | PICTURE | RAW):
-                writer.part(LINE_GAP if self.flags & BLOCK else WORD_GAP)
+                writer.add_gap(LINE_GAP if self.flags & BLOCK else WORD_GAP)
             if kind == END_TAG or not self.flags & RAW:
                 return 0
             self.read_raw_text()
@@ -246,8 +246,8 @@ class Tokens:
 
 def plain_text(source: bytes) -> bytes:
     """All the text of some HTML, with no regard to style."""
-    tokens: Tokens = Tokens(source, None)
-    writer: Writer = Writer()
+    tokens: Tokenizer = Tokenizer(source, None)
+    writer: TextWriter = TextWriter()
     kind: i32 = tokens.advance()
     while kind != FINISHED:
         tokens.write_plainly(kind, writer)

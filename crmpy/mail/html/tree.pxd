@@ -1,19 +1,19 @@
 cimport cython
 
 from crmpy.mail.html.dom cimport Document
-from crmpy.mail.html.nesting cimport Nesting
+from crmpy.mail.html.nesting cimport OpenElements
 from crmpy.mail.html.structs cimport Node
-from crmpy.mail.html.tokens cimport Tokens
-from crmpy.mail.text cimport Writer
+from crmpy.mail.html.tokens cimport Tokenizer
+from crmpy.mail.text cimport TextWriter
 from crmpy.native cimport i32, index, u32, u64
 
 
 @cython.final
 cdef class Tree:
     cdef Document document
-    cdef Writer rest
-    cdef Tokens _tokens
-    cdef Nesting nesting
+    cdef TextWriter rest
+    cdef Tokenizer _tokens
+    cdef OpenElements nesting
     cdef bint _in_body, _in_form
 
     cdef i32 _read_rest(self, i32 kind) except -1

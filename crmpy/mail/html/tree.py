@@ -6,18 +6,18 @@ from cython.cimports.crmpy.mail import scanning as scan
 from cython.cimports.crmpy.mail.html import structs as dom
 from cython.cimports.crmpy.mail.html.dom import Document, attach, attribute, value_of
 from cython.cimports.crmpy.mail.html.entities import unescape
-from cython.cimports.crmpy.mail.html.names import Names
-from cython.cimports.crmpy.mail.html.nesting import Nesting
+from cython.cimports.crmpy.mail.html.names import NameTable
+from cython.cimports.crmpy.mail.html.nesting import OpenElements
 from cython.cimports.crmpy.mail.html.structs import Attribute, Node, charp
-from cython.cimports.crmpy.mail.html.tokens import Tokens
+from cython.cimports.crmpy.mail.html.tokens import Tokenizer
 from cython.cimports.crmpy.mail.scanning import named
-from cython.cimports.crmpy.mail.text import Writer
+from cython.cimports.crmpy.mail.text import TextWriter
 from cython.cimports.crmpy.native import const_u8p, i32, index, u8p, u32, u64
 
 from crmpy.mail.html import names
 from crmpy.mail.html.doctypes import is_quirky
 
-ELEMENTS = cython.declare(Names, names.ELEMENTS)
+ELEMENTS = cython.declare(NameTable, names.ELEMENTS)
 
 
 class Tree:
@@ -25,16 +25,16 @@ class Tree:
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.rest: Writer | None = None
+        self.rest: TextWriter | None = None
         self._in_body = self._in_form = False
         document.root = self._implied(b"html")
         document.head = self._implied(b"head")
         document.body = self._implied(b"body")
         attach(document.head, document.root, cython.NULL)
         attach(document.body, document.root, cython.NULL)
-        self.nesting = Nesting(document)
-        self._tokens = Tokens(document.source, document)
-        # The other half is for the styles.
+        self.nesting = OpenElements(document)
+        self._tokens = Tokenizer(document.source, document)
+        # Parsing may use half of the budget, so that some is left for the styles.
         reserve: index = document.work.left // 2
         kind: i32 = self._tokens.advance()
         while kind != dom.FINISHED and document.work.left > max(reserve, 0):
@@ -59,9 +59,9 @@ class Tree:
             self.document.quirks = is_quirky(self.document.doctype)
 
     def _read_rest(self, kind: i32) -> i32:
-        """A style sheet at the very end can still hide what came first."""
-        self.rest = rest = Writer()
-        tokens: Tokens = self._tokens
+        """Read the rest as plain text, but keep its style sheets: they can hide what came first."""
+        self.rest = rest = TextWriter()
+        tokens: Tokenizer = self._tokens
         while kind != dom.FINISHED:
             tokens.keeps_attributes = False
             if kind != dom.START_TAG or self.document.work.is_spent():
@@ -82,7 +82,7 @@ class Tree:
         return self.document.new_node(named(name), flags, cython.cast(const_u8p, name), 0)
 
     def _element(self) -> Node:
-        tokens: Tokens = self._tokens
+        tokens: Tokenizer = self._tokens
         node: Node = self.document.new_node(
             tokens.name, tokens.flags, tokens.data + tokens.start, tokens.end - tokens.start
         )
@@ -123,7 +123,7 @@ class Tree:
     def _start(self) -> i32:
         name: u64 = self._tokens.name
         flags: u32 = self._tokens.flags
-        stack: Nesting = self.nesting
+        stack: OpenElements = self.nesting
         while flags & dom.LEAVES_SVG and _holds_foreign(stack.current):
             stack.remove(stack.current)
         if _holds_foreign(stack.current):
@@ -162,7 +162,7 @@ class Tree:
 
     def _merge(self) -> cython.bint:
         """Whether the tag opens nothing. Each html and body tag adds its attributes to the one."""
-        tokens: Tokens = self._tokens
+        tokens: Tokenizer = self._tokens
         node: Node = self.document.body
         if tokens.name == named(b"html"):
             node = self.document.root
@@ -192,7 +192,7 @@ class Tree:
 
     def _make_way(self, name: u64, flags: u32) -> i32:
         """Close what this start tag ends, and reopen the formatting that it continues."""
-        stack: Nesting = self.nesting
+        stack: OpenElements = self.nesting
         if flags & dom.TABLE:
             around: Node = stack.nearest(dom.FRAME | dom.MARKER)
             if around and around.flags & dom.FRAME:
@@ -228,7 +228,7 @@ class Tree:
         return self.nesting.find_outside(named(b"p"), named(b"button"), 0)
 
     def _start_table_part(self) -> i32:
-        stack: Nesting = self.nesting
+        stack: OpenElements = self.nesting
         flags: u32 = self._tokens.flags
         holders: u32 = dom.TABLE
         holders |= dom.FRAME if flags & dom.CELL else dom.SECTION if flags & dom.ROW else 0
@@ -258,7 +258,7 @@ class Tree:
         return 0
 
     def _end(self) -> i32:
-        stack: Nesting = self.nesting
+        stack: OpenElements = self.nesting
         name: u64 = self._tokens.name
         flags: u32 = self._tokens.flags
         node: Node = stack.current

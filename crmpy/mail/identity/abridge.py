@@ -48,7 +48,7 @@ def abridge(message: bytes) -> bytes:
 
 
 class _Continuation:
-    """Each method gives what should follow `source[:cut]`, up to the end of a piece of it."""
+    """The first `cut` bytes of the source are kept. Each method gives a piece a short end."""
 
     def __init__(self, shortener: Shortener, share: int) -> None:
         self._shortener = shortener

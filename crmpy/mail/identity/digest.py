@@ -1,7 +1,7 @@
 """What makes two copies the same message, wherever each was stored."""
 
 import cython
-from cython.cimports.crmpy.mail.mime.parts import Part, Structure
+from cython.cimports.crmpy.mail.mime.parts import Part, PartFinder
 from cython.cimports.crmpy.mail.text import byte_set, without_bytes
 from cython.cimports.crmpy.native import const_u8p, index, u8p
 from cython.cimports.libc.string import memchr, memcpy
@@ -61,11 +61,6 @@ def identities(
     return message if original is copy else original, now, older
 
 
-def identify(message: bytes, framed: bytes | None = None) -> tuple[bytes, bytes, bytes | None]:
-    original, now, older = identities(message, framed)
-    return original, now, older[0] if older else None
-
-
 def format_2_identity(message: bytes) -> bytes:
     """For keys that are stored and cannot be worked out again. This one never changes."""
     bare, fields, start = _bare(with_line_feeds(unwrapped(with_line_feeds(message))))
@@ -106,7 +101,7 @@ class _Digest:
         self._room = MOST_DECODED
         self.header = self._add_fields(fields)
         root: Part = Part(message, 0, start, len(message), dict(fields[::-1]))
-        Structure(root, Work())
+        PartFinder(root, Work())
         self.is_one_text = not (_is_container(root) or root.media_type.startswith(b"message/"))
         self._add_part(root)
 

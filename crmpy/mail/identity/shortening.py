@@ -69,16 +69,16 @@ class _PageRest:
     """What the whole page has, and its start alone has not."""
 
     def __init__(self, source: bytes, start: bytes, work: Work) -> None:
-        from crmpy.mail.content.page import Page
+        from crmpy.mail.content.page import RenderedPage
 
-        whole = Page(source, work)
+        whole = RenderedPage(source, work)
         rules = b"".join([b"%b{%b}" % rule for rule in whole.rules()]) if start else b""
         self._rules = rules.replace(b"</", b"<\\/")
         self._closers = b""
         if start:
-            names = Page(start + _BREAK, Work()).unclosed()
+            names = RenderedPage(start + _BREAK, Work()).unclosed()
             self._closers = _BREAK + b"".join([b"</%b>" % name for name in names])
-        kept = Page(start + self._closers + b"<style>%b</style>" % self._rules, Work())
+        kept = RenderedPage(start + self._closers + b"<style>%b</style>" % self._rules, Work())
         self._visible = _after(whole.transcript.visible(), kept.transcript.visible())
         self._unseen = _after(whole.transcript.unseen(), kept.transcript.unseen())
         later = list(whole.links)

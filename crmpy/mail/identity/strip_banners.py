@@ -5,7 +5,7 @@ from binascii import Error, a2b_base64, a2b_qp, b2a_base64
 from crmpy.mail.content.banners import CUE_WITHIN, has_cue, is_banner, without_banner
 from crmpy.mail.mime.fields import split_message
 
-# A gateway marks the texts that are shown, and those come first.
+# A gateway adds its banner to the shown texts, which are among the first parts.
 _MOST_PIECES = 8
 _OPENING = 32 << 10
 _LONGEST_MARKUP = 3000
@@ -42,7 +42,7 @@ def _first_text(message: bytes, start: int) -> bytes:
             break
         header, body = _part(message, at)
         if header.get(b"content-type", b"text/")[:5].lower() == b"text/":
-            return _glimpse(header, message, body)
+            return _banner_places(header, message, body)
     return b""
 
 
@@ -54,7 +54,7 @@ def _is_page(header: dict[bytes, bytes]) -> bool:
     return header.get(b"content-type", b"")[:9].lower() == b"text/html"
 
 
-def _glimpse(header: dict[bytes, bytes], text: bytes, start: int) -> bytes:
+def _banner_places(header: dict[bytes, bytes], text: bytes, start: int) -> bytes:
     """Where a banner would be in the content at `start`, decoded."""
     if _encoding(header) == b"base64":
         text = text[start : start + _LONGEST_MARKUP].partition(b"-")[0].translate(None, b"\r\n")
@@ -71,7 +71,7 @@ def _glimpse(header: dict[bytes, bytes], text: bytes, start: int) -> bytes:
 def _bare_content(header: dict[bytes, bytes], part: bytes, start: int) -> bytes | None:
     """The content at `start` without its banner and encoded as it was; None if it has none."""
     is_text = header.get(b"content-type", b"text/")[:5].lower() == b"text/"
-    if not is_text or not has_cue(_glimpse(header, part, start)):
+    if not is_text or not has_cue(_banner_places(header, part, start)):
         return None
     content = part[start:]
     strip = _bare_page if _is_page(header) else without_banner

@@ -8,25 +8,27 @@ from cython.cimports.crmpy.mail.mime.header import past_quoted
 from cython.cimports.crmpy.native import const_u8p, index, u8
 
 QUOTE = cython.declare(u8, 34)
-# In characters, of a domain that is not ASCII. Punycode takes quadratic time.
-LONGEST_DOMAIN = 100
+LONGEST_DOMAIN = 1000  # In bytes.
+# Of the characters in a domain's labels beyond ASCII, last label first. Punycode is quadratic.
+MOST_ENCODED = 63
 LONGEST_ENCODED_WORD = cython.declare(index, 1000)
 
 
 def normal_domain(domain: bytes) -> bytes:
     """In lower case and ASCII (punycode), with no final dot."""
-    if domain.isascii() or len(domain) > 4 * LONGEST_DOMAIN:
+    if domain.isascii() or len(domain) > LONGEST_DOMAIN:
         return domain.lower().rstrip(b".")
     from unicodedata import normalize
 
     # Not the "idna" codec: it follows the 2003 rules, under which straße.de is strasse.de.
     text = normalize("NFKC", domain.decode(errors="replace")).lower().replace("\u3002", ".")
-    return b".".join(
-        [
-            label.encode() if label.isascii() else b"xn--" + label.encode("punycode")
-            for label in text[:LONGEST_DOMAIN].rstrip(".").split(".")
-        ]
-    )
+    labels: list[bytes] = []
+    room = MOST_ENCODED
+    for label in reversed(text.rstrip(".").split(".")):
+        room -= 0 if label.isascii() else len(label)
+        is_kept = label.isascii() or room < 0
+        labels.append(label.encode() if is_kept else b"xn--" + label.encode("punycode"))
+    return b".".join(reversed(labels))
 
 
 def domain_of(address: bytes) -> bytes:

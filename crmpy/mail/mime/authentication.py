@@ -27,7 +27,7 @@ _ICLOUD = b".icloud.com"
 
 @cython.final
 @cython.cclass
-class _Scanner:
+class _ResultScanner:
     """The words of one field's value, with its comments skipped."""
 
     text: const_u8p
@@ -148,7 +148,7 @@ class Authentication:
         size: index = len(message)
         self.dmarc, self.dkim, self.spf = [], [], []
         self._takes_passes = True
-        # Above this offset, failures were an earlier receiver's, as when a list has rewritten From.
+        # Fields before this offset are an earlier receiver's, whose failure a later pass overrules.
         overruled: index = 0
         line: index = first_field(text, size)
         while not ends_header(text, size, line):
@@ -169,7 +169,7 @@ class Authentication:
 
     @cython.cfunc
     def _read_field(self, text: const_u8p, start: index, end: index) -> None:
-        words: _Scanner = _Scanner.__new__(_Scanner)
+        words: _ResultScanner = _ResultScanner.__new__(_ResultScanner)
         words.text, words.at, words.end, words.is_balanced = text, start, end, True
         receiver: bytes = words.name()
         if ord("=") in receiver:
@@ -207,7 +207,7 @@ class Authentication:
 
 
 @cython.cfunc
-def _note_pass(words: _Scanner, domains: list[bytes], best: bytes, other: bytes) -> None:
+def _note_pass(words: _ResultScanner, domains: list[bytes], best: bytes, other: bytes) -> None:
     """If the method passed, note the domain in its `best` property, or else in the `other`."""
     if len(domains) == MOST_DOMAINS or not words.take_result(b"pass", 4):
         return
@@ -229,8 +229,8 @@ def _note_pass(words: _Scanner, domains: list[bytes], best: bytes, other: bytes)
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _has_swallowed_failure(words: _Scanner, start: index) -> cython.bint:
-    """A sender's bracket or quote, copied into the field, can turn the result into a comment."""
+def _has_swallowed_failure(words: _ResultScanner, start: index) -> cython.bint:
+    """Look again, ignoring comments and quotes: the sender's text in the field may open one."""
     words.is_balanced = False
     words.at = find_byte(words.text, ord(";"), start, words.end) + 1
     while words.at < words.end:

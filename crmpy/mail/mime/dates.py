@@ -17,8 +17,8 @@ _DAYS_BEFORE_1970 = cython.declare(index, 719_469)  # From the last of February 
 
 @cython.final
 @cython.cclass
-class _Scanner:
-    """Its text ends in a zero, which stops each of these."""
+class _DateScanner:
+    """The text ends in a zero byte, so no method needs its length."""
 
     at: const_u8p
 
@@ -59,7 +59,7 @@ class _Scanner:
 
 
 @cython.cfunc
-def _moment(
+def _as_time(
     year: index, month: index, day: index, seconds: i64, zone: i64
 ) -> tuple[int, float] | None:
     # Counted from March, a year ends with its leap day.
@@ -71,7 +71,7 @@ def _moment(
 
 @cython.cfunc
 def _standard(date: bytes) -> tuple[int, float] | None:
-    text: _Scanner = _Scanner.__new__(_Scanner)
+    text: _DateScanner = _DateScanner.__new__(_DateScanner)
     text.at = date
     text.skip_blanks()
     if text.word() and not text.skip(ord(",")):
@@ -95,7 +95,7 @@ def _standard(date: bytes) -> tuple[int, float] | None:
         return None
     if year < 100:
         year += 1900 if year > 68 else 2000
-    return _moment(year, month, day, 3600 * hour + 60 * minute + second, offset)
+    return _as_time(year, month, day, 3600 * hour + 60 * minute + second, offset)
 
 
 def moment(date: bytes) -> tuple[int, float] | None:
@@ -112,4 +112,4 @@ def moment(date: bytes) -> tuple[int, float] | None:
         return None
     year, month, day, hour, minute, second = parts[:6]
     zone = parts[9] if parts[9] and abs(parts[9]) < 1 << 20 else 0
-    return _moment(year, month, day, 3600 * hour + 60 * minute + second, zone)
+    return _as_time(year, month, day, 3600 * hour + 60 * minute + second, zone)

@@ -1,4 +1,4 @@
-"""The one reading of a header: where its fields start and end, and what they are called.
+"""Finding where a header's fields start and end, and what they are called.
 
 A field is a name of printable ASCII, perhaps spaces, a colon, and the rest of the line with its
 continuation lines (RFC 5322, 2.2 and 4.5). A byte-order mark may stand before the name, also

@@ -19,7 +19,7 @@ cdef class Part:
 
 
 @cython.final
-cdef class Structure:
+cdef class PartFinder:
     cdef readonly list faults
     cdef Work _work
     cdef index _count

@@ -16,6 +16,7 @@ from crmpy.mail.mime.transfer import decoded
 PLAIN, HTML, MESSAGE = b"text/plain", b"text/html", b"message/rfc822"
 SVG, CALENDAR = b"image/svg+xml", b"text/calendar"
 TNEF, RTF, SIGNED = b"application/ms-tnef", b"application/rtf", b"application/pkcs7-mime"
+ENRICHED = (b"text/enriched", b"text/richtext")
 CONTAINERS = frozenset((TNEF, RTF, SIGNED))
 
 MOST_PARTS = cython.declare(index, 500)
@@ -109,7 +110,7 @@ class Part:
         return decoded(self.source[self.start : self.end], self.encoding)[0]
 
 
-class Structure:
+class PartFinder:
     """Finds the parts inside `root`, as its children. `faults` names what was broken."""
 
     def __init__(self, root: Part, work: Work, depth: index = 0) -> None:
@@ -142,7 +143,7 @@ class Structure:
         return self._count >= MOST_PARTS or self._work.is_spent()
 
     def _is_encoded(self, part: Part) -> cython.bint:
-        """Containers may not be, so some that say they are, are not."""
+        """MIME forbids encoding a multipart or a message, so the content has the last word."""
         if part.encoding in (b"7bit", b"8bit", b"binary"):
             return False
         if part.opens_as != MESSAGE:
@@ -156,7 +157,7 @@ class Structure:
             self._delimiter(part.inner, part.boundary, start, end) if part.boundary else end
         )
         if line == end and not self._work.is_spent():
-            # A mail reader may yet find text in it, so take the first line like a boundary.
+            # The stated boundary is missing. Take the first line that looks like one.
             self.faults.append(b"broken MIME")
             line = self._delimiter(part.inner, b"", start, end)
             if line == end:
@@ -258,7 +259,7 @@ def parse(message: bytes) -> Part:
     """The root of a message whose lines end in line feeds."""
     fields: dict[bytes, bytes] = {}
     root: Part = Part(message, 0, _read_fields(message, fields, Work()), len(message), fields)
-    Structure(root, Work())
+    PartFinder(root, Work())
     return root
 
 

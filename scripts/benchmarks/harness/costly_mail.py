@@ -114,6 +114,14 @@ COSTLY: dict[str, Callable[[], bytes]] = {
     "attribute selectors": lambda: styled(fill(b"[class*=a#]{top:0}", MOST), b"<p class=a>x" * 900),
     ":has": lambda: styled(fill(b"p:has(~p i#){top:0}", MOST), b"<p>x" * 60),
     ":nth-child": lambda: styled(fill(b"p:nth-last-of-type(#){top:0}", MOST), b"<p>x" * 300),
+    ":is": lambda: styled(b"i:is(a%b){top:0}" % (b" [x]" * 20), b"<i x>" * 40),
+    "nested :nth-child": lambda: styled(
+        b"p%b:not(a)%b{top:0}" % (b":nth-child(n of " * 6, b")" * 6)
+    ),
+    "substrings": lambda: styled(b"[a*=%bb]{top:0}" % (b"a" * 999), b"<p a=%b>" % fill(b"a", MOST)),
+    "words in many scripts": lambda: sent(fill(b"&###; ")),
+    "ligatures": lambda: sent(fill("\ufdfa ".encode()), b"text/plain"),
+    "RTF": lambda: parts(b"Content-Type: text/rtf\n\n" + fill(rb"{\v<}<\par ", 200_000)),
     "custom properties": lambda: styled(b"*{%btop:var(--a1)}" % fill(b"--a#:0;", 9000)),
     "exploding properties": lambda: styled(
         b"*{%btop:var(--0)}"

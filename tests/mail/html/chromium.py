@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from crmpy.mail.content.page import Page
+from crmpy.mail.content.page import RenderedPage
 from crmpy.mail.work import Work
 from tests.support import program
 
@@ -47,7 +47,7 @@ def agreement(source, answer):
 
     A word that only we show counts against the first, as does one that only Chromium shows.
     """
-    transcript = Page(source.encode(), Work()).transcript
+    transcript = RenderedPage(source.encode(), Work()).transcript
     seen, unseen = words(transcript.visible().decode()), words(transcript.unseen().decode())
     visible, hidden = map(words, answer)
     return (

@@ -1,7 +1,7 @@
 """The readers of MIME, HTML, CSS and links, as functions of arbitrary bytes."""
 
 from crmpy.mail.content.links import unwrapped
-from crmpy.mail.content.reading import Reading, text_runs
+from crmpy.mail.content.reading import Reading, labelled_runs
 from crmpy.mail.identity.abridge import LONGEST, VERBATIM, abridge
 from crmpy.mail.mime.charsets import field_text
 from crmpy.mail.mime.parts import attached_messages
@@ -13,7 +13,7 @@ def mime(data):
     reading = Reading(data)
     for text in reading.texts + reading.attached + reading.unseen:
         text.decode()
-    text_runs(data)
+    labelled_runs(data)
     attached_messages(data)
     field_text(data).decode()
 

@@ -150,12 +150,12 @@ class BoxRecord: ...
 class Box:
     display: int
     white_space: int
-    gone: int
+    removed: int
     box_hidden: int
     text_hidden: int
     invisible: bool
     has_fill: bool
-    backed: bool
+    has_backdrop: bool
     wordless: bool
     font_size: float
     root_size: float

@@ -1,1 +1,1 @@
-from crmpy.mail.html.names import Names as Names
+from crmpy.mail.html.names import NameTable as NameTable

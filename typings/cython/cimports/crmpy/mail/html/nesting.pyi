@@ -1,1 +1,1 @@
-from crmpy.mail.html.nesting import Nesting as Nesting
+from crmpy.mail.html.nesting import OpenElements as OpenElements

@@ -1,2 +1,2 @@
 from crmpy.mail.mime.parts import Part as Part
-from crmpy.mail.mime.parts import Structure as Structure
+from crmpy.mail.mime.parts import PartFinder as PartFinder

@@ -2,8 +2,8 @@
 
 import pytest
 
-from crmpy.mail.content.reading import Reading, text_runs
-from tests.mail.mime import page, seen, split
+from crmpy.mail.content.reading import Reading, labelled_runs
+from tests.mail.mime import multipart, page, part, seen, split
 
 
 @pytest.mark.parametrize(
@@ -98,12 +98,20 @@ def test_hidden_elements_give_no_link_tag_or_size():
 
 
 def test_runs_come_in_order():
-    runs = text_runs(page("one <b hidden>two</b> three"))
-    assert [(text.strip(), hidden) for text, hidden in runs if text.strip()] == [
-        ("one", False),
-        ("two", True),
-        ("three", False),
+    runs = labelled_runs(page("one <b hidden>two</b> three"))
+    assert [(text.strip(), label) for text, label in runs if text.strip()] == [
+        ("one", "shown"),
+        ("two", "hidden"),
+        ("three", "shown"),
     ]
+
+
+def test_an_alternative_that_is_not_displayed_is_not_called_hidden():
+    runs = labelled_runs(multipart(part(b"plain"), page("rich"), kind="alternative"))
+    assert {text.strip(): label for text, label in runs if text.strip()} == {
+        "rich": "shown",
+        "plain": "alternative",
+    }
 
 
 def test_past_the_limit_of_work_text_is_unseen_and_a_late_sheet_still_counts():

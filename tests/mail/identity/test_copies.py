@@ -41,26 +41,27 @@ COPIES = {
 
 
 @pytest.mark.parametrize("copy", COPIES)
-def test_a_marked_copy_is_the_same_message_and_knows_its_former_identity(copy):
+def test_a_marked_copy_is_the_same_message_and_knows_its_older_identity(copy):
     lesson = Lesson(COPIES[copy], True)
     assert lesson.identity == identity(COPIES[copy]) == identity(MESSAGE)
-    assert lesson.former_identity not in (None, lesson.identity)
+    assert lesson.older_identities
+    assert lesson.identity not in lesson.older_identities
     assert b"we think" not in lesson.message
 
 
 def test_identities_are_those_of_the_first_release():
-    assert Lesson(MESSAGE, True).former_identity is None
+    assert Lesson(MESSAGE, True).older_identities == ()
     assert identity(MESSAGE).hex() == "8b8b597addfa74200615e2846e585d6c"
     assert (
-        Lesson(COPIES["[EXTERNAL]"], True).former_identity.hex()
+        Lesson(COPIES["[EXTERNAL]"], True).older_identities[-1].hex()
         == "340290a5cfc87d288cbc814be094ca5a"
     )
     assert (
-        Lesson(COPIES["SpamAssassin"], True).former_identity.hex()
+        Lesson(COPIES["SpamAssassin"], True).older_identities[-1].hex()
         == "7febc89248afb722bc5156d712409fa7"
     )
     assert (
-        Lesson(MESSAGE, True, former=emlx(MESSAGE)).former_identity.hex()
+        Lesson(MESSAGE, True, former=emlx(MESSAGE)).older_identities[-1].hex()
         == "b503dc57ac0ef241e020a471ae3736b4"
     )
     crowded = b"X-%b: y\n" % (b"n" * 99) + b"A: b\n" * 500 + MESSAGE

@@ -4,8 +4,8 @@ import pytest
 
 from crmpy.mail.content.reading import Reading
 from crmpy.mail.identity.abridge import LONGEST, VERBATIM, abridge
+from tests.mail.content.test_reading import FILLERS, PITCH, WORDS, alternative
 from tests.mail.mime import attachment, multipart, page, part, split
-from tests.mail.test_reading import FILLERS, PITCH, WORDS, alternative
 
 BULK = "<td style='{}'>é w<img src=//a.example/b></td>".format("color:#111;" * 100)
 TRICKY = (

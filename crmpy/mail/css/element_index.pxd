@@ -6,7 +6,7 @@ from crmpy.native cimport const_u8p, i32, index, u8, u64
 
 
 @cython.final
-cdef class Keys:
+cdef class ElementIndex:
     cdef Document _document
     cdef Key *_table
     cdef index _mask

@@ -6,11 +6,11 @@ import time
 
 import pytest
 
-from crmpy.mail.content.page import Page
+from crmpy.mail.content.page import RenderedPage
 from crmpy.mail.content.reading import Reading
 from crmpy.mail.work import Work
+from tests.mail.css.random_selectors import elements, selector_list
 from tests.mail.html.chromium import chromium_page
-from tests.mail.html.random_selectors import elements, selector_list
 from tests.mail.mime import page, seen, split
 
 # The words of the elements that are left visible.
@@ -44,7 +44,7 @@ def test_we_show_what_chromium_shows_and_in_doubt_no_more():
         answers = browser.evaluate(SHOWN, sources)
     sure = []
     for source, answer in zip(sources, answers, strict=True):
-        transcript = Page(source.encode(), Work()).transcript
+        transcript = RenderedPage(source.encode(), Work()).transcript
         shown = set(transcript.visible().decode().split())
         sure.append(not transcript.is_partial())
         assert shown == set(answer) if sure[-1] else shown <= set(answer), source

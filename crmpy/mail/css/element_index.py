@@ -19,7 +19,7 @@ def _most_keys(node: Node) -> index:
     return count
 
 
-class Keys:
+class ElementIndex:
     def __init__(self, document: Document) -> None:
         self._document = document
         elements: index = 0

@@ -1,0 +1,1 @@
+from crmpy.mail.css.element_index import ElementIndex as ElementIndex

@@ -1,1 +1,0 @@
-from crmpy.mail.css.keys import Keys as Keys
