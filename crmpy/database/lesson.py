@@ -104,7 +104,3 @@ class Lesson:
         """All that a ledger may know it by, today's first."""
         _, identity, older = self.digest()
         return identity, *older
-
-    @property
-    def former_identity(self) -> bytes | None:
-        return self.older_identities[-1] if self.older_identities else None
