@@ -4,33 +4,16 @@ import hmac
 import json
 import os
 import secrets
-import stat
 import time
 
 from crmpy.database.configuration import read_or_empty
 from crmpy.database.files import replace_file, write_lock
-from crmpy.errors import DatabaseError, SettingsError
+from crmpy.errors import DatabaseError
+from crmpy.server.token import read_token
 
-FILE_NAME = "http-token"
 SESSION_SECONDS = 30 * 86_400
 SIGNED_OUT_FILE = "http-signed-out"
 SIGNED_OUT_FORMAT = 1
-
-
-def _read_token(directory: str) -> bytes:
-    path = os.path.join(directory, FILE_NAME)
-    if not os.path.exists(path):
-        with write_lock(directory):
-            if not os.path.exists(path):
-                replace_file(path, secrets.token_hex(24).encode() + b"\n")
-                os.chmod(path, 0o600)
-    elif os.stat(path).st_mode & stat.S_IRWXO:
-        os.chmod(path, 0o600)
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        token = file.read().strip()
-    if not (token and token.isascii() and token.isprintable()):
-        raise SettingsError(f"{path}: it must hold one line of ASCII; remove it to get a new token")
-    return token.encode()
 
 
 class Access:
@@ -42,7 +25,7 @@ class Access:
 
     def __init__(self, directory: str) -> None:
         self._directory = directory
-        self._token = _read_token(directory)
+        self._token = read_token(directory)
         # Two servers on one host must not share a cookie.
         self.cookie_name = f"crmpy-{self.signature('cookie', '')[:6]}"
 

@@ -13,10 +13,25 @@ from crmpy.server.options import Options
 from crmpy.user_links import PATH_PREFIX
 from crmpy.web.context import Context, Guarded, visitor_of
 from crmpy.web.guard import Guard
-from crmpy.web.pages import history, marking, message, overview, review, rules, sign_in, users
+from crmpy.web.items import Gone
+from crmpy.web.pages import (
+    check,
+    history,
+    marking,
+    message,
+    overview,
+    review,
+    rules,
+    sign_in,
+    train,
+    users,
+)
 from crmpy.web.rendering import render
+from crmpy.web.wording import sentence
 
-_ADMIN_PAGES = (overview, history, review, message, marking, users, rules, sign_in)
+_ADMIN_PAGES = (overview, history, review, message, check, marking, train, users, rules, sign_in)
+# A link opens these and no others. Each keeps to the mail of `Visitor.user`.
+_USER_PAGES = (review, message, marking, rules, users)
 _TITLES = {
     400: "That cannot be used",
     403: "Refused",
@@ -26,9 +41,9 @@ _TITLES = {
 }
 
 
-def make_app(shared: Filter, options: Options, guarded: Guarded | None = None) -> ASGIApp:
+def make_app(shared: Filter, options: Options, guarded: Guarded) -> ASGIApp:
     """One process must serve it, since notices are kept in memory."""
-    return _Pages(Context(shared, options, guarded or (lambda job, *it: job(shared, *it))))
+    return _Pages(Context(shared, options, guarded))
 
 
 class _Pages:
@@ -36,8 +51,9 @@ class _Pages:
         self._context = context
         self._guard = Guard(context)
         admin_routes = [route for page in _ADMIN_PAGES for route in page.ROUTES]
+        user_routes = [route for page in _USER_PAGES for route in page.USER_ROUTES]
         self._for_admin = Router(admin_routes, redirect_slashes=False)
-        self._for_users = Router([], redirect_slashes=False)
+        self._for_users = Router(user_routes, redirect_slashes=False)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # With "app" in the scope, a router raises its 404 and 405 instead of answering them.
@@ -62,9 +78,9 @@ def _failure(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         code, text = error.status_code, error.detail
     elif isinstance(error, InputError):
-        code, text = 400, describe(error)
+        code, text = 404 if isinstance(error, Gone) else 400, sentence(describe(error))
     elif isinstance(error, CrmpyError | OSError):
-        code, text = 503, describe(error)
+        code, text = 503, sentence(describe(error))
         # The cause names the site's files and servers, which are the administrator's business.
         if visitor.user or request.scope["path"].startswith(PATH_PREFIX):
             log(f"a user's page failed: {text}")

@@ -9,11 +9,12 @@ from starlette.requests import Request
 
 from crmpy.errors import SettingsError
 from crmpy.filter import Filter
-from crmpy.quarantine.held import Held, Quarantine
+from crmpy.quarantine.held import Quarantine, Wanted
 from crmpy.quarantine.site import Site, find_site
 from crmpy.server.options import Options
 from crmpy.user_links import UserLinks
 from crmpy.web.access import Access
+from crmpy.web.notices import Notices
 
 # guarded(function, message, *arguments) gives function(shared, message, *arguments). It runs in a
 # helper process, so that a message that hangs or crashes it only raises UnavailableError.
@@ -35,15 +36,17 @@ class Visitor:
 class Context:
     def __init__(self, shared: Filter, options: Options, guarded: Guarded) -> None:
         self.shared = shared
-        self.guarded = guarded
-        self.links = UserLinks(shared.directory)
+        self.directory = shared.directory
         self.options = options
+        self.guarded = guarded
         self.access = Access(shared.directory)
+        self.links = UserLinks(shared.directory)
+        self.notices = Notices()
         self.site = _site(shared.directory, options)
-        self.quarantine = Quarantine(self.site.quarantine) if self.site else None
+        self.quarantine = Quarantine(self.site.quarantine, shared.directory) if self.site else None
 
-    def held(self) -> list[Held]:
-        return self.quarantine.messages() if self.quarantine else []
+    def count_held(self, wanted: Wanted) -> int:
+        return self.quarantine.count(wanted) if self.quarantine else 0
 
 
 def context_of(request: Request) -> Context:

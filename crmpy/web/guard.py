@@ -11,7 +11,7 @@ from starlette.types import Message, Receive
 
 from crmpy.user_links import LINK_DAYS, PATH_PREFIX
 from crmpy.web.context import Context, Visitor
-from crmpy.web.rendering import size_text
+from crmpy.web.wording import size_text
 
 # A form's framing, around a message of the largest size.
 FORM_BYTES = 16 << 10
@@ -26,7 +26,7 @@ class Guard:
         self._context = context
         options = context.options
         names = [socket.gethostname(), *options.http_host, *(it.host for it in options.http)]
-        names.append(urlsplit(getattr(options, "public_url", None) or "").netloc)
+        names.append(urlsplit(options.public_url or "").netloc)
         self._names = {"localhost", *map(_host_name, names)} - {""}
 
     def identify(self, request: Request) -> Visitor:

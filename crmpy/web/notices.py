@@ -1,55 +1,81 @@
-"""What a page says after a form was sent. It travels in the address, signed, so that any process
-can show it, a reload repeats nothing, and no link can put words in our mouth.
+"""What a page says after a form was sent, and what its Undo needs.
+
+A notice stays in memory and only its id travels in the address. So a reload repeats nothing, no
+link can put words on a page, and no subject reaches a proxy's log.
 """
 
-import json
-import re
-import zlib
-from base64 import urlsafe_b64decode, urlsafe_b64encode
-from dataclasses import asdict, dataclass, field
+import secrets
+import time
+from dataclasses import dataclass, field
+from threading import Lock
 
-from starlette.requests import Request
-from starlette.responses import RedirectResponse
+from crmpy.undo import Change
 
-from crmpy.web.context import context_of
+KEPT_SECONDS = 3600
+# For the administrators together, and for each user.
+MOST_KEPT = 500
 
-# A training to take back: the item's key, the layer, the identity in hex, and the label before.
-Step = tuple[str, str | None, str, bool | None]
-# With more, the address could be too long for a proxy.
-MOST_STEPS = 200
-_OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
+
+@dataclass
+class Decision:
+    """What one action did to one message."""
+
+    key: str
+    name: str
+    identity: bytes = b""
+    # By the user whose layer was trained. None is the shared model.
+    changes: dict[str | None, Change] = field(default_factory=dict)
+    # The history's marks that it changed: by row and user, the label before and after.
+    marks: dict[tuple[int, str], tuple[str, str]] = field(default_factory=dict)
+    # The id of the held message that it moved to "Marked spam".
+    confirmed: str = ""
+    released: bool = False
+    # What went wrong after it was released.
+    problem: str = ""
+    undone: bool = False
 
 
 @dataclass
 class Notice:
     text: str = ""
     problem: str = ""
-    undo: list[Step] = field(default_factory=list)
-    # As it came, for the form that undoes it.
-    signed: str = ""
+    # A link to show, for copying.
+    link: str = ""
+    decisions: list[Decision] = field(default_factory=list)
+    # The keys of the messages that need no more review, each with the words for its row.
+    settled: dict[str, str] = field(default_factory=dict)
+    # The key of the message to highlight.
+    focus: str = ""
+    id: str = field(default_factory=lambda: secrets.token_hex(12))
+    created: float = field(default_factory=time.monotonic)
 
 
-def go_back(request: Request, back: str, notice: Notice | None = None) -> RedirectResponse:
-    """To one of our own pages, whatever `back` says."""
-    back = back if _OWN_PAGE.fullmatch(back) else "/"
-    if notice:
-        notice.undo = notice.undo if len(notice.undo) <= MOST_STEPS else []
-        packed = urlsafe_b64encode(zlib.compress(json.dumps(asdict(notice)).encode())).decode()
-        signed = f"{packed}.{context_of(request).access.signature('notice', packed)}"
-        back += f"{'&' if '?' in back else '?'}notice={signed}"
-    return RedirectResponse(back, 303)
+class Notices:
+    """Threads may share it. An `owner` is a user, or "" for the administrators."""
 
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._kept: list[tuple[str, Notice]] = []
 
-def read_notice(request: Request, signed: str) -> Notice | None:
-    packed, _, signature = signed.rpartition(".")
-    if not context_of(request).access.is_signature("notice", packed, signature):
-        return None
-    return Notice(**json.loads(zlib.decompress(urlsafe_b64decode(packed))) | {"signed": signed})
+    def add(self, owner: str, notice: Notice) -> None:
+        with self._lock:
+            theirs = [it for it in self._kept if it[0] == owner]
+            surplus = theirs[0][1] if len(theirs) >= MOST_KEPT else None
+            self._kept = [*(it for it in self._fresh() if it[1] is not surplus), (owner, notice)]
 
+    def find(self, owner: str, notice_id: str) -> Notice | None:
+        return next((it for who, it in self._fresh() if (who, it.id) == (owner, notice_id)), None)
 
-def notice_in(request: Request) -> Notice | None:
-    return read_notice(request, request.query_params.get("notice", ""))
+    def is_overruled(self, notice: Notice, decision: Decision) -> bool:
+        """Whether a later action that still stands gave the message a label in the same layer."""
+        return any(
+            later.identity == decision.identity
+            and not later.undone
+            and later.changes.keys() & decision.changes.keys()
+            for _, it in self._fresh()
+            if it.created > notice.created
+            for later in it.decisions
+        )
 
-
-def counted(count: int, noun: str = "message") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    def _fresh(self) -> list[tuple[str, Notice]]:
+        return [it for it in self._kept if time.monotonic() - it[1].created < KEPT_SECONDS]

@@ -1,4 +1,4 @@
-"""Making a page. Nothing from mail is ever markup, and a page may load nothing at all."""
+"""Making a page. Nothing from mail is ever markup, and a page may load nothing from elsewhere."""
 
 import hashlib
 import re
@@ -15,8 +15,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from crmpy import __version__
+from crmpy.history.outcomes import OUTCOMES
 from crmpy.web.context import context_of, visitor_of
-from crmpy.web.notices import notice_in
+from crmpy.web.wording import counted, sentence, size_text
 
 # Control characters, those that reverse the direction of text, and halves of characters.
 _MISLEADING = re.compile(
@@ -31,11 +32,12 @@ def _inline(*names: str) -> tuple[Markup, str]:
 
 
 _STYLE, _STYLE_SOURCE = _inline("base.css", "pages.css")
-_SCRIPT, _SCRIPT_SOURCE = _inline("keys.js")
+_SCRIPT, _SCRIPT_SOURCE = _inline("pages.js")
 HEADERS = {
     "Content-Security-Policy": (
         f"default-src 'none'; style-src {_STYLE_SOURCE}; script-src {_SCRIPT_SOURCE}; "
-        "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+        "frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -49,13 +51,6 @@ def _harmless(value: object) -> object:
     return _MISLEADING.sub("\ufffd", value) if type(value) is str else value
 
 
-def size_text(size: int) -> str:
-    for unit, bits in ("MiB", 20), ("KiB", 10):
-        if size >> bits:
-            return f"{round(size / (1 << bits), 1):g} {unit}"
-    return f"{size} bytes"
-
-
 def _brief_time(seconds: float | str) -> str:
     """Today's by the clock, and others by the day too."""
     if isinstance(seconds, str):
@@ -66,8 +61,9 @@ def _brief_time(seconds: float | str) -> str:
 
 
 def _name_and_address(sender: str) -> tuple[str, str]:
-    found = re.fullmatch(r'"?([^<>]*?)"? ?<([^<>]*)>', sender)
-    return (found[1], found[2]) if found and found[1] else (sender, "")
+    name, _, rest = sender.rpartition("<")
+    name = name.strip().strip('"')
+    return (name, rest[:-1]) if name and rest.endswith(">") else (sender, "")
 
 
 _templates = Environment(
@@ -79,10 +75,14 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(style=_STYLE, script=_SCRIPT, version=__version__)
+_templates.globals.update(style=_STYLE, script=_SCRIPT, version=__version__, outcomes=OUTCOMES)
 _templates.filters.update(
     number="{:,}".format,
-    signed=lambda pr, places=1: f"{pr:+z.{places}f}".replace("-", "\N{MINUS SIGN}"),
+    counted=counted,
+    sentence=sentence,
+    outcome_name=lambda outcome: outcome.replace("-", " ").capitalize(),
+    # Two decimals, since that is how a score is compared with the thresholds.
+    signed=lambda pr: f"{pr:+z.2f}".replace("-", "\N{MINUS SIGN}"),
     percent=lambda share: "under 0.1%" if 0 < share < 0.001 else f"{round(100 * share, 1):g}%",
     size=size_text,
     brief_time=_brief_time,
@@ -92,21 +92,22 @@ _templates.filters.update(
 
 
 def render(request: Request, name: str, code: int = 200, /, **values: Any) -> HTMLResponse:
-    access, path = context_of(request).access, request.scope["path"]
+    context, visitor, path = context_of(request), visitor_of(request), request.scope["path"]
     query = {key: value for key, value in request.query_params.items() if key != "notice"}
 
     def here(**changes: object) -> str:
-        """This page's address, with some of its query changed. An empty value leaves one out."""
+        """This page's address after `base`, with its query changed. An empty value is left out."""
         kept = {key: value for key, value in (query | changes).items() if value}
         return f"{quote(path)}?{urlencode(kept)}" if kept else quote(path)
 
-    admitted = visitor_of(request).is_admin
+    notice = context.notices.find(visitor.user, request.query_params.get("notice", ""))
     page = _templates.get_template(f"{name}.html").render(
-        admitted=admitted,
+        visitor=visitor,
+        base=visitor.base,
         path=path,
         here=here,
-        form_key=access.signature("form", visitor_of(request).session) if admitted else "",
-        notice=notice_in(request) if admitted else None,
+        form_key=context.access.signature("form", visitor.session) if visitor.session else "",
+        notice=notice if visitor.is_admin or visitor.user else None,
         **values,
     )
     return HTMLResponse(page, code, HEADERS)

@@ -87,7 +87,7 @@ def test_limits_and_nonsense(site):
         "/message/h" + "9" * 30: 404,
     }.items():
         assert site.ask(path, Password=True).status == status, path
-    for path, form in ("/mark", "do=x"), ("/undo", "notice=x"), ("/users/remove", "user=../x"):
+    for path, form in ("/mark", "do=x"), ("/users/remove", "user=../x"):
         assert site.ask(path, form, Password=True).status == 400
     assert site.ask("/mark", "do=spam:pasted&pasted=%FF", Password=True).status == 303
 

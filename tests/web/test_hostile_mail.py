@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from crmpy import Evidence, Filter
 from crmpy.web import highlight
 from tests.history.support import note, rows
-from tests.web.support import hold
+from tests.web.support import BOB, hold
 
 MARKUP = """"'></title></textarea><script>alert(1)</script><img src=/x onerror=alert(2)>{{7*7}}"""
 CONTROLS = "\x1b[2J\x00\x07\u202egpj.exe\u2066" + "a" + "\u0301" * 40 + "W" * 120
@@ -53,11 +53,21 @@ def test_hostile_mail_on_every_page_of_a_phone(site, visit):
     name = hold(site.db, site.maildir, HOSTILE + b"2", [MARKUP + "\udcff"], sender=MARKUP)
     with Filter.open(site.db, USER) as theirs:
         theirs.train(HOSTILE + b"3", spam=True)
-        theirs.add_rule("deny", rule := f"Subject: {MARKUP}")
+    Filter.open(site.db).add_rule("deny", rule := f"Subject: {MARKUP}")
     quoting = ["/history", "/review", f"/message/q{name}", f"/message/h{rows(site.db)[1].id}"]
+    theirs = site.hold(HOSTILE + b"4", [BOB], sender=MARKUP)
+    quoting += [site.link(BOB), f"{site.link(BOB)}/message/q{theirs}"]
     phone = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
     with visit(site, **phone) as page:
-        for path in *quoting, "/rules", "/users", "/", "/check", f"/history?q={MARKUP}&verdict=<i>":
+        for path in (
+            *quoting,
+            "/rules",
+            "/users",
+            "/",
+            "/check",
+            "/train",
+            f"/history?q={MARKUP}&verdict=<i>",
+        ):
             assert page.goto(path).status == 200
             shown = page.locator("main").inner_text()
             assert MARKUP in shown or path not in [*quoting, "/rules"]
@@ -68,6 +78,9 @@ def test_hostile_mail_on_every_page_of_a_phone(site, visit):
         page.goto("/rules")
         page.get_by_role("button", name="Remove Subject").click()
         expect(page.get_by_role("status")).to_contain_text(rule)
+        page.goto("/review")
+        page.get_by_role("button", name="Spam").last.click()
+        expect(page.get_by_role("status")).to_contain_text(MARKUP[:60])
 
 
 @given(st.text(), st.lists(st.tuples(st.text(max_size=6), st.floats(-9, 9))))

@@ -75,7 +75,7 @@ def test_release(way, serve, db, open_folder, visit, tmp_path):
             button = page.locator("[data-row]").get_by_role("button", name="Release")
             form["do"] = button.get_attribute("value")
             button.dblclick()
-            expect(page.get_by_role("status")).to_contain_text("Released 1 message.")
+            expect(page.get_by_role("status")).to_contain_text("Released “")
             # As from a browser that runs no script to hold the second click back.
             assert "no longer here" in page.request.post("/mark", form=form).text()
             with ThreadPoolExecutor(2) as pool:

@@ -1,123 +1,105 @@
-"""Marking mail as good or spam, releasing it, and undoing the training that either did."""
-
-from base64 import b64decode
-from contextlib import suppress
+"""The Good, Spam, Release and Undo buttons."""
 
 from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import Response
 
-from crmpy.database.lesson import Lesson
-from crmpy.errors import CrmpyError, InputError, describe
-from crmpy.quarantine.held import NotHeld
-from crmpy.quarantine.release import release
+from crmpy.errors import CrmpyError, InputError
 from crmpy.verdict import GOOD, SPAM
 from crmpy.web import forms
-from crmpy.web.context import Context, context_of
-from crmpy.web.items import Gone, Item, find_item
-from crmpy.web.notices import Notice, Step, counted, go_back, read_notice
+from crmpy.web.actions import Actions
+from crmpy.web.context import context_of, visitor_of
+from crmpy.web.items import PASTED, Item, find_item
+from crmpy.web.notices import Decision, Notice
+from crmpy.web.pages.check import pasted_item
+from crmpy.web.wording import listed, quoted, sentences
 
 RELEASE = "release"
-IDENTITY_BYTES = 16
-_DONE = {GOOD: "Marked {} as good.", SPAM: "Marked {} as spam.", RELEASE: "Released {}."}
+MOST_AT_ONCE = 100
+_SENTENCES = {GOOD: "Marked {} as good.", SPAM: "Marked {} as spam.", RELEASE: "Released {}."}
+_ROW_WORDS = {GOOD: "Marked good", SPAM: "Marked spam", RELEASE: "Released"}
 
 
 def mark(request: Request, form: FormData) -> Response:
     """`do` is an action and an item's key, or else an action for the items that are ticked."""
-    context = context_of(request)
+    context, user = context_of(request), visitor_of(request).user
     action, _, one = forms.text(form, "do").partition(":")
-    if action not in _DONE:
-        raise InputError("the form does not say what to do")
     keys = [one] if one else list(dict.fromkeys(map(str, form.getlist("item"))))
-    notice, problems = Notice(), [] if keys else ["Select some messages first."]
-    done = 0
+    if action not in _SENTENCES or len(keys) > MOST_AT_ONCE:
+        raise InputError("the form does not say what to do")
+    actions = Actions(context, user, trains_shared=bool(forms.text(form, "shared")))
+    notice, problems = Notice(), [] if keys else ["select some messages first"]
+    names: dict[str, list[str]] = {}
     for key in keys:
+        decision = Decision(key, "")
         try:
-            item = _pasted(form) if key == "pasted" else find_item(context, key)
-            if action == RELEASE:
-                problems += _release(context, item, notice.undo)
-            else:
-                _train(context, item, action == SPAM, notice.undo)
-            done += 1
-        except NotHeld:
-            problems.append(str(Gone()))
+            item = (
+                pasted_item(request, form)
+                if key == PASTED and not user
+                else find_item(context, key, user)
+            )
+            decision = Decision(item.key, quoted(item.subject))
+            # Good mail must not stay in the quarantine, to be purged.
+            done = RELEASE if item.held and action == GOOD else action
+            if _act(actions, done, item, decision, problems):
+                notice.settled[item.key] = _ROW_WORDS[done]
+            names.setdefault(done, []).append(decision.name)
         except (CrmpyError, OSError) as error:
-            problems.append(describe(error))
-    notice.text = _DONE[action].format(counted(done)) if done else ""
-    notice.problem = " ".join(map(_sentence, list(dict.fromkeys(problems))[:3]))
+            decision.problem = actions.cause(error)
+        if decision.problem:
+            problems.append(f"{decision.name}: {decision.problem}".removeprefix(": "))
+        if decision.changes or decision.confirmed:
+            notice.decisions.append(decision)
+    notice.text = " ".join(_SENTENCES[it].format(listed(names[it])) for it in names)
+    notice.problem = sentences(problems)
     back = forms.text(form, "back")
-    if action == RELEASE and back.startswith("/message/q") and not _is_there(context, one):
-        back = "/review"
-    return go_back(request, back, notice)
+    if back.startswith("/message/q") and RELEASE in names and notice.settled:
+        back = "/" if user else "/review"
+    return forms.go_back(request, back, notice)
 
 
-def _sentence(text: str) -> str:
-    return text[:1].upper() + text[1:400].removesuffix(".") + "."
-
-
-def _is_there(context: Context, key: str) -> bool:
-    return any(f"q{held.id}" == key for held in context.held())
-
-
-def _pasted(form: FormData) -> Item:
-    try:
-        data, user = b64decode(forms.text(form, "pasted")), forms.text(form, "user")
-    except ValueError:
-        raise Gone from None
-    text, identity = data[IDENTITY_BYTES:], data[:IDENTITY_BYTES]
-    return Item("pasted", users=(user,) if user else (), text=text, identity=identity)
-
-
-def _train(context: Context, item: Item, spam: bool, steps: list[Step]) -> None:
-    lesson = item.lesson(spam)
-    for layer in item.layers(context):
-        before = layer.label_of(lesson.identity)
-        layer.submit([lesson])
-        steps.append((item.key, layer.user, lesson.identity.hex(), before))
-    if item.held and context.quarantine:
-        context.quarantine.confirm(item.held.id, spam)
-
-
-def _release(context: Context, item: Item, steps: list[Step]) -> list[str]:
-    """Gives what went wrong although someone got the message."""
-    if not (item.held and context.site):
-        raise InputError("only mail that is in the quarantine can be released")
-    done = release(context.shared, context.site, item.held.id)
-    steps += [(item.key, user, done.identity.hex(), was) for user, was in done.trained.items()]
-    problems = [f"it is still held for {to}: {reply}" for to, reply in done.refused.items()]
-    if done.training_problem:
-        problems.append(f"it was not trained: {done.training_problem}")
-    return problems
+def _act(
+    actions: Actions, action: str, item: Item, decision: Decision, problems: list[str]
+) -> bool:
+    """Whether the message needs no more review."""
+    if action != RELEASE:
+        actions.mark(item, action == SPAM, decision)
+        return True
+    refused = actions.release(item, decision)
+    problems += [f"{decision.name} is still held for {to}: {why}" for to, why in refused.items()]
+    return not refused
 
 
 def undo(request: Request, form: FormData) -> Response:
-    context = context_of(request)
-    if not (earlier := read_notice(request, forms.text(form, "notice"))):
-        raise InputError("the form does not say what to undo")
-    notice = Notice("The training is undone.")
-    # Backwards, since two items may be one message.
-    for step in reversed(earlier.undo):
-        if not _take_back(context, *step):
-            notice = Notice(problem="Some training stands, as its text is no longer held.")
-    if earlier.text.startswith("Released"):
+    context, user = context_of(request), visitor_of(request).user
+    back, actions = forms.text(form, "back"), Actions(context, user)
+    if not (earlier := context.notices.find(user, forms.text(form, "notice"))):
+        why = "That can no longer be undone: Undo lasts an hour, or until the server restarts."
+        return forms.go_back(request, back, Notice(problem=why))
+    undone: list[Decision] = []
+    problems = []
+    # Backwards, since two items may be copies of one message.
+    for decision in reversed(earlier.decisions):
+        try:
+            if decision.undone:
+                raise InputError("that is undone already")
+            if context.notices.is_overruled(earlier, decision):
+                raise InputError("it has been marked again since")
+            actions.undo(decision)
+            undone.insert(0, decision)
+        except (CrmpyError, OSError) as error:
+            problems.append(f"{decision.name} was left as it is: {actions.cause(error)}")
+    notice = Notice(problem=sentences(problems))
+    if undone:
+        notice.text, notice.focus = (
+            f"Undone for {listed([it.name for it in undone])}.",
+            undone[0].key,
+        )
+    if any(change.before for it in undone for change in it.changes.values()):
+        notice.text += " Earlier training stands."
+    if any(it.released for it in earlier.decisions):
         notice.text += " Released mail stays delivered."
-    return go_back(request, forms.text(form, "back"), notice)
+    return forms.go_back(request, back, notice)
 
 
-def _take_back(
-    context: Context, key: str, user: str | None, identity_hex: str, before: bool | None
-) -> bool:
-    layer = context.shared.for_user(user) if user else context.shared
-    identity = bytes.fromhex(identity_hex)
-    text = layer.trained_text(identity)
-    with suppress(Gone, NotHeld):
-        item = find_item(context, key)
-        text = text or (item.text and item.lesson(None).message)
-        if item.held and context.quarantine:
-            context.quarantine.confirm(item.held.id, bool(before))
-    if text:
-        layer.submit([Lesson(text, before, identity)], erase_history=False)
-    return layer.label_of(identity) == before
-
-
-ROUTES = [forms.form_route("/mark", mark), forms.form_route("/undo", undo)]
+ROUTES = USER_ROUTES = [forms.form_route("/mark", mark), forms.form_route("/undo", undo)]

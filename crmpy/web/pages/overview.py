@@ -1,100 +1,89 @@
-"""Whether it is working."""
+"""Whether it is working, and on a new site what is still to do."""
 
-import time
-from bisect import bisect_right
-from collections import Counter
-from datetime import date, datetime
+from contextlib import suppress
+from typing import NamedTuple
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from crmpy.history import search, statistics
+from crmpy import health
+from crmpy.errors import CrmpyError
+from crmpy.history import search
 from crmpy.history.housekeeping import open_history
 from crmpy.history.recording import days_kept
-from crmpy.history.statistics import HOUR, Counts
-from crmpy.history.store import WIDEST_PR
-from crmpy.verdict import GOOD, SPAM, UNSURE
+from crmpy.mail.gtube import GTUBE
+from crmpy.quarantine.held import Wanted
+from crmpy.server import health as server_health
+from crmpy.server.options import MAIL_PROTOCOLS
+from crmpy.verdict import SPAM
+from crmpy.web import forms
+from crmpy.web.activity import activity
 from crmpy.web.context import context_of
-from crmpy.web.pages.sign_in import admit
-from crmpy.web.plots import Plot, round_up, stacked
+from crmpy.web.pages import sign_in
 from crmpy.web.rendering import render
 
-PERIODS = {"1": "24 hours", "7": "7 days", "30": "30 days"}
-BINS_EACH_SIDE = 20
-# The plot of scores spans this share of them, so that a few rules' ±999 do not flatten it.
-SCORES_SPANNED = 0.95
+PERIODS = {1: "Today", 7: "7 days", 30: "30 days"}
+
+
+class FirstSteps(NamedTuple):
+    keeps_history: bool
+    has_mail: bool
+    has_spam: bool
+    is_trained: bool
+    # The protocol and address of each listener that a mail server could use.
+    listeners: list[list[str]]
 
 
 def overview(request: Request) -> Response:
+    if sign_in.has_token_in_address(request):
+        return sign_in.admit(request, "/")
     context = context_of(request)
-    if context.access.is_token(request.query_params.get("token", "")):
-        return admit(request, "/")
-    shared = context.shared
-    status, kept = shared.status(history=False), days_kept(shared.directory)
-    period = request.query_params.get("days", "")
-    period = period if period in PERIODS else "30" if kept >= 30 else "7" if kept > 1 else "1"
-    starts, labels = _columns(int(period))
-    with open_history(shared.directory) as sql:
-        hours, scores = statistics.hourly(sql, starts[0]), statistics.scores(sql, starts[0])
-        unsure, latest = search.count_waiting(sql), search.find(sql, search.Query(), 1)
-    total, columns = Counts(), [Counts() for _ in starts]
-    for hour, verdict, trained, count in hours:
-        total.add(verdict, trained, count)
-        columns[max(0, bisect_right(starts, hour) - 1)].add(verdict, trained, count)
-
-    def over_time(**names: str) -> Plot:
-        counts = [{name: vars(it)[field] for name, field in names.items()} for it in columns]
-        ticks = [labels[0], labels[len(labels) // 2], labels[-1]]
-        return stacked(list(zip(labels, counts, strict=True)), ticks)
-
+    kept, days = days_kept(context.directory), forms.whole_number(request.query_params.get("days"))
+    days = days if days in PERIODS else max(it for it in PERIODS if it <= max(kept, 1))
+    status, recent, steps, to_review, has_spam = None, None, None, 0, False
+    # What cannot be read is left out. The banner names the cause.
+    with suppress(CrmpyError, OSError):
+        status = context.shared.status(history=False)
+    with suppress(CrmpyError, OSError), open_history(context.directory) as sql:
+        to_review = search.count_waiting(sql) if kept else 0
+        has_spam = bool(search.find(sql, search.Query(verdict=SPAM), 1))
+        recent = activity(sql, days)
+    with suppress(CrmpyError, OSError):
+        to_review += context.count_held(Wanted(confirmed=False))
+    if status and recent:
+        steps = _first_steps(
+            context.directory, kept, bool(recent.latest), has_spam, status["ready"]
+        )
     return render(
         request,
         "overview",
+        problems=health.problems(context.directory),
+        directory=context.directory,
         status=status,
+        steps=steps,
+        gtube=GTUBE,
         kept=kept,
         periods=PERIODS,
-        period=period,
-        total=total,
-        latest=latest[0].time if latest else None,
-        unsure=unsure,
-        held=sum(not it.confirmed for it in context.held()),
-        volume=over_time(good=GOOD, unsure=UNSURE, spam=SPAM),
-        corrections=over_time(
-            good="good_called_spam", spam="spam_called_good", unsure="unsure_settled"
-        ),
-        scores=_histogram(scores),
+        days=days,
+        activity=recent,
+        to_review=to_review,
     )
 
 
-def _columns(days: int) -> tuple[list[float], list[str]]:
-    """When each bar begins, and its name."""
-    if days == 1:
-        starts = [(time.time() // HOUR - back) * HOUR for back in range(23, -1, -1)]
-    else:
-        today = date.today().toordinal()
-        starts = [datetime.fromordinal(today - n).timestamp() for n in range(days - 1, -1, -1)]
-    form = "%H:%M" if days == 1 else "%-d %b"
-    return starts, [time.strftime(form, time.localtime(it)) for it in starts]
-
-
-def _histogram(scores: list[tuple[int, str, int]]) -> Plot:
-    scored = sorted((abs(pr), count) for pr, _, count in scores if abs(pr) < WIDEST_PR)
-    left, reach = SCORES_SPANNED * sum(count for _, count in scored), 0
-    for distance, count in scored:
-        reach, left = distance if left > 0 else reach, left - count
-    width = round_up(reach / BINS_EACH_SIDE)
-    side = max(BINS_EACH_SIDE // 2, min(BINS_EACH_SIDE, reach // width + 2))
-    bins: Counter[tuple[int, str]] = Counter()
-    for pr, verdict, count in scores:
-        bins[min(max(pr // width, -side), side - 1), verdict] += count
-    columns = [
-        (f"pR {n * width} to {(n + 1) * width}", {it: bins[n, it] for it in (GOOD, UNSURE, SPAM)})
-        for n in range(-side, side)
+def _first_steps(
+    directory: str, kept: int, has_rows: bool, has_spam: bool, is_trained: bool
+) -> FirstSteps | None:
+    """None once they are done. A working site may do without a history."""
+    report = server_health.report(directory)
+    has_mail = has_rows or bool(report["last_message"])
+    if is_trained and has_mail and (has_spam or not kept):
+        return None
+    running = [
+        it for server in report["servers"] if server["running"] for it in server["listeners"]
     ]
-    return stacked(
-        columns, [f"\N{MINUS SIGN}{side * width} or less", "0", f"+{side * width} or more"]
-    )
+    listeners = [it for it in running if it[0] in MAIL_PROTOCOLS]
+    return FirstSteps(bool(kept), has_mail, has_spam, is_trained, listeners)
 
 
 ROUTES = [Route("/", overview)]

@@ -1,42 +1,44 @@
-"""Allow and deny rules. They live in crmpy.toml."""
+"""Allow and deny rules: the site's, or on a user's page their own."""
 
 from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from crmpy.database.configuration import read_table
 from crmpy.errors import InputError, describe
+from crmpy.filter import Filter
+from crmpy.mail.rule_lists import faults
 from crmpy.web import forms
-from crmpy.web.context import context_of
-from crmpy.web.notices import Notice, go_back
+from crmpy.web.context import context_of, visitor_of
+from crmpy.web.notices import Notice
 from crmpy.web.rendering import render
+from crmpy.web.wording import sentence
 
-KINDS = ("allow", "deny")
+
+def _owner(request: Request) -> Filter:
+    shared, user = context_of(request).shared, visitor_of(request).user
+    return shared.for_user(user) if user else shared
 
 
 def rules(request: Request) -> Response:
-    # From the file, since a filter takes a moment to notice an edit.
-    table = read_table(context_of(request).shared.directory)
-    return render(request, "rules", rules={kind: table.get(kind, []) for kind in KINDS})
+    lists = _owner(request).rules()
+    why = {(kind, rule): sentence(fault) for kind, rule, fault in faults(lists)}
+    shown = {kind: [(rule, why.get((kind, rule))) for rule in lists[kind]] for kind in lists}
+    return render(request, "rules", rules=shown)
 
 
 def change(request: Request, form: FormData) -> Response:
-    shared, kind = context_of(request).shared, forms.text(form, "kind")
-    if kind not in KINDS:
-        raise InputError("a rule must allow or deny")
+    owner, kind = _owner(request), forms.text(form, "kind")
     try:
-        if rule := forms.text(form, "remove"):
-            shared.remove_rule(kind, rule)
+        if not (rule := forms.text(form, "remove")):
+            notice = Notice(str(owner.add_rule(kind, forms.text(form, "rule"))))
+        elif owner.remove_rule(kind, rule):
             notice = Notice(f"Removed the rule to {kind} {rule}.")
         else:
-            added = shared.add_rule(kind, rule := forms.text(form, "rule").strip())
-            notice = Notice(
-                f"{'Added a' if added else 'There is already a'} rule to {kind} {rule}."
-            )
+            notice = Notice(problem=f"There is no rule to {kind} {rule[:200]}.")
     except InputError as error:
-        notice = Notice(problem=describe(error))
-    return go_back(request, forms.text(form, "back") or "/rules", notice)
+        notice = Notice(problem=sentence(describe(error)))
+    return forms.go_back(request, forms.text(form, "back") or "/rules", notice)
 
 
-ROUTES = [Route("/rules", rules), forms.form_route("/rules", change)]
+ROUTES = USER_ROUTES = [Route("/rules", rules), forms.form_route("/rules", change)]

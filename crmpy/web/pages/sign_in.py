@@ -8,7 +8,6 @@ from starlette.routing import Route
 from crmpy.web import forms
 from crmpy.web.access import SESSION_SECONDS
 from crmpy.web.context import context_of, visitor_of
-from crmpy.web.notices import go_back
 from crmpy.web.rendering import render
 
 
@@ -29,7 +28,7 @@ def ask(request: Request, back: str = "", wrong: bool = False) -> Response:
 
 
 def admit(request: Request, back: str) -> Response:
-    access, response = context_of(request).access, go_back(request, back)
+    access, response = context_of(request).access, forms.go_back(request, back)
     headers = request.headers
     scheme = headers.get("x-forwarded-proto") or headers.get("origin", "").partition(":")[0]
     response.set_cookie(
@@ -55,7 +54,7 @@ async def sign_in(request: Request) -> Response:
 
 
 def sign_out(request: Request, _: FormData) -> Response:
-    access, response = context_of(request).access, go_back(request, "/")
+    access, response = context_of(request).access, forms.go_back(request, "/")
     if session := visitor_of(request).session:
         access.end_session(session)
     response.delete_cookie(access.cookie_name)
