@@ -55,7 +55,7 @@ def _evaluate(values: Values, condition: bytes, of_support: bool, depth: int) ->
     for word in words[::2]:
         inside = arguments(word).strip()
         if not word.startswith(b"("):
-            answers.append(word in (b"all", b"screen") or word.startswith(b"selector("))
+            answers.append(word in (b"all", b"screen"))
         elif inside.startswith((b"(", b"not ")):
             answers.append(_evaluate(values, inside, of_support, _deeper(depth)))
         else:

@@ -99,10 +99,12 @@ class Sheets:
             return self._read_frames(prelude.strip(), data, brace + 1, end)
         if name == named(b"layer"):
             self._layer = self._layer_number(prelude.strip() or b"%d" % self._order)
-        elif name == named(b"container"):
-            # Its condition needs a layout.
+        elif name == named(b"container") or prelude.lower().find(b"selector(") >= 0:
+            # The answer needs a layout, or the list of selectors that a browser supports.
             self._in_doubt = True
         elif name == named(b"scope"):
+            # Only a scope with one simple start and no end is modelled.
+            self._in_doubt |= prelude.count(b"(") > 1
             outer = prelude.partition(b"(")[2].partition(b")")[0].strip()
         elif name not in (named(b"media"), named(b"supports")) or not self._declarations.holds(
             b"media" if name == named(b"media") else b"supports", prelude

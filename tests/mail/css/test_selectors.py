@@ -60,6 +60,8 @@ def test_we_show_what_chromium_shows_and_in_doubt_no_more():
         "i{display:none}i,b:invented-next-year{display:inline}",
         "i:not(:enabled){display:none}",
         "*|i{display:none}",
+        "i{display:none}@supports selector(:invented){i{display:inline}}",
+        "i{display:none}@scope (body) to (p){i{display:inline}}",
         "@container (width>0){i{display:none}}",
     ],
 )
