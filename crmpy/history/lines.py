@@ -6,7 +6,7 @@ import time
 from binascii import b2a_base64, hexlify
 
 from crmpy.history import spool
-from crmpy.history.keys import LONGEST_DIGESTED, header_key, header_key_if_large
+from crmpy.history.keys import LONGEST_DIGESTED, SHORTEST_KEYED, header_key
 from crmpy.history.outcomes import UNJUDGED
 from crmpy.mail.identity.abridge import abridge
 from crmpy.mail.identity.digest import identity
@@ -28,7 +28,8 @@ def read_for_history(message: bytes, unsure: bool, is_whole: bool = True) -> lis
 
     Last comes the text of unsure mail: as much as a classifier reads, so that it can be trained.
     """
-    key = header_key_if_large(message) if is_whole else message and header_key(message)
+    is_keyed = len(message) >= SHORTEST_KEYED if is_whole else bool(message)
+    key = header_key(message) if is_keyed else b""
     is_digested = is_whole and (unsure or not key or len(message) <= LONGEST_DIGESTED)
     header = message[: header_end(message)]
     return [

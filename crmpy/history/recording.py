@@ -113,12 +113,12 @@ def note_training(directory: str, user: str | None, lessons: Iterable[Lesson]) -
     """Note that these messages are now spam, good or, with None, untrained."""
 
     def lines() -> Iterator[Sequence[bytes]]:
-        from crmpy.history.keys import header_key_if_large
+        from crmpy.history.keys import header_key_of_lesson
 
         name, now = (user or "").encode(errors="replace"), b"%.3f" % time.time()
         for lesson in lessons:
             identities = b" ".join(map(hexlify, lesson.identities))
-            key = hexlify(header_key_if_large(lesson.message))
+            key = hexlify(header_key_of_lesson(lesson.message))
             yield spool.TRAINING, now, name, identities, key, LABELS[lesson.spam]
 
     append_if_on(directory, lines())

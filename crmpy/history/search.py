@@ -5,16 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 
 from crmpy.history.housekeeping import open_history
-from crmpy.history.outcomes import OUTCOMES
 from crmpy.history.query import LAST_ID, to_sql
 from crmpy.history.query import Query as Query
 from crmpy.history.schema import ANY_TRAINING, ANY_VERDICT
-from crmpy.history.text import MOST_WORDS as MOST_WORDS
-from crmpy.history.times import parse_time
 
 # Rows read at once by `stream`, which holds no lock in between.
 _BATCH = 2000
-moment = parse_time
 
 
 @dataclass(frozen=True)
@@ -108,7 +104,3 @@ def time_span(sql: sqlite3.Connection) -> tuple[float, float] | None:
     query = f"SELECT (SELECT min(time) {each}), (SELECT max(time) {each})"
     earliest, latest = sql.execute(query).fetchone()
     return None if earliest is None else (earliest, latest)
-
-
-def outcomes(sql: sqlite3.Connection) -> list[str]:
-    return list(OUTCOMES)

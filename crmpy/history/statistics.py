@@ -15,7 +15,6 @@ from crmpy.history.times import DAY
 from crmpy.verdict import GOOD, SPAM, UNSURE
 
 RECENT_DAYS = 7
-HOUR = 3600
 
 
 @dataclass
@@ -56,12 +55,6 @@ def counts(
     for row in sql.execute(f"SELECT verdict, {trained}, count(*) {source} GROUP BY 1, 2", values):
         found.add(*row)
     return found
-
-
-def hourly(sql: sqlite3.Connection, since: float) -> list[tuple[int, str, str, int]]:
-    query = """SELECT CAST(time / 3600 AS INTEGER) * 3600, verdict, trained, count(*)
-        FROM messages WHERE time >= ? GROUP BY 1, 2, 3"""
-    return sql.execute(query, [since]).fetchall()
 
 
 def scores(sql: sqlite3.Connection, since: float) -> list[tuple[int, str, int]]:

@@ -40,10 +40,6 @@ class Held:
     # Someone agreed that it is spam.
     confirmed: bool
 
-    @property
-    def searched(self) -> str:
-        return " ".join((self.sender, self.envelope_sender, *self.recipients, self.subject)).lower()
-
     def read(self, most: int = -1) -> bytes:
         with open(self.path, "rb") as file:
             return file.read(most)

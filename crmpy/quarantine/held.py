@@ -25,7 +25,7 @@ EVERYTHING = Wanted()
 class Quarantine:
     """`directory` is the database, for its aliases and its history. Threads may share it."""
 
-    def __init__(self, maildir: str, directory: str = "") -> None:
+    def __init__(self, maildir: str, directory: str) -> None:
         self.maildir = maildir
         self.directory = directory
         self.resolve_alias = CurrentAliases(directory).resolve

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from crmpy import history
 from crmpy.database.lesson import Lesson
@@ -26,9 +26,6 @@ class Release:
 
     delivered: list[str]
     refused: dict[str, str]
-    identity: bytes
-    # Each layer that learned it (None is the shared model), with the label that it had there.
-    trained: dict[str | None, bool | None] = field(default_factory=dict)
     training_problem: str = ""
 
 
@@ -51,13 +48,10 @@ def release(
         with suppress(NotHeld):  # It was purged while it was being sent.
             remains = quarantine.take_out(held_id, delivered)
     history.note_outcome(shared.directory, [held_id], PARTLY_RELEASED if remains else RELEASED)
-    lesson = Lesson(without_verdict(stored), False)
-    done = Release(delivered, refused, lesson.identity)
+    done, lesson = Release(delivered, refused), Lesson(without_verdict(stored), False)
     try:
         for layer in layers_for(shared, site.per_user, delivered) if train else ():
-            before = layer.label_of(lesson.identity)
             layer.submit([lesson])
-            done.trained[layer.user] = before
     except (CrmpyError, OSError) as error:
         done.training_problem = describe(error)
     return done

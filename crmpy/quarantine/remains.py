@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable
 
 from crmpy.database.lesson import Lesson
+from crmpy.database.location import SETUP_DOWNLOADS
 from crmpy.errors import CrmpyError, describe, printable
 from crmpy.history.erasing import rows_of
 from crmpy.history.housekeeping import open_history
@@ -15,8 +16,6 @@ from crmpy.quarantine.held import Quarantine, Wanted
 from crmpy.quarantine.site import quarantine_of
 
 _MOST_NAMED = 20
-# Where `crmpy setup` keeps what it has fetched, until it finishes.
-SETUP_DOWNLOADS = "setup-downloads"
 
 
 def _quarantine(directory: str) -> Quarantine | None:

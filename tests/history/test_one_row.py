@@ -30,7 +30,7 @@ def shown(db, *names):
 @pytest.mark.parametrize("seed", range(12))
 def test_retries_that_fail_at_any_step_count_once(db, seed):
     chance = random.Random(seed)
-    message = MESSAGE + b"more\n" * chance.choice([0, 20_000])
+    message = MESSAGE + b"more\n" * chance.choice([0, 30_000])
     steps = [
         ((), b"", None),
         ([BOB], b"", None),
@@ -74,7 +74,7 @@ def test_oversize_mail_has_a_row_with_the_reason(db):
 
 
 @pytest.mark.parametrize("login", [BOB, "bob"])
-@pytest.mark.parametrize("size", [0, 3100, 3300, 30_000])
+@pytest.mark.parametrize("size", [0, 6300, 8500, 30_000])
 def test_the_mailboxs_verdict_replaces_the_milters(db, login, size):
     body = b"a line of text\n" * size
     attempt(db, "tagged", message=(MESSAGE + body).replace(b"\n", b"\r\n"), gateway="milter")

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crmpy import Filter, Lesson
+from crmpy.database.location import SETUP_DOWNLOADS
 from crmpy.errors import InputError, UnavailableError
 from crmpy.mail.splice import without_headers, without_verdict
-from crmpy.onboarding import downloads
 from crmpy.quarantine.held import Quarantine, Wanted
 from crmpy.quarantine.release import release
 from crmpy.quarantine.remains import held_for, text_remains
@@ -82,13 +82,13 @@ def test_those_who_got_it_do_not_get_it_again(db, hop, tmp_path, lmtp):
 def test_a_failed_release_changes_nothing(db, hop, tmp_path, at, reply):
     site = Site(str(tmp_path / "held"), str(hop.port))
     name = hold(db, site.quarantine, SPAM)
-    before = Quarantine(site.quarantine).find(name).read()
+    before = Quarantine(site.quarantine, str(db)).find(name).read()
     hop.answer = lambda line: reply if line.startswith(at) else None
     with pytest.raises(UnavailableError, match="stays in the quarantine"):
         release(Filter.open(db), site, name)
     with pytest.raises(InputError, match="is not in the quarantine"):
         release(Filter.open(db), site, f"../new/{name}")
-    assert Quarantine(site.quarantine).find(name).read() == before
+    assert Quarantine(site.quarantine, str(db)).find(name).read() == before
     assert (label(db, SPAM, BOB), os.listdir(tmp_path / "held/passes")) == (None, [])
 
 
@@ -214,6 +214,6 @@ def test_what_remains_is_named(db, site):
     Filter.open(db).forget(SPAM, everywhere=True)
     crmpy("quarantine", "purge", "--db", db, name)
     assert text_remains(str(db), [Lesson(SPAM, None)]) == []
-    (db / downloads.FOLDER).mkdir()
-    (db / downloads.FOLDER / "account.sqlite").touch()
+    (db / SETUP_DOWNLOADS).mkdir()
+    (db / SETUP_DOWNLOADS / "account.sqlite").touch()
     assert "unfinished crmpy setup" in text_remains(str(db), [Lesson(SPAM, None)])[0]

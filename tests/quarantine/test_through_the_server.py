@@ -1,4 +1,4 @@
-"""Releases and digests that come by a running filter, under a rule that denies their sender."""
+"""Releases, digests and retries through a running filter, whose rules deny their senders."""
 
 import subprocess
 
@@ -71,3 +71,24 @@ def test_postfix_and_then_spamc_pass_a_release_and_a_digest(db, site, serve, ope
     crmpy("train", "--spam", "--db", db, stdin=digest)
     crmpy("train", "--spam", "--db", db, stdin=digest + b"Buy now.\n")
     assert [label(db, it) for it in (digest, digest + b"Buy now.\n")] == [None, True]
+
+
+def test_mail_that_is_turned_away_has_one_row_with_the_reason(db, hop, serve):
+    server = serve("--smtp", 0, "--relay", hop.port, "--max-size", "100K", db=db)
+
+    def send(message):
+        with Client(server.ports["smtp"]) as client:
+            return client.send(message)[:3]
+
+    for step in b"MAIL", b"RCPT", b".", b"MAIL":
+        hop.answer = lambda line, step=step: b"" if line.startswith(step) else None
+        assert send(HAM) == b"451"
+        wait_until(lambda: rows(db))
+        assert [(it.outcome, "next hop" in it.detail) for it in rows(db)] == [("deferred", True)]
+    hop.answer = lambda line: None
+    assert [send(HAM), send(HAM + b"more\r\n" * 30_000)] == [b"250", b"552"]
+    server.stop()
+    large, retried = rows(db)
+    assert (retried.outcome, retried.attempts) == ("relayed", 5)
+    assert (large.verdict, large.outcome, large.subject) == ("unjudged", "refused", retried.subject)
+    assert "552" in large.detail

@@ -1,1 +1,0 @@
-from crmpy.history.text import readable as readable
