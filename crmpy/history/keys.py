@@ -6,9 +6,9 @@ from crmpy.mail.mime.header import field_value, header_end, header_start
 from crmpy.mail.splice import without_headers
 
 # The history takes the identity of a message up to this size, and of any whose text it keeps.
-LONGEST_DIGESTED = 128 << 10
-# From this size it takes the header key too, as a copy with CRLF line endings may be over that.
-SHORTEST_KEYED = 96 << 10
+LONGEST_DIGESTED = 32 << 10
+# From this size it takes the header key too, as another copy of the message may be over that.
+SHORTEST_KEYED = 24 << 10
 _BODY_BYTES = 4 << 10
 # A message that is to be forgotten may be given as this and its header key alone.
 KEY_ONLY = b"header key: "
@@ -29,5 +29,5 @@ def header_key(message: bytes) -> bytes:
 
 
 def header_key_of_lesson(message: bytes) -> bytes:
-    """Empty if the message is too short to be a large one, even abridged."""
-    return header_key(message) if len(message) >= VERBATIM else b""
+    """Empty if it is too short to be a large message, even without the fields that servers add."""
+    return header_key(message) if len(message) >= SHORTEST_KEYED // 3 else b""

@@ -110,8 +110,8 @@ def _server(bench: Bench) -> None:
     jobs: list[tuple[str, type[Client], str, list[bytes], int]] = [
         ("spamd", Spamd, "typical", mail, 500),
         ("milter", Milter, "typical", mail, 500),
-        ("spamd", Spamd, "120 KB", [it[:120_000] for it in huge], 100),
-        ("spamd", Spamd, "500 KB", [it[:500_000] for it in huge], 40),
+        ("spamd", Spamd, "30 KB", [it[:30_000] for it in huge], 300),
+        ("spamd", Spamd, "500 KB", [it[:500_000] for it in huge], 100),
         ("spamd", Spamd, "5 MB", huge, 8),
         ("spamd", Spamd, "5 MB, unsure", huge, 8),
     ]

@@ -74,7 +74,7 @@ def test_oversize_mail_has_a_row_with_the_reason(db):
 
 
 @pytest.mark.parametrize("login", [BOB, "bob"])
-@pytest.mark.parametrize("size", [0, 6300, 8500, 30_000])
+@pytest.mark.parametrize("size", [0, 1600, 2100, 30_000])
 def test_the_mailboxs_verdict_replaces_the_milters(db, login, size):
     body = b"a line of text\n" * size
     attempt(db, "tagged", message=(MESSAGE + body).replace(b"\n", b"\r\n"), gateway="milter")

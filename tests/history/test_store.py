@@ -221,7 +221,7 @@ def test_a_name_that_became_an_alias_is_removed_alone(db, gone, stays):
 @pytest.mark.parametrize(
     "header", [b"Content-Type: multipart/mixed; boundary=x\n", b"Message-ID: <%d@example.com>\n"]
 )
-@pytest.mark.parametrize("lines", [3000, 9000, 40_000])
+@pytest.mark.parametrize("lines", [1000, 2250, 40_000])
 def test_a_large_message_is_known_again_by_its_start(db, header, lines):
     one, other = (
         header.replace(b"%d", b"%d" % n) + letter("s", body=f"line number {n}\n" * lines)
