@@ -11,6 +11,7 @@ from io import BytesIO
 from typing import Any, NamedTuple
 
 from crmpy.child import start_timer, stop_timer
+from crmpy.database.location import user_directory
 from crmpy.database.read.snapshot import RECHECK_SECONDS
 from crmpy.errors import CrmpyError, InputError, UnavailableError
 from crmpy.filter import Filter
@@ -66,6 +67,8 @@ class FilterService:
         self._options = options
         self._settings = CurrentSettings()
         self._looked_at = -math.inf
+        # For each name seen since then: the user whom it stands for, and that user's folder.
+        self._users: dict[str, tuple[str | None, str]] = {}
 
     def examine_batch(
         self, _: bytes, batch: Sequence[tuple[bytes, Envelope]]
@@ -164,12 +167,11 @@ class FilterService:
         by_layer: dict[str | None, Verdict] = {}
         without_own_allow: dict[str, Verdict] = {}
         verdicts = []
+        settings, excerpt = self._current_settings(), None
         for name in names or [""]:
-            reader = self._reader(name) if per_user else self.shared
-            layer = users[name] = reader.user
+            reader, users[name] = self._reader(name) if per_user and name else (self.shared, None)
             # All who have neither training nor rules get one verdict, which is worked out once.
-            if len(names) > 1 and not reader.has_own_verdicts():
-                layer = None
+            layer = None if reader is self.shared else users[name]
             try:
                 if layer not in by_layer:
                     by_layer[layer] = classify(reader, message)
@@ -188,7 +190,6 @@ class FilterService:
             passed = {*found.recipients, ""}
             pairs = zip(names or [""], verdicts, strict=True)
             verdicts = [found.verdict if name in passed else it for name, it in pairs]
-        settings, excerpt = self._current_settings(), None
         if settings.keeps_history:
             excerpt = read_for_history(message, any(it.label == UNSURE for it in verdicts))
         return Findings(verdicts, users, settings, excerpt, without_own_allow, found, failure)
@@ -200,14 +201,21 @@ class FilterService:
                 found.spam_headers, bool(found.history_days), threshold
             )
             self._looked_at = now
+            self._users.clear()
         return self._settings
 
-    def _reader(self, user: str) -> Filter:
-        try:
-            return self.shared.for_user(user) if user else self.shared
-        except InputError:
-            # Nobody can have trained under an unusable name, but its mail is still mail.
-            return self.shared
+    def _reader(self, name: str) -> tuple[Filter, str | None]:
+        """The filter that judges for this name, and the user whom the name stands for."""
+        if name not in self._users:
+            try:
+                user = self.shared.for_user(name).user
+                self._users[name] = user, user_directory(self.shared.directory, user)
+            except InputError:
+                # Nobody can have trained under an unusable name, but its mail is still mail.
+                self._users[name] = None, ""
+        user, folder = self._users[name]
+        has_own = user and os.access(folder, os.F_OK)
+        return self.shared.for_user(name) if has_own else self.shared, user
 
 
 def _may_be_left_out(stored: Stored) -> bool:

@@ -144,6 +144,11 @@ class Connection(FlowControlledWriter):
         self.working = True
         self.task = asyncio.create_task(self._guarded(work))
 
+    def cancel_work(self) -> None:
+        if self.task:
+            # Not at once: a task that is cancelled before its first step runs no `finally`.
+            asyncio.get_running_loop().call_soon(self.task.cancel)
+
     async def _guarded(self, work: Coroutine[Any, None, None]) -> None:
         try:
             await work

@@ -44,8 +44,7 @@ class HandoverConnection(Connection):
 
     def connection_lost(self, exc: Exception | None) -> None:
         # A lesson that took effect later could overwrite a label given meanwhile.
-        if self.task:
-            asyncio.get_running_loop().call_soon(self.task.cancel)  # Once it has started.
+        self.cancel_work()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:

@@ -79,7 +79,8 @@ async def deliver(
             while answered in replies:
                 ready.append(replies.pop(answered))
                 answered += 1
-            yield ready
+            if ready:
+                yield ready
         elif decision is decisions[-1] or not given[0].startswith(b"2"):
             yield given
             return

@@ -1,36 +1,29 @@
-"""The client's side of the proxy. aiosmtpd reads the commands; those that carry mail are ours.
+"""The client's side of the proxy: SMTP's commands, and LMTP's.
 
-Its own would tidy the addresses, refuse DSN and long lines, and answer 500 to an exception.
+aiosmtpd would tidy the addresses, refuse DSN and long lines, and answer 500 to an exception.
 """
 
 import asyncio
-import logging
 import ssl
-import sys
 import time
-from collections import defaultdict
-
-from aiosmtpd.smtp import SMTP
+from collections.abc import Awaitable, Callable
+from typing import Any, ClassVar
 
 from crmpy.errors import UnavailableError
 from crmpy.server.log import cause, log
-from crmpy.server.protocols.connections import Connection, Dismissal, WorkerState
+from crmpy.server.protocols.connections import Dismissal, WorkerState
 from crmpy.server.protocols.replies import OK, TOO_LARGE, TRY_LATER, with_status_codes
-from crmpy.server.protocols.smtp.data import read_data
 from crmpy.server.protocols.smtp.delivery import deliver
+from crmpy.server.protocols.smtp.lines import LineConnection
 from crmpy.server.protocols.smtp.transaction import Transaction
 from crmpy.server.reporter import DeliveryRecord
 from crmpy.server.spool import Spool
 from crmpy.transport.envelope import Path, as_sent, is_one_line
 from crmpy.transport.relay import Relay
 
-# It would log the client's lines, which may be mail.
-logging.getLogger("mail.log").disabled = True
-
-LONGEST_COMMAND = 4096
 MOST_XFORWARDS = 16
-# A client that pipelines is served this many commands before the others have their turn.
-COMMANDS_IN_A_TURN = 64
+# More than this, and the client is speaking some other protocol, as a browser would.
+MOST_UNKNOWN_COMMANDS = 4
 # Even with --after-queue, one message may not fill the disk.
 LARGEST_CARRIED = 2 << 30
 # Offered only if the next hop offers them. While it is unknown, all are.
@@ -40,7 +33,7 @@ CARRIED = {
     b"DSN": b"DSN",
     b"XFORWARD": b"XFORWARD NAME ADDR PROTO HELO SOURCE PORT IDENT",
 }
-_COMMANDS = ("MAIL", "RCPT", "DATA", "RSET", "NOOP", "VRFY", "QUIT", "STARTTLS", "XFORWARD")
+_FIXED_REPLIES = {b"NOOP": OK, b"VRFY": b"252 2.0.0 Send the mail, and it will be tried"}
 _DISMISSALS = {
     Dismissal.FORBIDDEN: "554 5.7.1",
     Dismissal.CROWDED: "421 4.3.2",
@@ -48,184 +41,176 @@ _DISMISSALS = {
     Dismissal.STOPPING: "421 4.3.2",
 }
 
+# Given a command's argument, it gives the reply, or None if it has replied itself.
+_Handler = Callable[[Any, str], Awaitable[bytes | None]]
 
-class SmtpConnection(SMTP, Connection):
+
+class SmtpConnection(LineConnection):
     gateway = "smtp"
-    greetings: tuple[str, ...] = ("EHLO", "HELO")
+    banner, greeting = b"ESMTP", b"EHLO"
     own_extensions: tuple[bytes, ...] = (b"PIPELINING",)
-    # The reader's limit, which is how much of a message it takes in at once.
-    line_length_limit = 128 << 10
-    command_size_limit = LONGEST_COMMAND
-    command_size_limits = defaultdict(lambda: LONGEST_COMMAND)  # noqa: RUF012
 
     def __init__(
         self, worker: WorkerState, relay: Relay, name: str, tls: ssl.SSLContext | None
     ) -> None:
-        Connection.__init__(self, worker)
-        loop = asyncio.get_running_loop()
-        ident = f"{'LMTP' if self.gateway == 'lmtp' else 'ESMTP'} crmpy"
-        SMTP.__init__(self, _NoHooks(), hostname=name, ident=ident, enable_SMTPUTF8=True, loop=loop)
+        super().__init__(worker)
         self._relay = relay
+        self._name = name.encode()
         # Set until STARTTLS has been done.
         self._tls = tls
         self._offered: set[bytes] | None = None
         self._forwarded: list[bytes] = []
         self._transaction: Transaction | None = None
-        self._replies_given = 0
         # The last that the client named, for the history.
         self._sender = ""
-        self._recipient: list[str] = []
-
-    def __dir__(self) -> list[str]:
-        """aiosmtpd finds the commands here, for each connection. This leaves out AUTH."""
-        return [sys.intern(f"smtp_{command}") for command in (*self.greetings, *_COMMANDS)]
+        self._recipients: list[str] = []
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         if self.admit(transport):
-            SMTP.connection_made(self, transport)
-
-    def connection_lost(self, error: Exception | None) -> None:
-        Connection.connection_lost(self, error)
-        if self._handler_coroutine:
-            self._reset()
-            asyncio.StreamReaderProtocol.connection_lost(self, error)
-            self._handler_coroutine.cancel()
-            self.transport = None
-
-    def data_received(self, data: bytes) -> None:
-        self.heard_at = time.monotonic()
-        SMTP.data_received(self, data)
-
-    def eof_received(self) -> bool:
-        return False
+            self.reply(b"220 %b %b crmpy" % (self._name, self.banner))
+            self.start_work(self._converse())
 
     def last_words(self, why: Dismissal) -> bytes:
         return f"{_DISMISSALS[why]} {why.value}\r\n".encode()
 
-    def _reset_timeout(self, duration: float | None = None) -> None:
-        """`Connection` keeps the time: aiosmtpd's timer runs on through a long message."""
+    def answer(self, text: bytes) -> None:
+        self.reply(text)
 
-    async def push(self, status: str | bytes) -> None:
-        self.working = False
-        if not self.wire.is_closing():
-            self.wire.write((as_sent(status) if isinstance(status, str) else status) + b"\r\n")
-            if self.wire.get_write_buffer_size():
-                await self._writer.drain()
-        self._replies_given += 1
-        if not self._replies_given % COMMANDS_IN_A_TURN:
-            await asyncio.sleep(0)
+    async def _converse(self) -> None:
+        unknown = 0
+        try:
+            while not self.wire.is_closing():
+                if (line := await self.read_command()) is None:
+                    self.answer(b"500 5.5.2 The command is too long")
+                    continue
+                verb, _, argument = line.partition(b" ")
+                if handler := self.handlers.get(verb := verb.upper()):
+                    await self._obey(handler, argument.strip().decode(errors="surrogateescape"))
+                elif verb in _FIXED_REPLIES:
+                    self.answer(_FIXED_REPLIES[verb])
+                elif (unknown := unknown + 1) <= MOST_UNKNOWN_COMMANDS:
+                    self.answer(b"500 5.5.1 That command is not known")
+                else:
+                    self.answer(b"502 5.5.1 Too many unknown commands")
+                    self.wire.close()
+        finally:
+            self._reset()
 
-    async def handle_exception(self, error: Exception) -> str:
-        self._report_early("deferred", cause(error))
-        return TRY_LATER.decode()
+    async def _obey(self, handler: _Handler, argument: str) -> None:
+        try:
+            reply = await handler(self, argument)
+        except Exception as error:
+            self._report_early("deferred", cause(error))
+            reply = TRY_LATER
+        if reply:
+            self.answer(reply)
 
     def _report_early(self, outcome: str, detail: str, size: int = 0) -> None:
         """Of a message that is turned away before its text has come."""
         record = DeliveryRecord(self.gateway, self.client, size)
-        record.address(self._sender, self._recipient)
+        record.address(self._sender, self._recipients)
         record.end(outcome, detail)
         self.worker.reporter.report(record)
 
-    async def smtp_HELO(self, hostname: str) -> None:
+    async def _helo(self, hostname: str) -> bytes:
         if not hostname:
-            return await self.push(b"501 5.5.4 Syntax: HELO hostname")
+            return b"501 5.5.4 Syntax: HELO hostname"
         self._reset()
         self._offered = set()
-        await self.push(f"250 {self.hostname}")
+        return b"250 " + self._name
 
-    async def smtp_EHLO(self, hostname: str) -> None:
+    async def _ehlo(self, hostname: str) -> bytes | None:
         if not hostname:
-            return await self.push(f"501 5.5.4 Syntax: {self.greetings[0]} hostname")
+            return b"501 5.5.4 Syntax: %b hostname" % self.greeting
         self._reset()
-        self.working = True
         try:
             theirs = await self._relay.extensions()
         except UnavailableError:
             theirs = CARRIED
         options = self.worker.options
         self._offered = theirs.keys() & CARRIED.keys()
-        lines = [self.hostname.encode(), *self.own_extensions]
+        lines = [self._name, *self.own_extensions]
         lines += [theirs[keyword] for keyword in sorted(self._offered)]
         lines += [b"STARTTLS"] if self._tls else []
         size = b"SIZE" if options.after_queue else b"SIZE %d" % options.max_size
-        offers = b"".join(b"250-" + line + b"\r\n" for line in lines) + b"250 " + size
-        await SmtpConnection.push(self, offers)
+        self.reply(b"".join(b"250-" + line + b"\r\n" for line in lines) + b"250 " + size)
+        return None
 
-    async def smtp_STARTTLS(self, arg: str) -> None:
-        if not self._tls or arg:
-            return await self.push(b"502 5.5.1 STARTTLS is not available")
+    async def _starttls(self, argument: str) -> bytes | None:
+        if not self._tls or argument:
+            return b"502 5.5.1 STARTTLS is not available"
         tls, self._tls, self._offered = self._tls, None, None
         self._reset()
-        # What came before the handshake could be anybody's.
-        self.wire.pause_reading()
-        self._reader._buffer.clear()  # type: ignore[attr-defined]
-        await self.push(b"220 2.0.0 Ready to start TLS")
+        self.answer(b"220 2.0.0 Ready to start TLS")
         try:
-            await self._writer.start_tls(tls)
+            await self.start_tls(tls)
         except OSError:
             log(f"{self.gateway} dropped client={self.client}: the TLS handshake failed")
             self.wire.abort()
-            return self.connection_lost(None)
-        self.wire = self.transport = self._writer.transport  # type: ignore[assignment]
-        self._reader._transport = self.wire  # type: ignore[attr-defined]
+            self.connection_lost(None)
+        return None
 
-    async def smtp_XFORWARD(self, arg: str | None) -> None:
+    async def _xforward(self, attributes: str) -> bytes:
         if self._transaction or len(self._forwarded) >= MOST_XFORWARDS:
-            return await self.push(b"503 5.5.1 XFORWARD is out of place")
-        if not arg or not is_one_line(arg):
-            return await self.push(b"501 5.5.4 Syntax: XFORWARD attribute=value")
-        self._forwarded.append(as_sent(arg))
-        await self.push(OK)
+            return b"503 5.5.1 XFORWARD is out of place"
+        if not attributes or not is_one_line(attributes):
+            return b"501 5.5.4 Syntax: XFORWARD attribute=value"
+        self._forwarded.append(as_sent(attributes))
+        return OK
 
-    async def smtp_RSET(self, arg: str) -> None:
+    async def _rset(self, _: str) -> bytes:
         self._reset()
-        await self.push(OK)
+        return OK
 
-    async def smtp_MAIL(self, arg: str | None) -> None:
+    async def _quit(self, _: str) -> None:
+        self.answer(b"221 2.0.0 Bye")
+        self.wire.close()
+
+    async def _mail(self, argument: str) -> bytes | None:
         options = self.worker.options
-        if self.worker.stopping and not self._transaction:
-            return self.hang_up(Dismissal.STOPPING)
-        if self._tls and options.require_tls:
-            return await self.push(b"530 5.7.0 Send STARTTLS first")
-        if self._offered is None:
-            return await self.push(f"503 5.5.1 Send {self.greetings[0]} first")
         if self._transaction:
-            return await self.push(b"503 5.5.1 MAIL was already given")
+            return b"503 5.5.1 MAIL was already given"
+        if self.worker.stopping:
+            self.hang_up(Dismissal.STOPPING)
+            return None
+        if self._tls and options.require_tls:
+            return b"530 5.7.0 Send STARTTLS first"
+        if self._offered is None:
+            return b"503 5.5.1 Send %b first" % self.greeting
         try:
-            sender = Path("FROM", arg or "")
+            sender = Path("FROM", argument)
         except ValueError:
-            return await self.push(b"501 5.1.7 Syntax: MAIL FROM:<address>")
-        self._sender, self._recipient = sender.address, []
+            return b"501 5.1.7 Syntax: MAIL FROM:<address>"
+        self._sender, self._recipients = sender.address, []
         if sender.declared_size > options.max_size and not options.after_queue:
             self._report_early("refused", TOO_LARGE.decode(), sender.declared_size)
-            return await self.push(TOO_LARGE)
+            return TOO_LARGE
         self._transaction = Transaction(self._relay, sender, self._offered, self.gateway == "lmtp")
-        self.began_at, self.working = time.monotonic(), True
-        reply = TRY_LATER
+        self.began_at, reply = time.monotonic(), TRY_LATER
         try:
             reply = await self._transaction.begin(self._forwarded)
         finally:
             if not reply.startswith(b"2"):
                 self._reset()
-        await self.push(reply)
+        return reply
 
-    async def smtp_RCPT(self, arg: str | None) -> None:
+    async def _rcpt(self, argument: str) -> bytes:
         if not self._transaction:
-            return await self.push(b"503 5.5.1 Send MAIL first")
+            return b"503 5.5.1 Send MAIL first"
         try:
-            recipient = Path("TO", arg or "")
+            recipient = Path("TO", argument)
         except ValueError:
-            return await self.push(b"501 5.1.3 Syntax: RCPT TO:<address>")
-        self.working, self._recipient = True, [recipient.address]
-        await self.push(await self._transaction.add(recipient))
+            return b"501 5.1.3 Syntax: RCPT TO:<address>"
+        self._recipients = [recipient.address]
+        return await self._transaction.add(recipient)
 
-    async def smtp_DATA(self, arg: str) -> None:
+    async def _data(self, argument: str) -> bytes | None:
         transaction = self._transaction
         if not transaction or not transaction.recipients:
-            return await self.push(b"503 5.5.1 No recipient has been accepted")
-        if arg:
-            return await self.push(b"501 5.5.4 Syntax: DATA")
-        await self.push(b"354 End data with <CR><LF>.<CR><LF>")
+            return b"503 5.5.1 No recipient has been accepted"
+        if argument:
+            return b"501 5.5.4 Syntax: DATA"
+        self.answer(b"354 End data with <CR><LF>.<CR><LF>")
         record, message = DeliveryRecord(self.gateway, self.client), Spool()
         record.address(transaction.sender.address, [it.address for it in transaction.recipients])
         try:
@@ -238,30 +223,28 @@ class SmtpConnection(SMTP, Connection):
         finally:
             message.close()
             self._reset()
+        return None
 
     async def _take_message(
         self, transaction: Transaction, message: Spool, record: DeliveryRecord
     ) -> None:
         options = self.worker.options
         limit = LARGEST_CARRIED if options.after_queue else options.max_size
-        async for block in read_data(self._reader):
+        async for block in self.read_message():
             if record.size <= limit:
                 message.write(block)
             record.size += len(block)
         record.began = time.monotonic()
-        self.working = True
         if record.size > limit:
             record.excerpt = await self.worker.dispatcher.excerpt(message)
             record.end("refused", TOO_LARGE.decode())
             self.worker.reporter.report(record)
-            return await self._answer([TOO_LARGE] * len(transaction.recipients))
+            return self._answer_for_each([TOO_LARGE] * len(transaction.recipients))
         async for replies in deliver(self.worker, transaction, message, record):
-            await self._answer(replies)
-            self.working = True
-        self.working = False
+            self._answer_for_each(replies)
 
-    async def _answer(self, replies: list[bytes]) -> None:
-        await self.push(b"\r\n".join(replies) if self.gateway == "lmtp" else replies[0])
+    def _answer_for_each(self, replies: list[bytes]) -> None:
+        self.answer(b"\r\n".join(replies) if self.gateway == "lmtp" else replies[0])
 
     def _reset(self) -> None:
         if self._transaction:
@@ -269,20 +252,28 @@ class SmtpConnection(SMTP, Connection):
         self._transaction = self.began_at = None
         self._forwarded = []
 
+    common_handlers: ClassVar[dict[bytes, _Handler]] = {
+        b"MAIL": _mail,
+        b"RCPT": _rcpt,
+        b"DATA": _data,
+        b"RSET": _rset,
+        b"QUIT": _quit,
+        b"STARTTLS": _starttls,
+        b"XFORWARD": _xforward,
+    }
+    handlers: ClassVar[dict[bytes, _Handler]] = {**common_handlers, b"HELO": _helo, b"EHLO": _ehlo}
+
 
 class LmtpConnection(SmtpConnection):
     gateway = "lmtp"
-    greetings = ("LHLO",)
+    banner, greeting = b"LMTP", b"LHLO"
     # RFC 2033 requires both.
     own_extensions = (b"PIPELINING", b"ENHANCEDSTATUSCODES")
-    smtp_LHLO = SmtpConnection.smtp_EHLO
+    handlers: ClassVar[dict[bytes, _Handler]] = {
+        **SmtpConnection.common_handlers,
+        b"LHLO": SmtpConnection._ehlo,
+    }
 
-    async def push(self, status: str | bytes) -> None:
+    def answer(self, text: bytes) -> None:
         """RFC 2034: every reply but the banner and the one to LHLO has an enhanced code."""
-        reply = as_sent(status) if isinstance(status, str) else status
-        await super().push(with_status_codes(reply) if self._replies_given else reply)
-
-
-class _NoHooks:
-    def __dir__(self) -> list[str]:
-        return []
+        self.reply(with_status_codes(text))
