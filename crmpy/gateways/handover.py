@@ -74,13 +74,6 @@ def tagged(directory: str, user: str | None, message: bytes) -> list[bytes] | No
     return [answer[1], message[answer[0] :]] if answer else None
 
 
-def ask(
-    directory: str, words: list[str], message: bytes, seconds: float
-) -> tuple[list[int], bytes] | None:
-    answer = exchange(directory, (FILTER, {"user": words[1] or None}), message, seconds)
-    return ([answer[0]], answer[1]) if answer else None
-
-
 def exchange(
     directory: str, fields: tuple[str, dict[str, Any]], message: bytes, seconds: float
 ) -> tuple[Any, bytes] | None:

@@ -1,4 +1,4 @@
-"""The server: spamc, spamd, the milter and the SMTP proxy."""
+"""The server: spamc, spamd, the milter, HTTP, the SMTP proxy, and the guard's cost."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,19 +9,20 @@ from pathlib import Path
 from benchmarks.harness import Bench, Command, Comparison, Timing, duration, pinned, print_table
 from benchmarks.harness.tables import US
 from benchmarks.serving import servers
-from benchmarks.serving.clients import Client, Milter, Smtp, SmtpOnce, Spamd, load
+from benchmarks.serving.clients import Client, Http, Milter, Smtp, SmtpOnce, Spamd, load
 from benchmarks.serving.servers import Server
 
 SMALL, HUGE = "5 KB", "5 MB"
 CLIENTS = 8
 ROUNDS = 3
 RSPAMD, AIOSMTPD = "rspamd", "aiosmtpd's Proxy"
-# What is timed, its client, its port, its peer and the ratio that we aim for.
-JOBS: list[tuple[str, type[Client], str, str, int]] = [
-    ("spamd", Spamd, "spamd", RSPAMD, 5),
-    ("milter", Milter, "milter", RSPAMD, 2),
-    ("proxy", Smtp, "smtp", AIOSMTPD, 2),
-    ("proxy, connecting each time", SmtpOnce, "smtp", AIOSMTPD, 2),
+# What is timed, its client, its port, its peer and the ratios that we aim for at each size.
+JOBS: list[tuple[str, type[Client], str, str, dict[str, int]]] = [
+    ("spamd", Spamd, "spamd", RSPAMD, {SMALL: 10, HUGE: 5}),
+    ("milter", Milter, "milter", RSPAMD, {SMALL: 2, HUGE: 2}),
+    ("HTTP", Http, "http-scan", RSPAMD, {SMALL: 2}),
+    ("proxy", Smtp, "smtp", AIOSMTPD, {SMALL: 2, HUGE: 2}),
+    ("proxy, connecting each time", SmtpOnce, "smtp", AIOSMTPD, {SMALL: 2}),
 ]
 WAITS = ["p50", "p99", "Peer's p50", "Peer's p99"]
 
@@ -49,6 +50,8 @@ def run(bench: Bench) -> None:
         if bench.program("rspamd") and bench.program("redis-server"):
             everyone[RSPAMD] = start(servers.rspamd(folder, bench.training[:600]))
         _throughput(bench, everyone, mail)
+        with servers.crmpy(folder, bench.database(), relay, guarded=False) as unguarded:
+            _guard(bench, everyone[US], unguarded, mail[SMALL])
         _beside_costly_mail(bench, everyone[US], mail)
 
 
@@ -104,11 +107,12 @@ def _throughput(
         "does not classify.",
         ["Server's CPU", "Peer's CPU", *WAITS],
     )
-    for job, client, port, peer, target in JOBS:
+    for job, client, port, peer, targets in JOBS:
         rivals = {name: everyone[name] for name in (US, peer) if name in everyone}
         if port not in rivals[US].ports:
             continue
-        for size, messages in mail.items():
+        for size, target in targets.items():
+            messages = mail[size]
             count = bench.scaled(300 if size == SMALL else 2 * CLIENTS)
             seconds: dict[str, list[float]] = {name: [] for name in rivals}
             cpu: dict[str, list[float]] = {name: [] for name in rivals}
@@ -129,6 +133,27 @@ def _throughput(
                 *_percentiles(waits.get(peer)),
             )
     table.print()
+
+
+def _guard(bench: Bench, guarded: Server, unguarded: Server, messages: list[bytes]) -> None:
+    rows, count = [], bench.scaled(500)
+    for job, client, port, _, _ in JOBS[:-1]:
+        for clients in (CLIENTS, 1) if port in guarded.ports else ():
+            rounds = [
+                [
+                    load(client, it.ports[port], messages, count, clients)
+                    for it in (guarded, unguarded)
+                ]
+                for _ in range(bench.scaled(ROUNDS))
+            ]
+            ours, bare = (
+                min(it.seconds for it in runs) / count for runs in zip(*rounds, strict=True)
+            )
+            rows.append(
+                (job, str(clients), duration(ours), duration(bare), f"{ours / bare - 1:+.0%}")
+            )
+    note = "5 KB mail, on one core. Without the guard, the worker judges each message itself."
+    print_table("The guard's cost", ["Protocol", "Clients", "With", "Without", "Cost"], rows, note)
 
 
 def _beside_costly_mail(bench: Bench, server: Server, mail: Mapping[str, list[bytes]]) -> None:

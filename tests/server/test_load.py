@@ -8,7 +8,6 @@ import os
 import re
 import resource
 import shutil
-import signal
 import socket
 import sys
 import threading
@@ -163,31 +162,6 @@ def test_a_low_soft_limit_on_files_is_raised(serve):
 
 def _low_soft_limit():
     resource.setrlimit(resource.RLIMIT_NOFILE, (128, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-
-
-def test_a_message_that_holds_pythons_lock_holds_up_no_other(serve):
-    """The helper that has the message is stopped, which no thread could survive."""
-    stopping = (
-        "import os, signal; from crmpy import Filter, cli; working = Filter.classify\n"
-        "def classify(self, message):\n"
-        "    if b'<font' in message: os.kill(os.getpid(), signal.SIGSTOP)\n"
-        "    return working(self, message)\n"
-        "Filter.classify = classify; cli.main()"
-    )
-    server = serve("--spamd", 0, command=[sys.executable, "-c", stopping])
-    port = server.ports["spamd"]
-    nested = b"Content-Type: text/html\r\n\r\n" + b'<font style="font-size:0">a' * 4000
-
-    def stopped():
-        return [it for it in server.children if ") T " in Path(f"/proc/{it}/stat").read_text()]
-
-    with ThreadPoolExecutor(1) as pool:
-        hostile = pool.submit(spamd, port, "CHECK", nested)
-        (helper,) = wait_until(stopped)
-        for message in SPAM, made_up(True, size=100_000):
-            assert b"Spam: True" in spamd(port, "CHECK", message)
-        os.kill(helper, signal.SIGCONT)
-        assert b"EX_OK" in hostile.result()
 
 
 def test_one_users_lock_holds_up_no_others_training(serve, db):

@@ -55,6 +55,20 @@ class Spamd(Client):
         self.close()
 
 
+class Http(Client):
+    """As rspamc, it connects for each message."""
+
+    @staticmethod
+    def encode(message: bytes) -> bytes:
+        head = b"POST /checkv2 HTTP/1.0\r\nRcpt: bob\r\nContent-Length: %d\r\n\r\n"
+        return head % len(message) + message
+
+    async def send(self, encoded: bytes) -> None:
+        (await self.connect()).write(encoded)
+        _expect(b'"action"', await self.reader.read())
+        self.close()
+
+
 class Smtp(Client):
     """It keeps its connection."""
 

@@ -29,6 +29,20 @@ async def main(port, relay):
 uvloop.run(main(*map(int, sys.argv[1:])))
 """
 
+# crmpy without its guard: the worker judges each message itself.
+_UNGUARDED = """
+import sys
+from crmpy import Filter, cli
+from crmpy.server.filter_service import FilterService
+from crmpy.server.helpers.dispatcher import Dispatcher
+from crmpy.server.options import Options
+service = FilterService(Filter.open(sys.argv[sys.argv.index("--db") + 1]), Options())
+async def examine(self, message, envelope):
+    return service.examine_batch(b"", [(message.read(), envelope)])[0]
+Dispatcher.examine = examine
+cli.main()
+"""
+
 # Bayes alone: no rules, no modules, no maps, and a name server that is not there.
 _RSPAMD = """
 options {{
@@ -125,12 +139,14 @@ def smtp_sink(folder: Path) -> Iterator[int]:
 
 
 @contextmanager
-def crmpy(folder: Path, db: Path, relay: int | None) -> Iterator[Server]:
-    """It also answers spamc at folder/socket."""
-    ports = free_ports("spamd", "milter", *["smtp"] * bool(relay))
+def crmpy(folder: Path, db: Path, relay: int | None, guarded: bool = True) -> Iterator[Server]:
+    """With its guard, it also answers spamc at folder/socket."""
+    ports = free_ports("spamd", "milter", "http-scan", *["smtp"] * bool(relay))
     options = [f"--{name}={port}" for name, port in ports.items()]
-    options += [f"--spamd={folder}/socket", "--no-pipe", *[f"--relay={relay}"] * bool(relay)]
-    with started(["crmpy", "serve", "--db", db, *options], ports["milter"], folder) as pid:
+    options += [f"--spamd={folder}/socket"] if guarded else []
+    options += ["--no-pipe", *[f"--relay={relay}"] * bool(relay)]
+    program = ["crmpy"] if guarded else [sys.executable, "-c", _UNGUARDED]
+    with started([*program, "serve", "--db", db, *options], ports["milter"], folder) as pid:
         yield Server(ports, [pid])
     if "classifier failed" in (folder / f"{ports['milter']}.log").read_text():
         raise CrmpyError("the server passed some mail unjudged, so its times mean nothing")
@@ -168,7 +184,7 @@ def rspamd(folder: Path, training: Sequence[Labelled]) -> Iterator[Server]:
             asking.sendall(Spamd.encode(training[0].message).replace(b"CHECK", b"SYMBOLS", 1))
             if b"BAYES_" not in asking.makefile("rb").read():
                 raise CrmpyError("rspamd is not using its Bayes classifier")
-        yield Server(ports, [pid, redis])
+        yield Server(ports | {"http-scan": ports["spamd"]}, [pid, redis])
 
 
 def _train_rspamd(port: int, training: Iterable[Labelled]) -> None:
