@@ -87,6 +87,16 @@ def make_subfolder(path: str) -> None:
     sync(parent)
 
 
+def make_directory(root: str, layer: str | None = None) -> None:
+    """A database's directory and, if given, a folder two levels inside it."""
+    if not os.path.isdir(root):
+        os.makedirs(root, 0o700, exist_ok=True)
+        sync(os.path.dirname(root))
+    if layer:
+        make_subfolder(os.path.dirname(layer))
+        make_subfolder(layer)
+
+
 def flush(descriptor: int) -> None:
     """Make what was written survive a power cut. On macOS, fsync stops at the drive's cache."""
     if full_sync := getattr(fcntl, "F_FULLFSYNC", None):

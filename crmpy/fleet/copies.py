@@ -9,11 +9,11 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from crmpy.database.batch import Batch
+from crmpy.database.files import make_directory
 from crmpy.database.ledger.ledger import DamagedLedger, Ledger
 from crmpy.database.location import LEDGER, user_directory, users
 from crmpy.database.maintenance.restore import restore as restore_ledger
 from crmpy.database.site.reporting import republish_reports
-from crmpy.database.write.creation import make_directory
 from crmpy.database.write.layers import remove_layer
 from crmpy.database.write.trainer import Trainer
 from crmpy.engines import file_names

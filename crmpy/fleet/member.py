@@ -9,11 +9,10 @@ from tempfile import TemporaryFile
 from typing import TypeVar
 
 from crmpy.database.batch import Batch
-from crmpy.database.files import make_subfolder, sync, write_lock
+from crmpy.database.files import make_directory, make_subfolder, sync, write_lock
 from crmpy.database.ledger.ledger import DamagedLedger
 from crmpy.database.maintenance.restore import scratch
 from crmpy.database.model import layer_recipe
-from crmpy.database.write.creation import make_directory
 from crmpy.errors import DatabaseError, SettingsError, UnavailableError
 from crmpy.fleet import copies
 from crmpy.fleet.entries import (

@@ -11,8 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import ClassVar
 from urllib.parse import quote
 
-from crmpy.database.files import make_subfolder, replace_file, stamp, write_lock
-from crmpy.database.write.creation import make_directory
+from crmpy.database.files import make_directory, make_subfolder, replace_file, stamp, write_lock
 from crmpy.errors import DatabaseError, UnavailableError
 from crmpy.watch.location import account_folder, account_folders
 

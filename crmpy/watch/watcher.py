@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from typing import NoReturn
 
 from crmpy.accounts.account import Account
-from crmpy.database.write.creation import make_directory
+from crmpy.database.files import make_directory
 from crmpy.errors import DatabaseError, UnavailableError
 from crmpy.filter import Filter
 from crmpy.retry import repeat

@@ -5,11 +5,17 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from crmpy.database.files import make_subfolder, map_file, remove, replace_file, write_lock
+from crmpy.database.files import (
+    make_directory,
+    make_subfolder,
+    map_file,
+    remove,
+    replace_file,
+    write_lock,
+)
 from crmpy.database.ledger import recovery
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.location import LEDGER, user_directory
-from crmpy.database.write.creation import make_directory
 from crmpy.errors import DatabaseError
 
 

@@ -4,7 +4,8 @@ import os
 
 from crmpy import engines
 from crmpy.database import configuration
-from crmpy.database.files import make_subfolder, replace_file, sync, write_lock
+from crmpy.database.files import make_directory as make_directory
+from crmpy.database.files import replace_file, write_lock
 from crmpy.database.ledger import recovery
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.location import has_ledger
@@ -12,15 +13,6 @@ from crmpy.database.model import in_todays_format, map_found, open_model
 from crmpy.database.state import Head
 from crmpy.errors import DatabaseError, SettingsError
 from crmpy.settings import Recipe, Settings
-
-
-def make_directory(root: str, layer: str | None = None) -> None:
-    if not os.path.isdir(root):
-        os.makedirs(root, 0o700, exist_ok=True)
-        sync(os.path.dirname(root))
-    if layer:
-        make_subfolder(os.path.dirname(layer))
-        make_subfolder(layer)
 
 
 def create(directory: str, recipe: Recipe) -> None:

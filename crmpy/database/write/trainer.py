@@ -19,7 +19,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from crmpy.database.batch import REMEMBERED, Batch
 from crmpy.database.configuration import fresh_cache, load_settings
-from crmpy.database.files import map_file, replace_file, write_lock
+from crmpy.database.files import make_directory, map_file, replace_file, write_lock
 from crmpy.database.ledger import journal, recovery
 from crmpy.database.ledger.file_policy import policy_for
 from crmpy.database.ledger.ledger import Ledger
@@ -136,7 +136,7 @@ class Trainer:
         """The ledger, locked, recovered and upgraded; its settings; and what a layer lies over."""
         if self.user and not os.path.isdir(self.directory):
             self._shared_model().layer_settings()  # Refuses a kind that has no layers.
-        creation.make_directory(self._root, self.directory if self.user else None)
+        make_directory(self._root, self.directory if self.user else None)
         with write_lock(self.directory, self._wait) as locked:
             if not locked:
                 raise BlockingIOError
