@@ -73,15 +73,17 @@ def test_mail_that_is_too_large_or_deferred_has_a_row_with_the_reason(serve, db,
         assert client.send(large[1])[:3] == b"552"
         hop.answer = lambda line: b"550 5.7.0 not today" if line == b"." else None
         assert client.send(HAM)[:3] == b"550"
+        hop.answer = lambda line: b"452 4.3.1 no room" if line.startswith(b"MAIL") else None
+        assert client.send(HAM, b"<early@example.com>")[:3] == b"452"
         hop.stop()
         assert client.send(HAM, b"<late@example.com>")[:3] == b"451"
     server.stop()
     found = rows(db)[::-1]
     assert [(it.gateway, it.outcome) for it in found] == [
         *((name, "refused") for name in ("milter", "spamd", "http", "smtp", "smtp")),
-        ("smtp", "deferred"),
+        *[("smtp", "deferred")] * 2,
     ]
     assert all("limit" in it.detail for it in found[:4])
-    assert [bool(it.subject) for it in found] == [True, False, False, True, True, False]
-    assert found[4].detail == "550 5.7.0 not today"
-    assert f"the next hop 127.0.0.1:{hop.port}" in found[5].detail
+    assert [bool(it.subject) for it in found] == [True, False, False, True, True, False, False]
+    assert [it.detail for it in found[4:6]] == ["550 5.7.0 not today", "452 4.3.1 no room"]
+    assert f"the next hop 127.0.0.1:{hop.port}" in found[6].detail

@@ -59,8 +59,9 @@ def test_nothing_but_a_body_is_longer_than_a_header(start, piece):
 def test_endless_trailers_are_refused(serve, db):
     server = serve("--http", 0, db=db)
     with connect(server.ports["http"]) as client:
-        form = CHUNKED.replace(b"Host", b"Content-Type: application/x-www-form-urlencoded\r\nHost")
-        client.sendall(form + b"0\r\n" + b"a: b\r\n" * 20_000)
+        token = (db / "http-token").read_bytes().strip()
+        start = CHUNKED.replace(b"/sign-in?a=b", b"/checkv2?password=" + token)
+        client.sendall(start + b"0\r\n" + b"a: b\r\n" * 20_000)
         assert client.recv(100).startswith(b"HTTP/1.1 400")
     wait_until(lambda: "header is over 64 KiB" in server.log)
 

@@ -281,3 +281,15 @@ def test_the_sample_figure_rejects_some_spam_and_no_good_mail(real_mail, tmp_pat
         ]
     assert len(rejected) >= 15
     assert all(rejected)
+
+
+def test_the_milter_holds_mail_for_all_but_the_user_who_allows_it(serve, db, open_folder, tmp_path):
+    Filter.open(db, "eve@example.org").add_rule("allow", "offers.example")
+    text, settings = postfix_recipe(MILTER)
+    serve(*serve_arguments(text), "--quarantine", tmp_path / "held", db=db)
+    with programs.postfix(open_folder, **settings) as port, Client(port) as client:
+        assert client.send(SPAM, b"<>", [b"<Bob@Example.org>", EVE]).startswith(b"250")
+        wait_until(lambda: "removed" in (open_folder / "log").read_text())
+    (arrived,), (held,) = delivered(open_folder / "mail" / "box"), delivered(tmp_path / "held")
+    assert (verdict_of(arrived), b"Delivered-To: eve@" in arrived) == ("good", True)
+    assert re.findall(rb"Envelope-To: (\S+)", held) == [b"<Bob@Example.org>"]

@@ -15,7 +15,7 @@ from crmpy.server.protocols.connections import Dismissal, WorkerState
 from crmpy.server.protocols.replies import OK, TOO_LARGE, TRY_LATER, with_status_codes
 from crmpy.server.protocols.smtp.delivery import deliver
 from crmpy.server.protocols.smtp.lines import LineConnection
-from crmpy.server.protocols.smtp.transaction import Transaction
+from crmpy.server.protocols.smtp.transaction import TOO_MANY_RECIPIENTS, Transaction
 from crmpy.server.reporter import DeliveryRecord
 from crmpy.server.spool import Spool
 from crmpy.transport.envelope import Path, as_sent, is_one_line
@@ -105,12 +105,19 @@ class SmtpConnection(LineConnection):
         if reply:
             self.answer(reply)
 
-    def _report_early(self, outcome: str, detail: str, size: int = 0) -> None:
+    def _report_early(self, outcome: str, detail: str, size: int = 0, reply: str = "") -> None:
         """Of a message that is turned away before its text has come."""
         record = DeliveryRecord(self.gateway, self.client, size)
         record.address(self._sender, self._recipients)
         record.end(outcome, detail)
+        record.reply = reply
         self.worker.reporter.report(record)
+
+    def _noting_deferral(self, reply: bytes) -> bytes:
+        """For the next hop's reply to MAIL or RCPT."""
+        if reply.startswith(b"4") and reply != TOO_MANY_RECIPIENTS:
+            self._report_early("deferred", reply[:3].decode(), reply=reply.decode(errors="replace"))
+        return reply
 
     async def _helo(self, hostname: str) -> bytes:
         if not hostname:
@@ -192,7 +199,7 @@ class SmtpConnection(LineConnection):
         finally:
             if not reply.startswith(b"2"):
                 self._reset()
-        return reply
+        return self._noting_deferral(reply)
 
     async def _rcpt(self, argument: str) -> bytes:
         if not self._transaction:
@@ -202,7 +209,7 @@ class SmtpConnection(LineConnection):
         except ValueError:
             return b"501 5.1.3 Syntax: RCPT TO:<address>"
         self._recipients = [recipient.address]
-        return await self._transaction.add(recipient)
+        return self._noting_deferral(await self._transaction.add(recipient))
 
     async def _data(self, argument: str) -> bytes | None:
         transaction = self._transaction
