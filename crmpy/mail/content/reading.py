@@ -154,8 +154,3 @@ def labelled_runs(message: bytes) -> list[tuple[str, str]]:
     runs: list[tuple[bytes, str]] = []
     Reading(message, runs)
     return [(text.decode(errors="replace"), label) for text, label in runs]
-
-
-def text_runs(message: bytes) -> list[tuple[str, bool]]:
-    """The message's text in order, each run with whether it is hidden from the reader."""
-    return [(text, label != "shown") for text, label in labelled_runs(message)]

@@ -149,6 +149,11 @@ def header_end(message: bytes, start: index = 0) -> int:
     return start
 
 
+def body_start(message: bytes) -> int:
+    """Just past the empty line after the header, or the message's length without one."""
+    return message.find(b"\n", header_end(message)) + 1 or len(message)
+
+
 def starts_with_header(message: bytes) -> bool:
     return message.startswith(b"From ") or colon_of(message, len(message), 0) > 0
 
