@@ -30,6 +30,8 @@ UNSEEN = cython.declare(index, 2)
 # Postfix's usual limit on a whole message. Text beyond this is not read at all.
 MOST_TEXT = cython.declare(index, 10_240_000)
 MOST_PAGES_TAGGED = cython.declare(index, 3)
+# A gateway marks only the first texts, and reading a banner can take 0.2 ms.
+MOST_BANNERS = cython.declare(index, 16)
 MOST_UUENCODED = cython.declare(index, 5)
 LONGEST_SUBJECT = cython.declare(index, 1000)
 LONGEST_HIDDEN = cython.declare(index, 400)
@@ -64,6 +66,7 @@ class Body:
     _room: index
     _hidden_size: index
     _leaves: index
+    _texts_read: index
 
     def __init__(self, root: Part, work: Work, runs: list[tuple[bytes, str]] | None) -> None:
         self.texts = ([], [], [])
@@ -198,8 +201,13 @@ class Body:
             text = plain_text(text)
         text = without_filler(text)
         if visibility != UNSEEN:
-            text = self.links.add_text(without_banner(text))
+            text = self.links.add_text(self._without_banner(text))
         self._add(text, visibility, False)
+
+    @cython.cfunc
+    def _without_banner(self, text: bytes) -> bytes:
+        self._texts_read += 1
+        return without_banner(text) if self._texts_read <= MOST_BANNERS else text
 
     @cython.cfunc
     def _without_files(self, content: bytes, visibility: index) -> bytes:
@@ -226,7 +234,7 @@ class Body:
         transcript = page.transcript
         if self._runs is not None:
             self._runs += [*transcript.runs(), (b"\n\n", "shown")]
-        self.texts[visibility].append(without_banner(transcript.visible()))
+        self.texts[visibility].append(self._without_banner(transcript.visible()))
         if unseen := transcript.unseen():
             self.texts[UNSEEN].append(unseen)
         self.links.add_page(page.links)

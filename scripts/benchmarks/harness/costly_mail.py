@@ -81,6 +81,7 @@ COSTLY: dict[str, Callable[[], bytes]] = {
     "encoded parts": lambda: parts(
         b"Content-Transfer-Encoding: base64\n\n" + base64.b64encode(b"x" * 20)
     ),
+    "banners": lambda: parts(b"\n" + b"This email came from outside. " * 66),
     "nested parts": lambda: nested(10_000, b""),
     "hyphens in nested parts": lambda: nested(55, fill(b"-\n", MOST)),
     "nested messages": lambda: TOP + fill(b"Content-Type: message/rfc822\n\n") + PITCH,
