@@ -2,8 +2,6 @@
 
 import os
 import re
-import secrets
-import socket
 import string
 import time
 
@@ -30,8 +28,8 @@ def name_after_move(name: bytes, source: bytes, target: bytes, old_name: bytes) 
     A file that goes back regains the keywords of its `old_name` there.
     """
     seconds, microseconds = divmod(time.time_ns() // 1000, 10**6)
-    host = re.sub("[^A-Za-z0-9.-]", "_", socket.gethostname())
-    unique = f"{seconds}.M{microseconds}P{os.getpid()}R{secrets.token_hex(8)}.{host}".encode()
+    host = re.sub("[^A-Za-z0-9.-]", "_", os.uname().nodename)
+    unique = f"{seconds}.M{microseconds}P{os.getpid()}R{os.urandom(8).hex()}.{host}".encode()
     info = _INFO.search(name)
     old_keywords = split_name(old_name)[1].translate(None, string.ascii_uppercase.encode())
     flags = b""

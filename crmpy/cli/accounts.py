@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from crmpy.cli.options import Decorated, given
+from crmpy.database.configuration import read_table
 from crmpy.errors import printable
 from crmpy.filter import Filter
 from crmpy.watch.configuration import read_options
@@ -57,7 +58,7 @@ def typed_options(shared: Filter, choices: dict[str, Any]) -> dict[str, Any]:
 
 
 def accounts_from(shared: Filter, named: Sequence[str], typed: dict[str, Any]) -> list[Options]:
-    table = shared.settings.tables.get("watch", {})
+    table = read_table(shared.directory).get("watch", {})
     return [_with_password(it) for it in read_options(table, shared.directory, named, typed)]
 
 

@@ -74,7 +74,9 @@ def _options(
 def stored_accounts(directory: str) -> list[dict[str, Any]]:
     """The tables of accounts.toml, checked, and with whole paths."""
     path = os.path.join(directory, FILE_NAME)
-    document = toml.loads(read_or_empty(directory, FILE_NAME), path, FORMAT)
+    if not (text := read_or_empty(directory, FILE_NAME)):
+        return []
+    document = toml.loads(text, path, FORMAT)
     toml.check_keys(document, ("format", "accounts"), path)
     tables = document.get("accounts", [])
     if type(tables) is not list or not all(type(it) is dict and "account" in it for it in tables):

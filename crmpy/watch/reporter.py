@@ -60,11 +60,13 @@ class Reporter:
             self.warn("the server is answering again")
         problem = _what_stops_the_work(scan)
         self._name_skipped(scan)
-        too_young = _too_young(scan)
+        status = self.status.current
+        is_fresh_start = not self._has_scanned and bool(status.interval or scan.options.sweep)
+        # Opening the model only to ask would be much of the time of an idle `watch --once`.
+        may_be_young = is_fresh_start or scan.survey.changed or status.too_young
+        too_young = _too_young(scan) if may_be_young or not status.last_scan else ""
         # Cron's runs say it only when it changes, lest each one send a mail.
-        is_attended = self.status.current.interval or scan.options.sweep is not None
-        is_news = too_young != self.status.current.too_young
-        is_news |= bool(is_attended) and not self._has_scanned
+        is_news = is_fresh_start or too_young != status.too_young
         if too_young and is_news and (scan.options.filed_roles or is_first):
             self.say(too_young)
         self._has_scanned = True
