@@ -1,15 +1,17 @@
-"""The filter as `watch` uses it: no message can hang or crash it, and a dry run trains nothing."""
+"""The filter as `watch` uses it: no message can hang or crash it, and a dry run trains nothing.
+
+The guard and the lessons are imported where they are used, since an idle `watch --once` needs
+neither, and imports are most of its time.
+"""
 
 from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
-from crmpy.database.lesson import Lesson
 from crmpy.database.location import has_ledger
 from crmpy.database.read.judging import why_too_young
 from crmpy.errors import DatabaseError
 from crmpy.filter import Filter
-from crmpy.isolation import Failure, isolated
 from crmpy.verdict import Verdict, unscored
 from crmpy.watch.activity import Say, describe_mail
 from crmpy.watch.moves import Copy
@@ -56,11 +58,16 @@ class GuardedFilter:
             return {}
         if not self._totals():
             return dict.fromkeys(copies, Opinion(unscored(self.too_young())))
+        from crmpy.database.lesson import Lesson
+        from crmpy.isolation import Failure, isolated
+
+        def examine(message: bytes) -> tuple[Verdict, bool, bytes]:
+            verdict, identity = self._filter.classify(message), Lesson(message, None).identity
+            return verdict, self._filter.trusts_sender(message), identity
+
         self._filter.prepare()
         thresholds = self._filter.spam_threshold, self._filter.good_threshold
-        results = list(
-            isolated(partial(map, self._examine), map(messages.__getitem__, copies), len)
-        )
+        results = list(isolated(partial(map, examine), map(messages.__getitem__, copies), len))
         labels = self._filter.labels_of(it[2] for _, it in results if not isinstance(it, Failure))
         opinions = {}
         for copy, (message, result) in zip(copies, results, strict=True):
@@ -72,12 +79,10 @@ class GuardedFilter:
                 opinions[copy] = Opinion(result[0], thresholds, result[1], labels.get(result[2]))
         return opinions
 
-    def _examine(self, message: bytes) -> tuple[Verdict, bool, bytes]:
-        verdict, identity = self._filter.classify(message), Lesson(message, None).identity
-        return verdict, self._filter.trusts_sender(message), identity
-
     def teach(self, messages: Mapping[Copy, bytes], spam: bool, guess: bool = False) -> list[Copy]:
         """Train durably, and give those that could be learned."""
+        from crmpy.database.lesson import Lesson
+
         copies = {str(copy.id): copy for copy in messages if messages[copy]}
 
         def skip(source: str, why: str) -> None:

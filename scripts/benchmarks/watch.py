@@ -7,6 +7,8 @@ import time
 from benchmarks.harness import Bench, Command, duration, print_table, race
 from benchmarks.harness.tables import memory
 
+_IDLE_MESSAGES = 50_000
+
 
 def run(bench: Bench) -> None:
     mail = bench.training_mail[True]
@@ -41,6 +43,13 @@ def run(bench: Bench) -> None:
     )
     time.sleep(2)  # A folder that changed just now is always listed again.
     times |= race({"Nothing moved": Command(watch)})
+    count = bench.scaled(_IDLE_MESSAGES)
+    for number in range(count - len(mail)):
+        (inbox / f"{number}.bench:2,S").write_bytes(b"Subject: %d\n\nOld mail.\n" % number)
+    shutil.rmtree(db / "watch")
+    time.sleep(2)
+    Command(watch).seconds()
+    times |= race({f"Nothing moved, of {count:,}": Command(watch)})
     rows = [(job, duration(timing.seconds), memory(timing)) for job, timing in times.items()]
     note = f"One core, {len(mail):,} messages, one process for each job."
     print_table("Watching a Maildir", ["Job", "Time", "Memory"], rows, note)

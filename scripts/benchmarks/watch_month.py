@@ -12,8 +12,8 @@ from unittest import mock
 from imapclient import IMAPClient  # type: ignore[import-untyped]
 
 from benchmarks.harness import Bench, print_table
-from benchmarks.harness.tables import outcome
 from benchmarks.harness.dovecot import running_dovecot
+from benchmarks.harness.tables import outcome
 from crmpy import Filter, Lesson
 from crmpy.lab.corpus import Labelled, read_corpus
 from crmpy.watch.options import DAY, Options
@@ -149,7 +149,9 @@ def run(bench: Bench) -> None:
                 )
                 mistakes = f"{counts['wrongly good']}, {counts['wrongly spam']}"
                 target = None if user.corrects else outcome(met)
-                rows.append((corpus, user.name, str(counts["corrections"]), *shares, mistakes, target))
+                rows.append(
+                    (corpus, user.name, str(counts["corrections"]), *shares, mistakes, target)
+                )
     titles = ["Corpus", "User", "Corrections", "Missed spam filed, last week"]
     titles += ["Good mail filed, last week", "All month", "Wrongly learned as good, spam", "Target"]
     note = (

@@ -13,7 +13,10 @@ import pytest
 from crmpy import Filter
 from crmpy.database.maintenance.backup import back_up
 from crmpy.errors import DatabaseError
+from tests.letters import letter
 from tests.servers import PASSWORD
+from tests.stored import unpack
+from tests.support import crmpy
 from tests.watch.conftest import only_maildir, running_dovecot, with_usual_folders
 from tests.watch.mailboxes import FOLDERS, SPAMMY, ImapReader, MaildirReader, mail
 from tests.watch.scans import Watch
@@ -143,3 +146,20 @@ def test_an_index_of_format_1_opens_whole(box, watch, tmp_path):
     box.move("plain", "INBOX", "Junk")
     box.move("junked", "Junk", "INBOX")
     assert watch() == [("half", "spam"), ("junked", "ham"), ("plain", "spam")]
+
+
+def test_what_an_index_of_format_2_filed_can_be_unfiled(tmp_path):
+    db, box = unpack("site-2", tmp_path) / "home", MaildirReader(tmp_path / "Maildir")
+    (state,) = db.glob("watch/*/state.sqlite")
+
+    def rows():
+        with closing(sqlite3.connect(state)) as sql:
+            tables = ("fingerprint, origin FROM copies", "fingerprint, certain FROM judged_spam")
+            return [sorted(sql.execute(f"SELECT {it}")) for it in tables]
+
+    before = rows()
+    crmpy("watch", "--once", "--file-spam", "--db", db)
+    assert rows() == before
+    assert b"1 moved back from .Junk" in crmpy("unfile", "--db", db).stdout
+    assert [it.read_bytes() for it in box.root.glob("new/*")] == [letter(950, True)]
+    assert crmpy("watch", "--once", "--file-spam", "--db", db).stdout == b""
