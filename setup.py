@@ -1,8 +1,12 @@
-"""Compile every module that imports `cython`. The rest of the build is in pyproject.toml."""
+"""Compile every module that imports `cython`, and make the table of well-known domains.
+
+The rest of the build is in pyproject.toml.
+"""
 
 import compileall
 import os
 import re
+import runpy
 import shlex
 import shutil
 import sysconfig
@@ -35,6 +39,8 @@ class BuildKernels(build_ext):
             raise SystemExit(TOOLS_MISSING.format("the header Python.h"))
         self.parallel = os.cpu_count()
         super().run()
+        folder = "." if self.inplace or self.editable_mode else self.build_lib
+        runpy.run_path("scripts/well_known_domains.py")["write_table"](Path(folder))
         if self.inplace or self.editable_mode:
             # As pip does for a wheel: a delivery may have no right to write byte code.
             compileall.compile_dir("crmpy", quiet=1)

@@ -9,11 +9,11 @@ from crmpy.cli.reading import Skips
 from crmpy.errors import InputError, printable
 from crmpy.filter import Filter
 from crmpy.mail.stores.mailboxes import read_mail
-from crmpy.verdict import Evidence, Verdict
+from crmpy.verdict import BY_SCORE, Evidence, Verdict
 
 LONGEST_TEXT = 60
 # Evidence from these sources is in sentences, which are shown whole under a heading.
-HEADINGS = {"site": "The site", "familiarity": "Likeness", "passage": "Passage", "sender": "Sender"}
+HEADINGS = {"site": "The site", "familiarity": "Training", "passage": "Passage", "sender": "Sender"}
 SENTENCES_SHOWN = 6
 
 
@@ -34,12 +34,17 @@ def _by_source(evidence: list[Evidence]) -> dict[str, float]:
     return dict(sorted(totals.items(), key=lambda item: -abs(item[1])))
 
 
-def _print_table(verdict: Verdict, evidence: list[Evidence], top: int) -> None:
+def _print_table(verdict: Verdict, summary: str, evidence: list[Evidence], top: int) -> None:
     reason = f" ({printable(verdict.reason)})" if verdict.reason else ""
     click.echo(f"{verdict.label}, pR {verdict.pr:.2f}{reason}")
+    for sentence in filter(None, ["" if verdict.reason else summary, verdict.note]):
+        click.echo(fill(printable(f"{sentence[0].upper()}{sentence[1:]}."), 100))
     if not evidence:
         click.echo("Nothing in this message has been learned.")
         return
+    if verdict.decided_by != BY_SCORE:
+        click.echo("The evidence below did not decide this verdict.")
+    click.echo()
     totals = islice(_by_source(evidence).items(), 6)
     click.echo("By source: " + ", ".join(f"{printable(name)} {pr:+.2f}" for name, pr in totals))
     for source, heading in HEADINGS.items():
@@ -74,7 +79,7 @@ def _print_table(verdict: Verdict, evidence: list[Evidence], top: int) -> None:
 @user_option
 @click.argument("path", type=click.Path(), default="-")
 def command(as_json: bool, top: int, db: str | None, user: str | None, path: str) -> None:
-    """Show the words, passage and sender evidence behind one message's score.
+    """Say why one message got its verdict, and show the evidence.
 
     Each weight is a share of the pR: positive speaks for good mail. With no PATH, standard input.
 
@@ -87,12 +92,18 @@ def command(as_json: bool, top: int, db: str | None, user: str | None, path: str
         source, message = _one_message(path)
         verdict = spam_filter.classify(message)
         evidence = spam_filter.explain(message)
+    summary = next((piece.text for piece in evidence if piece.source == "reason"), "")
+    evidence = [piece for piece in evidence if piece.source != "reason"]
     if not as_json:
-        _print_table(verdict, evidence, top)
+        _print_table(verdict, summary, evidence, top)
         return
     result: dict[str, object] = {"source": source, "verdict": verdict.label, "pr": verdict.pr}
     if verdict.reason:
         result["reason"] = verdict.reason
+    if summary := verdict.reason or summary:
+        result["summary"] = summary
+    if verdict.note:
+        result["note"] = verdict.note
     result["evidence"] = [
         {"source": piece.source, "text": piece.text, "weight": piece.weight} for piece in evidence
     ]

@@ -73,7 +73,7 @@ def in_todays_format(
     with naming_files_in(directory):
         if engine.is_current(settings.recipe, images):
             return images
-        return engine.upgrade(settings, images, shared, (), False)[0]
+        return engine.upgrade(settings, images, shared, ())[0]
 
 
 def open_model(

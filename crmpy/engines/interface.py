@@ -36,7 +36,7 @@ class Model(Protocol):
         """Compensate for the `learn` that gave this receipt."""
 
     def explain(self, message: bytes) -> list[Evidence]:
-        """What decided the score, heaviest first."""
+        """What decided the score, heaviest first. A piece from the source "reason" sums it up."""
 
     def fullness(self) -> float:
         """The share of the store that is in use."""
@@ -51,7 +51,7 @@ class Model(Protocol):
         """Which of these sketches, laid end to end, are of variants of the same mailing."""
 
     def trusts_sender(self, message: bytes) -> bool:
-        """Whether the message's sender has a record of good mail."""
+        """Whether the message's sender has a record of good mail, or is a correspondent."""
 
     def own_label(self, message: bytes) -> bool | None:
         """Whether these images, not the shared ones, were taught that such mail is spam."""
@@ -87,15 +87,10 @@ class Engine(Protocol):
         """False if these are of an older format, which only `upgrade` reads."""
 
     def upgrade(
-        self,
-        settings: Settings,
-        old: Images,
-        shared: Images | None,
-        kept: Iterable[Kept],
-        complete: bool,
+        self, settings: Settings, old: Images, shared: Images | None, kept: Iterable[Kept]
     ) -> tuple[dict[str, bytearray], list[int]]:
         """Images that are not current, in today's format, and a new receipt for each of `kept`.
 
-        `shared` has been upgraded already. `kept` is oldest first, and is all that `old` ever
-        learned if `complete`. With nothing kept, this is quick and the result can only score.
+        `shared` has been upgraded already. `kept` is oldest first. With nothing kept, this is
+        quick, and the result is for scoring only.
         """

@@ -1,7 +1,7 @@
 """Taking the measurements of a message that `numeric` turns into features."""
 
 import cython
-from cython.cimports.crmpy.engines.numeric import Measurements
+from cython.cimports.crmpy.engines.numeric import Quantities
 from cython.cimports.crmpy.mail.content.reading import Reading
 from cython.cimports.crmpy.native import const_u8p, f64s, index, u8, u32
 
@@ -22,12 +22,12 @@ HOUR = cython.declare(index, numeric.HOUR)
 DELAY = cython.declare(index, numeric.DELAY)
 
 
-def measure_message(message: bytes, measurements: Measurements) -> None:
+def measure_message(message: bytes, measurements: Quantities) -> None:
     """Fill `measurements` from a raw message."""
     measure(Reading(message), measurements)
 
 
-def measure(reading: Reading, measurements: Measurements) -> None:
+def measure(reading: Reading, measurements: Quantities) -> None:
     """Sizes and shares are those of the decoded text, so no encoding changes them."""
     measurements.clear()
     values: f64s = measurements.values

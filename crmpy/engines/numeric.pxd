@@ -5,7 +5,7 @@ from crmpy.native cimport f64s, u8, u32s, u64s
 
 
 @cython.final
-cdef class Measurements:
+cdef class Quantities:
     cdef readonly f64s values
     cdef u64s _addresses
     cdef u32s _locations

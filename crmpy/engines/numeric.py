@@ -88,7 +88,7 @@ def point_of(measurement: index, value: f64) -> index:
     return 2 + cython.cast(index, max(0.0, min(steps + 0.5, _POINTS - 3.0)))
 
 
-class Measurements:
+class Quantities:
     """One message's measurements: `clear`, set `values[LINKS]` and so on, then `append_to`.
 
     SIZE is in bytes; HOPS to ATTACHMENTS are counts; CAPITALS to NON_ASCII are shares from 0 to 1;

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crmpy.database.memory import MemoryDatabase
 from crmpy.errors import InputError
 from crmpy.lab import calibration
 from crmpy.lab.calibration import Band, Thresholds
 from crmpy.lab.corpus import Corpus
 from crmpy.lab.jobs import Track
 from crmpy.lab.metrics import Estimate, Ranking, error_estimate, ranking_error
-from crmpy.lab.online import Learner, Run, run_online
+from crmpy.lab.online import Run, run_online
 from crmpy.lab.page import Page
 from crmpy.settings import Settings
 from crmpy.verdict import GOOD, SPAM, UNSURE, WARM_UP
@@ -73,17 +74,17 @@ def evaluate(
 ) -> tuple[Evaluation, Run]:
     if len(set(corpus.labels)) < 2:
         raise InputError(one_class(corpus))
-    learner = Learner(settings)
-    run = run_online(learner, track(corpus.in_order(shuffle), "Evaluating", len(corpus)))
+    database = MemoryDatabase(settings)
+    run = run_online(database, track(corpus.in_order(shuffle), "Evaluating", len(corpus)))
     ham, spam = _outcomes(run, spam=False), _outcomes(run, spam=True)
-    settled, good_threshold = calibration.past_warm_up(run), learner.model.good_threshold
+    settled, good_threshold = calibration.past_warm_up(run), database.model.good_threshold
     return Evaluation(
         corpus=corpus.name,
         recipe=vars(settings.recipe),
         shuffle=shuffle,
         messages=len(run.scores),
         good_threshold=good_threshold,
-        spam_threshold=learner.model.spam_threshold,
+        spam_threshold=database.model.spam_threshold,
         one_minus_roca_percent=error_estimate(run.scores, run.spam),
         ham_lost=ham.spam,
         spam_missed=spam.good,

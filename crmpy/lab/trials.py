@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crmpy.database.memory import MemoryDatabase
 from crmpy.lab.corpus import Corpus, shuffled
 from crmpy.lab.metrics import Estimate, Reals, paired_difference, ranking_error
-from crmpy.lab.online import Learner
 from crmpy.lab.page import Page
 from crmpy.settings import Recipe, Settings
 
@@ -23,19 +23,19 @@ class Trial(NamedTuple):
 
 
 def run_trial(recipe: Recipe, corpus: Corpus, seed: int | None) -> Trial:
-    learner = Learner(Settings(recipe))
+    database = MemoryDatabase(Settings(recipe))
     scores = np.empty(len(corpus))
     scoring = learning = 0.0
     places = shuffled(len(corpus), seed)
     for place, (_, message, spam) in zip(places, corpus.in_order(seed), strict=True):
         started = time.process_time()
-        scores[place] = learner.classify(message).pr
+        scores[place] = database.classify(message).pr
         scored = time.process_time()
-        learner.train(message, spam)
+        database.train(message, spam)
         scoring += scored - started
         learning += time.process_time() - scored
     error, scale = ranking_error(scores, corpus.labels), 1e6 / len(corpus)
-    return Trial(scores, error, scoring * scale, learning * scale, learner.model.fullness())
+    return Trial(scores, error, scoring * scale, learning * scale, database.model.fullness())
 
 
 def difference(trials: list[Trial], reference: list[Trial], corpus: Corpus) -> Estimate:

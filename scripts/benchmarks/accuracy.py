@@ -11,10 +11,11 @@ from benchmarks.harness import Bench, grams, print_table
 from benchmarks.harness.peers import Bogofilter, Crm114
 from benchmarks.harness.tables import US, against
 from crmpy.cli.progress import track
+from crmpy.database.memory import MemoryDatabase
 from crmpy.lab.corpus import read_corpus
 from crmpy.lab.jobs import run_jobs
 from crmpy.lab.metrics import ranking_error
-from crmpy.lab.online import Learner, run_online
+from crmpy.lab.online import run_online
 from crmpy.settings import Settings
 
 SLOW = True
@@ -78,7 +79,7 @@ def _error(bench: Bench, name: str, folder: Path, seed: int | None) -> float:
     messages = list(islice(corpus.in_order(seed), bench.scaled(len(corpus))))
     labels = [item.spam for item in messages]
     if name == US:
-        return ranking_error(run_online(Learner(Settings()), messages).scores, labels)
+        return ranking_error(run_online(MemoryDatabase(Settings()), messages).scores, labels)
     if name == GRAMS:
         return ranking_error(grams.online((item.message, item.spam) for item in messages), labels)
     saved = (

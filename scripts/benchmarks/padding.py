@@ -9,7 +9,7 @@ from benchmarks.mailmaking import sets
 from benchmarks.mailmaking.editing import as_text
 from benchmarks.mailmaking.sets import Mail
 from benchmarks.mailmaking.tricks import HAM_TRICKS, SPAM_TRICKS, Disguise
-from crmpy.lab.online import Learner
+from crmpy.database.memory import MemoryDatabase
 from crmpy.verdict import GOOD, SPAM
 
 SLOW = True
@@ -44,7 +44,7 @@ def run(bench: Bench) -> None:
 
 
 def _trial(title: str, method: str, training: Mail, later: Mail) -> None:
-    learner, draw = sets.trained(training), random.Random(1)
+    database, draw = sets.trained(training), random.Random(1)
     ham, spam = (sets.of_class(later, label)[:MOST_OF_A_CLASS] for label in (False, True))
     texts, friends = [as_text(message) for message in ham], sets.of_class(training, False)
 
@@ -52,10 +52,10 @@ def _trial(title: str, method: str, training: Mail, later: Mail) -> None:
         return "\n\n".join(draw.choices(texts, k=40))[:PADDING_CHARACTERS]
 
     disguises = [Disguise(message, padding(), draw.choice(friends)) for message in spam]
-    caught, good = _shares(learner, spam)
+    caught, good = _shares(database, spam)
     rows: list[tuple[str, ...]] = [("None", f"{caught:.1%}", "", f"{good:.1%}", "")]
     for name, trick in SPAM_TRICKS.items():
-        still, good = _shares(learner, [trick(disguise) for disguise in disguises])
+        still, good = _shares(database, [trick(disguise) for disguise in disguises])
         met = outcome(still >= LEAST_CAUGHT * caught and good <= MOST_GOOD)
         rows.append((name, f"{still:.1%}", f"{still / (caught or 1):.0%}", f"{good:.1%}", met))
     print_table(
@@ -71,11 +71,11 @@ def _trial(title: str, method: str, training: Mail, later: Mail) -> None:
     print_table(
         f"{title}: good mail",
         ["Ham", "Marked spam", "Marked good"],
-        [(name, *(f"{s:.1%}" for s in _shares(learner, mail))) for name, mail in kinds.items()],
+        [(name, *(f"{s:.1%}" for s in _shares(database, mail))) for name, mail in kinds.items()],
         f"{len(ham)} later ham. The spam in them is a later one of 200 to 1,500 characters.",
     )
 
 
-def _shares(learner: Learner, messages: Sequence[bytes]) -> tuple[float, float]:
-    labels = [learner.classify(message).label for message in messages]
+def _shares(database: MemoryDatabase, messages: Sequence[bytes]) -> tuple[float, float]:
+    labels = [database.classify(message).label for message in messages]
     return labels.count(SPAM) / len(labels), labels.count(GOOD) / len(labels)

@@ -7,9 +7,9 @@ from benchmarks.harness import Bench, print_table
 from benchmarks.harness.peers import Bogofilter, Crm114
 from benchmarks.harness.tables import US
 from benchmarks.harness.workloads import Workload
+from crmpy.database.memory import MemoryDatabase
 from crmpy.lab.corpus import Labelled, read_corpus
 from crmpy.lab.metrics import ranking_error
-from crmpy.lab.online import Learner
 from crmpy.settings import Settings
 from crmpy.verdict import GOOD, SPAM, label_for
 
@@ -57,7 +57,7 @@ def _first(mail: Sequence[Labelled], spam: int, ham: int) -> list[Labelled]:
 
 
 def _ours(lessons: Sequence[Labelled], unseen: Sequence[Labelled]) -> tuple[str, int, int, int]:
-    model = Learner(Settings()).model
+    model = MemoryDatabase(Settings()).model
     for item in lessons:
         model.learn(item.message, item.spam)
     scores = [model.score(item.message) for item in unseen]

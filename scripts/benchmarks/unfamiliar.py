@@ -7,7 +7,7 @@ from benchmarks.harness import Bench, print_table
 from benchmarks.harness.tables import outcome
 from benchmarks.mailmaking import editing, sets
 from benchmarks.mailmaking.sets import GOOD_KINDS, LISTS, OLD, junked, of_class, trained
-from crmpy.lab.online import Learner
+from crmpy.database.memory import MemoryDatabase
 from crmpy.settings import Settings
 from crmpy.verdict import SPAM, UNSURE
 
@@ -32,14 +32,14 @@ def _lists(bench: Bench, good: dict[str, list[bytes]]) -> None:
         for order, seed in ORDERS.items():
             mail = [(editing.without_list_marks(m), s) for m, s in sets.labelled(bench, name, seed)]
             cut = len(mail) * 2 // 3
-            learner = trained(mail[:cut])
-            shares = [junked(learner, good[kind]) for kind in GOOD_KINDS]
-            caught = junked(learner, of_class(mail[cut:], True))
+            database = trained(mail[:cut])
+            shares = [junked(database, good[kind]) for kind in GOOD_KINDS]
+            caught = junked(database, of_class(mail[cut:], True))
             met = outcome(max(shares) <= 0.05 and caught >= 0.9)
             rows.append((f"{name}, {order}", *(f"{s:.1%}" for s in (*shares, caught)), met))
             fields = Counter(editing.field(message, b"to") for message in of_class(mail, True))
             to = fields.most_common(1)[0][0]
-            shares = [junked(learner, [_to(m, to) for m in good[kind]]) for kind in GOOD_KINDS]
+            shares = [junked(database, [_to(m, to) for m in good[kind]]) for kind in GOOD_KINDS]
             addressed_rows.append((f"{name}, {order}", *(f"{s:.1%}" for s in shares)))
     print_table(
         "Good mail of an unfamiliar kind, marked spam",
@@ -67,10 +67,10 @@ def _lopsided(bench: Bench) -> None:
             mail = sets.labelled(bench, name, seed)
             ham, spam = of_class(mail, False), of_class(mail, True)
             count = min(1000, len(spam) * 4 // 5)
-            learner, cells, met = trained([(message, True) for message in spam[:count]]), [], True
+            database, cells, met = trained([(message, True) for message in spam[:count]]), [], True
             for many in HAM_TRAINED:
-                trained([(message, False) for message in ham[:many]], learner)
-                lost, caught = junked(learner, ham[many:]), junked(learner, spam[count:])
+                trained([(message, False) for message in ham[:many]], database)
+                lost, caught = junked(database, ham[many:]), junked(database, spam[count:])
                 cells.append(f"{lost:.1%}, {caught:.0%}")
                 met &= lost <= 0.01 and (caught >= 0.5 or name != "spamassassin")
             rows.append((f"{name}, {order}", *cells, outcome(met)))
@@ -87,14 +87,14 @@ def _sure_verdicts(bench: Bench, strangers: list[bytes]) -> None:
     rows = []
     for name in OLD + LISTS:
         mail = sets.labelled(bench, name, 1)
-        learner, sure, unsure = Learner(Settings()), Counter[bool](), 0
+        database, sure, unsure = MemoryDatabase(Settings()), Counter[bool](), 0
         for at, (message, spam) in enumerate(mail):
-            verdict = learner.classify(message)
+            verdict = database.classify(message)
             sure[spam] += verdict.pr <= SURE
             unsure += verdict.label == UNSURE
-            learner.train(message, spam)
+            database.train(message, spam)
             first, last = (len(strangers) * place // len(mail) for place in (at, at + 1))
-            sure[False] += sum(learner.classify(m).pr <= SURE for m in strangers[first:last])
+            sure[False] += sum(database.classify(m).pr <= SURE for m in strangers[first:last])
         wrong, undecided = sure[False] / (sure.total() or 1), unsure / len(mail)
         met = outcome(wrong <= 0.01 and (undecided < 0.05 or name != "spamassassin"))
         rows.append((name, sure[True], sure[False], f"{wrong:.2%}", f"{undecided:.1%}", met))

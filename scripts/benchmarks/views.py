@@ -8,12 +8,13 @@ from statistics import geometric_mean
 from benchmarks.accuracy import ROWS
 from benchmarks.harness import Bench, print_table
 from crmpy.cli.progress import track
+from crmpy.database.memory import MemoryDatabase
 from crmpy.engines.fused import view_table as views
 from crmpy.engines.fused.model import FusedModel
 from crmpy.lab.corpus import read_corpus
 from crmpy.lab.jobs import run_jobs
 from crmpy.lab.metrics import ranking_error
-from crmpy.lab.online import Learner, run_online
+from crmpy.lab.online import run_online
 from crmpy.settings import Settings
 
 SLOW = True
@@ -54,9 +55,9 @@ def run(bench: Bench) -> None:
 
 def _error(bench: Bench, left_out: tuple[int, ...], folder: Path, seed: int | None) -> float:
     corpus = read_corpus(folder)
-    learner = Learner(Settings())
-    assert isinstance(learner.model, FusedModel)
+    database = MemoryDatabase(Settings())
+    assert isinstance(database.model, FusedModel)
     for view in left_out:
-        learner.model.extractor.rooms[view] = 0
-    result = run_online(learner, islice(corpus.in_order(seed), bench.scaled(len(corpus))))
+        database.model.extractor.rooms[view] = 0
+    result = run_online(database, islice(corpus.in_order(seed), bench.scaled(len(corpus))))
     return ranking_error(result.scores, result.spam) or 1e-6

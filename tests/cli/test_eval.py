@@ -7,8 +7,9 @@ from selectolax.lexbor import LexborHTMLParser
 from sklearn.metrics import roc_auc_score
 
 from crmpy import Filter, Recipe
+from crmpy.database.memory import MemoryDatabase
 from crmpy.lab.corpus import Labelled, read_corpus
-from crmpy.lab.online import Learner, run_online
+from crmpy.lab.online import run_online
 from crmpy.settings import Settings
 from tests.support import crmpy
 
@@ -31,7 +32,9 @@ def test_the_online_run_is_what_a_real_database_does(tmp_path, real_mail, classi
     relabelled = [(message, not spam) for message, spam in first[5:9]]
     huge = (b"Subject: scan\n\n" + b"many words here\n" * 40_000, False)
     lessons = [*first, *repeated, *relabelled, huge, *real_mail[45:80]]
-    run = run_online(Learner(Settings(Recipe(classifier))), (Labelled("", *m) for m in lessons))
+    run = run_online(
+        MemoryDatabase(Settings(Recipe(classifier))), (Labelled("", *m) for m in lessons)
+    )
     verdicts = []
     with Filter.create(tmp_path / "db", Recipe(classifier)) as real:
         for message, spam in lessons:
@@ -49,7 +52,7 @@ def test_the_named_thresholds_lose_no_more_ham_than_was_asked(tmp_path, real_mai
     settings = Settings()
     settings.spam_threshold = chosen["spam_threshold"]
     settings.good_threshold = chosen["good_threshold"]
-    _, spam, verdicts = run_online(Learner(settings), read_corpus(folder).in_order(None))
+    _, spam, verdicts = run_online(MemoryDatabase(settings), read_corpus(folder).in_order(None))
     assert 0 < (verdicts[~spam] == "spam").mean() <= 0.02
 
 
@@ -57,8 +60,8 @@ def test_the_json_and_the_page_hold_the_runs_figures(tmp_path, real_mail):
     folder = write_corpus(tmp_path / "mail", real_mail[:400])
     options = ("--classifier", "osb", "--hash", "h1", "--shuffle", 2)
     result = json.loads(crmpy("eval", folder, *options, "--json", "--out", tmp_path / "out").stdout)
-    learner = Learner(Settings(Recipe("osb", "h1")))
-    scores, spam, verdicts = run_online(learner, read_corpus(folder).in_order(2))
+    database = MemoryDatabase(Settings(Recipe("osb", "h1")))
+    scores, spam, verdicts = run_online(database, read_corpus(folder).in_order(2))
     error = result["one_minus_roca_percent"]
     assert error["value"] == pytest.approx(100 * (1 - roc_auc_score(spam, -scores)))
     assert error["low"] < error["value"] < error["high"]
@@ -101,8 +104,8 @@ def test_what_cannot_be_evaluated_is_refused_in_one_line(tmp_path):
 def test_a_message_that_is_no_longer_kept_can_still_be_relabelled(real_mail):
     keeping, forgetful = Settings(Recipe("osb")), Settings(Recipe("osb"))
     forgetful.ledger_megabytes = 0
-    learners = Learner(keeping), Learner(forgetful)
-    for learner in learners:
+    learners = MemoryDatabase(keeping), MemoryDatabase(forgetful)
+    for database in learners:
         for message, spam in [*real_mail[:5], (real_mail[0][0], not real_mail[0][1])]:
-            learner.train(message, spam)
+            database.train(message, spam)
     assert learners[0].images == learners[1].images

@@ -28,6 +28,7 @@ def test_json_agrees_with_classify(db, tmp_path):
     path.write_bytes(MESSAGE)
     explained = json.loads(crmpy("explain", "--db", db, "--json", path).stdout)
     evidence = explained.pop("evidence")
+    explained.pop("summary", None)
     assert explained == json.loads(crmpy("classify", "--db", db, "--json", path).stdout)
     assert set(evidence[0]) == {"source", "text", "weight"}
 

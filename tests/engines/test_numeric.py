@@ -11,7 +11,7 @@ from crmpy.engines.batch import Features
 
 
 def measured(measurement, value):
-    measurements = numeric.Measurements()
+    measurements = numeric.Quantities()
     measurements.values[measurement] = value
     return measurements
 
@@ -53,7 +53,7 @@ def test_a_delay_has_a_sign():
 
 @given(st.lists(st.floats(), min_size=len(numeric.NAMES), max_size=len(numeric.NAMES)))
 def test_any_values_append_the_same_number_of_distinct_features(values):
-    measurements, batch = numeric.Measurements(), Features()
+    measurements, batch = numeric.Quantities(), Features()
     batch.h1[0], batch.count = 5, 1
     for at, value in enumerate(values):
         measurements.values[at] = value

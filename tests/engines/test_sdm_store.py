@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from crmpy import Filter, Lesson, Recipe
+from crmpy.database.memory import MemoryDatabase
 from crmpy.engines import blank_images, open_model
 from crmpy.engines.batch import Features
 from crmpy.engines.classic.stores import sdm
@@ -15,7 +16,7 @@ from crmpy.engines.fused.stores.tally import Tallies
 from crmpy.errors import DatabaseError
 from crmpy.lab.corpus import Labelled
 from crmpy.lab.metrics import ranking_error
-from crmpy.lab.online import Learner, run_online
+from crmpy.lab.online import run_online
 from crmpy.settings import Settings
 from tests.support import crmpy
 
@@ -120,17 +121,19 @@ def test_it_ranks_mail_about_as_well_as_css(classifier, real_mail):
     mail = [Labelled("", message, spam) for message, spam in real_mail[: None if soak else 500]]
     errors = {}
     for store in "css", "sdm":
-        run = run_online(Learner(Settings(Recipe(classifier, store=store))), mail)
+        run = run_online(MemoryDatabase(Settings(Recipe(classifier, store=store))), mail)
         errors[store] = ranking_error(run.scores, run.spam)
     assert errors["sdm"] < (1.15 if soak else 1.3) * errors["css"] < 10
 
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_the_smallest_store_takes_any_load_and_the_same_way_each_time(classifier, real_mail):
-    learners = [Learner(Settings(Recipe(classifier, store="sdm", buckets=16))) for _ in range(2)]
-    for learner in learners:
+    learners = [
+        MemoryDatabase(Settings(Recipe(classifier, store="sdm", buckets=16))) for _ in range(2)
+    ]
+    for database in learners:
         for message, spam in real_mail[:40]:
-            learner.train(message, spam)
+            database.train(message, spam)
     assert learners[0].images == learners[1].images
     assert learners[0].model.fullness() > 0.9
 

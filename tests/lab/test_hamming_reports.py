@@ -62,7 +62,7 @@ def test_scatter_on_mail(publish, real_mail):
 
 def test_each_code_gives_its_own_keys_and_the_scatter_code_comes_back():
     def keys(size):
-        measurements, batch = numeric.Measurements(), Features()
+        measurements, batch = numeric.Quantities(), Features()
         measurements.values[numeric.SIZE] = size
         measurements.append_to(batch, 0)
         return frozenset(batch.h1[: numeric.BANKS])

@@ -119,10 +119,6 @@ def _by_rules(settings: Settings, message: bytes, own: RuleLists) -> tuple[Verdi
     return verdict, "" if verdict and verdict.label == GOOD else skipped
 
 
-def by_rule(settings: Settings, message: bytes) -> Verdict | None:
-    return _by_rules(settings, message, NO_RULES)[0]
-
-
 def by_score(model: Model, message: bytes, too_young: str) -> Verdict:
     pr = model.score(message)
     if too_young:

@@ -76,7 +76,7 @@ def _upgrade_model(
 
     below = shared.images if shared else None
     engine = engines.engine_for(settings.recipe)
-    images, receipts = engine.upgrade(settings, old, below, kept(), False)
+    images, receipts = engine.upgrade(settings, old, below, kept())
     messages.set_receipts(dict(zip(rows, receipts, strict=True)))
     engines.open_model(settings, images, below).remember_contacts(ledger.contacts.all())
     return images

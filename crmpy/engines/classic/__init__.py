@@ -54,7 +54,7 @@ def is_current(recipe: Recipe, images: Images) -> bool:
 
 
 def upgrade(
-    settings: Settings, old: Images, shared: Images | None, kept: Iterable[Kept], complete: bool
+    settings: Settings, old: Images, shared: Images | None, kept: Iterable[Kept]
 ) -> tuple[dict[str, bytearray], list[int]]:
     """These files have had one format only."""
     return {name: bytearray(old[name]) for name in FILE_NAMES}, [receipt for *_, receipt in kept]

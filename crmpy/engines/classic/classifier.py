@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     from crmpy.engines.classic.scores import Scores
     from crmpy.engines.classic.stores.store import Image, Store
-    from crmpy.engines.numeric import Measurements
+    from crmpy.engines.numeric import Quantities
     from crmpy.settings import Recipe
 
     Scorer: TypeAlias = Callable[
@@ -59,7 +59,7 @@ class TextClassifier:
     features follow each text's own.
     """
 
-    measurements: Measurements | None = None
+    measurements: Quantities | None = None
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe

@@ -45,9 +45,9 @@ class MailScorer:
 
             self.classifier.score = score_capped
         if recipe.numeric:
-            from crmpy.engines.numeric import Measurements
+            from crmpy.engines.numeric import Quantities
 
-            self.classifier.measurements = Measurements()
+            self.classifier.measurements = Quantities()
 
     def score(self, message: bytes) -> float:
         return self.pr(self.classifier.classify(self.text(message), self.stores))

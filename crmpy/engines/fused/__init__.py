@@ -41,8 +41,8 @@ def is_current(recipe: Recipe, images: Images) -> bool:
 
 
 def upgrade(
-    settings: Settings, old: Images, shared: Images | None, kept: Iterable[Kept], complete: bool
+    settings: Settings, old: Images, shared: Images | None, kept: Iterable[Kept]
 ) -> tuple[dict[str, bytearray], list[int]]:
-    from crmpy.engines.fused.from_format_1 import upgrade
+    from crmpy.engines.fused.upgrading import upgrade
 
-    return upgrade(settings, old, shared, kept, complete)
+    return upgrade(settings, old, shared, kept)

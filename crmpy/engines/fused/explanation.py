@@ -1,55 +1,139 @@
-"""Saying why a message got its score, in weights that add up to it."""
+"""Saying why a message got its score: the reason in a sentence, and weights that add up to it."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from crmpy.engines.fused.calibration import FAMILIAR, PR_PER_MARGIN, SPAM_PR
-from crmpy.engines.fused.memory import SAME_CAMPAIGN, MessageMemory
+from crmpy.engines.fused.decision import doubts, plain_pr
+from crmpy.engines.fused.message_memory import SAME_CAMPAIGN, MessageMemory
 from crmpy.engines.fused.ring import CONTENT, ORIGIN
-from crmpy.verdict import Evidence
+from crmpy.engines.fused.weights import WEIGHTS
+from crmpy.verdict import GOOD, SPAM, UNSURE, Evidence, label_for
 
 if TYPE_CHECKING:
-    from crmpy.engines.fused.judge import Judge
-    from crmpy.engines.fused.views import Extractor
+    from crmpy.engines.fused.passage_scorer import PassageScorer
+    from crmpy.engines.fused.scorer import Scorer
 
+_PR_PER_MARGIN = WEIGHTS["plain"]["margin"]
 _LONGEST_QUOTE = 300
-_ONLY_CLAIMS = "sender", "a sender can be forged, so that alone does not make it good mail"
-_UNRENDERED = "passage", "it is too intricate to tell what it shows, so it is not called good"
+_DOUBTS = {
+    "scant": "it looks like spam, but too little good mail has been trained to be sure",
+    "narrow": "it is unlike your good mail, but also too unlike your spam to call it spam",
+}
+# The parts of a message by their sources of evidence. Any other source is a header field.
+_PARTS = {
+    "text": "its text",
+    "subject": "its subject",
+    "sender": "its sender",
+    "from": "its sender",
+    "link": "its links",
+    "markup": "its layout",
+    "structure": "its layout",
+    "measure": "its layout",
+    "hiding": "what it hides",
+    "hidden text": "what it hides",
+    "attachment": "its attachments",
+    "attached text": "its attachments",
+}
+# Unrelated headers seldom pass this likeness.
+_LIKE_HEADER = 0.3
+# A part that weighs less than this, in pR, is not worth naming in the reason.
+_WORTH_NAMING = 0.15
 
 
-def of_features(features: Extractor, judge: Judge) -> list[Evidence]:
+def explain(scorer: Scorer) -> list[Evidence]:
+    """Of the message in the extractor, which must have labelled its features."""
+    pr = scorer.score()
+    label = label_for(pr, scorer.good_threshold, scorer.spam_threshold)
+    it, evidence = scorer.measurements, _of_features(scorer)
+    if it.domain_prior:
+        evidence.append(Evidence("sender", _about_domains(it.domain_prior), it.domain_prior))
+    if not evidence:
+        return []
+    reason = _heaviest_parts(evidence, label)
+    plain = plain_pr(it)
+    if balance := plain - it.domain_prior - _PR_PER_MARGIN * it.margin:
+        text = "what it starts from, given how much spam and good mail has been trained"
+        evidence.append(Evidence("familiarity", text, balance))
+
+    def add_step(text: str, before: float, after: float) -> None:
+        """A step that changes the verdict is the reason for it."""
+        nonlocal reason
+        if label_for(before, scorer.good_threshold, scorer.spam_threshold) != label:
+            reason = text
+        elif label != UNSURE:
+            text = "an allowance for good mail of kinds that were never trained"
+        if after != before:
+            evidence.append(Evidence("familiarity", text, after - before))
+
+    if scorer.odds > plain:
+        found = doubts(it)
+        add_step(_DOUBTS[max(found, key=found.__getitem__)], plain, scorer.odds)
+    if scorer.limit:
+        add_step(scorer.limit, scorer.odds, scorer.limited)
+    if (spam := scorer.memory.label()) is None:
+        evidence += _of_likeness(scorer.memory, label)
+    else:
+        trained = f"this message was trained as {'spam' if spam else 'good mail'}"
+        evidence.append(Evidence("familiarity", trained, pr - scorer.limited))
+        reason = trained if label == (SPAM if spam else GOOD) else reason
+    evidence += _of_passage(scorer.passages, label)
+    evidence.sort(key=lambda piece: -abs(piece.weight))
+    return [*evidence, Evidence("reason", reason, 0.0)]
+
+
+def _of_features(scorer: Scorer) -> list[Evidence]:
     """Runs of bytes count towards the word that they are in."""
     weights: dict[tuple[str, str], float] = {}
-    for (source, text), share in zip(
-        features.keys.labels or (), judge.decider.shares(), strict=True
-    ):
+    labels, shares = scorer.features.keys.labels or (), scorer.passages.decider.shares()
+    for (source, text), share in zip(labels, shares, strict=True):
         shown = text.decode(errors="replace")
         label = source.decode(), shown if source == b"sender" else shown.lower()
-        weights[label] = weights.get(label, 0.0) + PR_PER_MARGIN * share
-    evidence = [Evidence(*label, weight) for label, weight in weights.items() if weight]
-    if judge.withheld and judge.suspect is None:
-        source, caution = _UNRENDERED if features.is_partly_unrendered else _ONLY_CLAIMS
-        evidence.append(Evidence(source, caution, PR_PER_MARGIN * judge.withheld))
-    return evidence
+        weights[label] = weights.get(label, 0.0) + _PR_PER_MARGIN * share
+    return [Evidence(*label, weight) for label, weight in weights.items() if weight]
 
 
-def of_passage(judge: Judge) -> list[Evidence]:
-    """Ask last, since this may drop what the judge holds."""
-    if judge.withheld and judge.suspect is not None:
-        what = _quote(judge.suspect) if judge.suspect else "its header"
-        weight = PR_PER_MARGIN * (judge.withheld - judge.discount)
-        return [Evidence("passage", f"this is too like spam to call it good: {what}", weight)]
-    if judge.passage is None:
-        found = judge.shown_passage() if judge.margin > 0 else b""
-        return [Evidence("passage", f"most like spam: {_quote(found)}", 0.0)] if found else []
-    if not judge.passage:
+def _about_domains(prior: float) -> str:
+    if prior > 0:
+        return "its sender or its links are at well-known domains, as spam's seldom are"
+    return "its sender and links are at fewer well-known domains than good mail's usually are"
+
+
+def _heaviest_parts(evidence: list[Evidence], label: str) -> str:
+    weights: dict[str, float] = {}
+    for piece in evidence:
+        part = _PARTS.get(piece.source, "its header")
+        weights[part] = weights.get(part, 0.0) + piece.weight
+    ranked = sorted(weights, key=lambda part: -abs(weights[part]))
+    spam, good = (
+        " and ".join([part for part in ranked if sign * weights[part] > _WORTH_NAMING][:2])
+        for sign in (-1, 1)
+    )
+    if label == SPAM:
+        return f"it is like the spam that was trained{f', above all in {spam}' * bool(spam)}"
+    if label == GOOD:
+        return f"it is like good mail, above all in {good}" if good else "little in it is like spam"
+    if spam and good:
+        return f"it is like spam in {spam}, but like good mail in {good}"
+    if spam or good:
+        kind = "spam" if spam else "good mail"
+        return f"it is somewhat like {kind} in {spam or good}, but not enough to be sure"
+    return "too little in it is like anything that was trained"
+
+
+def _of_passage(passages: PassageScorer, label: str) -> list[Evidence]:
+    """Ask last, since a search for a passage drops the features that decided."""
+    if passages.passage is None:
+        if label == GOOD or not (found := passages.suspect or passages.shown_passage()):
+            return []
+        return [Evidence("passage", f"most like spam: {_quote(found)}", 0.0)]
+    if not passages.passage:
         text = "its text may be padding, so it was judged by its header"
-    elif judge.is_aside:
-        text = f"it was judged by this hidden or attached text: {_quote(judge.passage)}"
+    elif passages.is_aside:
+        text = f"it was judged by this hidden or attached text: {_quote(passages.passage)}"
     else:
-        text = f"the rest may be padding, so it was judged by this: {_quote(judge.passage)}"
-    return [Evidence("passage", text, -PR_PER_MARGIN * judge.discount)]
+        text = f"the rest may be padding, so it was judged by this: {_quote(passages.passage)}"
+    return [Evidence("passage", text, -_PR_PER_MARGIN * passages.discount)]
 
 
 def _quote(passage: bytes) -> str:
@@ -57,32 +141,14 @@ def _quote(passage: bytes) -> str:
     return f'"{text[:_LONGEST_QUOTE]}{"..." * (len(text) > _LONGEST_QUOTE)}"'
 
 
-def calibrated(evidence: list[Evidence], plain: float, honest: float) -> list[Evidence]:
-    """The evidence for the `plain` pR, made to add up to the `honest` one."""
-    if plain <= SPAM_PR < honest:
-        caution = "it is not called spam, as it is too little like known spam or too near good mail"
-        return [*evidence, Evidence("familiarity", caution, honest - plain)]
-    scale = honest / plain if plain else 1
-    return [Evidence(piece.source, piece.text, scale * piece.weight) for piece in evidence]
-
-
-def of_familiarity(memory: MessageMemory, moved: float) -> Evidence:
-    """`moved` is what the message's own label, if it was trained, has added to its pR."""
-    if (spam := memory.label()) is None:
-        return Evidence("familiarity", _resemblance(memory), 0.0)
-    label = "spam" if spam else "good mail"
-    return Evidence("familiarity", f"this message was trained as {label}", moved)
-
-
-def _resemblance(memory: MessageMemory) -> str:
-    for aspect, part, least in (CONTENT, "text", SAME_CAMPAIGN), (ORIGIN, "header", FAMILIAR):
-        likeness, spam, later = memory.nearest(aspect)
+def _of_likeness(memory: MessageMemory, label: str) -> list[Evidence]:
+    """A likeness to the other class did not decide, so it is not given as if it had."""
+    for aspect, part, least in (CONTENT, "text", SAME_CAMPAIGN), (ORIGIN, "header", _LIKE_HEADER):
+        classes = {SPAM: [True], GOOD: [False]}.get(label, [False, True])
+        likeness, spam = max((memory.likeness(aspect, spam, 1), spam) for spam in classes)
         if likeness >= least:
             kind = "spam" if spam else "good message"
-            which = (
-                f"a {kind} trained {later:,} before the last"
-                if later
-                else f"the last {kind} trained"
-            )
-            return f"its {part} resembles that of {which} ({likeness:.0%} alike)"
-    return "it is unfamiliar: no mail that was trained lately resembles it"
+            text = f"its {part} is {likeness:.0%} like a recently trained {kind}'s"
+            return [Evidence("familiarity", text, 0.0)]
+    text = "it is unfamiliar: no mail that was trained lately resembles it"
+    return [Evidence("familiarity", text, 0.0)] if label == UNSURE else []

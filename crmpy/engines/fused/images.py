@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 
-from crmpy.engines.fused import seen
+from crmpy.engines.fused import message_index
 from crmpy.errors import DatabaseError
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from crmpy.engines.interface import Images
     from crmpy.settings import Recipe
 
-FORMAT = 2
+FORMAT = 3
 DEFAULT_BUCKETS = 1 << 20
 STORE, MEMORY, SEEN = "fused.store", "fused.memory", "fused.seen"
 LABEL_SIZE, HEADER_SIZE = 48, 64
@@ -30,7 +30,7 @@ def blank_images(recipe: Recipe) -> dict[str, bytearray]:
     from crmpy.engines.fused import rehearsal
 
     buckets = recipe.buckets or DEFAULT_BUCKETS
-    modules = {STORE: _store_module(recipe), MEMORY: rehearsal, SEEN: seen}
+    modules = {STORE: _store_module(recipe), MEMORY: rehearsal, SEEN: message_index}
     images = {name: bytearray(HEADER_SIZE + modules[name].size_for(buckets)) for name in modules}
     for name, image in images.items():
         image[:LABEL_SIZE] = label(name, recipe)
@@ -50,7 +50,7 @@ class Layer:
         self.store: TallyStore = _store_module(recipe).open_store(store[HEADER_SIZE:])
         self.memory = checked(images, MEMORY, recipe)[HEADER_SIZE:]
         try:
-            self.seen = seen.Seen(checked(images, SEEN, recipe)[HEADER_SIZE:])
+            self.index = message_index.MessageIndex(checked(images, SEEN, recipe)[HEADER_SIZE:])
         except ValueError as error:
             raise DatabaseError(f"{SEEN} has the wrong size: run crmpy rebuild") from error
 

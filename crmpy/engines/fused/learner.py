@@ -11,7 +11,6 @@ from cython.cimports.crmpy.engines.fused.rehearsal import Rehearsal
 from cython.cimports.crmpy.native import f32s, f64, index, u32s, u64s
 from cython.cimports.libc.math import fabs, sqrt
 
-from crmpy.engines.fused.calibration import bars_for, evidence_of
 from crmpy.errors import DatabaseError
 
 # After each message come REHEARSALS + EXTRA_WHILE_YOUNG / (the smaller class's size + 20) earlier
@@ -27,16 +26,19 @@ SOFTNESS = cython.declare(f64, 0.3)
 SMALLEST_MOVE = cython.declare(f64, 0.01)
 MOST_STRENGTH = cython.declare(f64, 30)  # As much as a receipt holds.
 MOST_COUNTED = cython.declare(index, 30_000)  # Counts have 16 bits, and a layer adds two.
-# However lopsided the training, ham and spam are taken at least to their default verdicts.
+# However lopsided the training, ham and spam are taken at least to these margins.
 LEAST_HAM_MARGIN = cython.declare(f64, 0.26)
 LEAST_SPAM_MARGIN = cython.declare(f64, 0.66)
-# Setting the bars takes as long as learning some 50 messages.
-LONGEST_UNCALIBRATED = cython.declare(index, 1024)
-# From the first verdicts until a class has some dozens, each of its messages moves all margins.
-FEW_FROM = cython.declare(index, 10)
-FEW_UNTIL = cython.declare(index, 48)
-EARLY_GROWTH = cython.declare(f64, 0.05)
+# A calibration is due when a class has changed in size by this share, or after so many messages.
+GROWTH_WHILE_SMALL = cython.declare(f64, 0.1)
 LATER_GROWTH = cython.declare(f64, 0.35)
+SMALL_CLASS = cython.declare(index, 48)
+LONGEST_UNCALIBRATED = cython.declare(index, 1024)
+# While the memory holds no more than this, all of it is rehearsed before each calibration.
+MOST_REHEARSED_AT_ONCE = cython.declare(index, 600)
+# Near-copies with opposite labels pull on the same weights, so they settle slowly.
+ROUNDS_WITH_RIVALS = cython.declare(index, 6)
+MOST_RIVALS = cython.declare(index, 8)
 
 
 @cython.final
@@ -45,10 +47,13 @@ class Learner:
     _margin: Margin
     _memory: Rehearsal
     _totals: u32s
-    _bars: f32s
+    _ham_figures: f32s
 
-    def __init__(self, margin: Margin, totals: memoryview, memory: memoryview, bars: f32s) -> None:
-        self._bars = bars
+    def __init__(
+        self, margin: Margin, totals: memoryview, memory: memoryview, ham_figures: f32s
+    ) -> None:
+        """`calibrate` writes the `ham_figures`."""
+        self._ham_figures = ham_figures
         self._margin = margin
         self._totals = totals
         try:
@@ -64,12 +69,25 @@ class Learner:
         self._margin.store.tally(self._margin.own, spam, 1)
         self._totals[spam] += 1
 
-    def weigh(self, spam: cython.bint, likeness: f64, strength: f64) -> tuple[int, float]:
-        """Fit the weights to the counted message in hand. Gives its serial number and strength."""
+    def is_mastered(self, spam: cython.bint, margin: f64) -> bool:
+        """Whether a message with this margin would add nothing to the weights."""
+        return not self._margin.total(not spam) or (margin if spam else -margin) > self._target(
+            spam
+        )
+
+    def weigh(
+        self, spam: cython.bint, strength: f64, is_copy: cython.bint, rivals: list[int]
+    ) -> tuple[int, float]:
+        """Fit the weights to the counted message in hand. Gives its serial number and strength.
+
+        `rivals` are the serial numbers of its near-copies in the other class.
+        """
         memory: Rehearsal = self._memory
         slot: index = memory.keep(self._margin, spam)
-        memory.likeness[slot], memory.strength[slot] = likeness, strength
+        memory.is_copy[slot], memory.strength[slot] = is_copy, strength
         self._step(slot, spam)
+        if rivals and self._strength(slot):
+            self._rehearse_rivals(slot, spam, rivals)
         self._rehearse(self._strength(slot) > 0)
         self._calibrate_if_due()
         return memory.serial[slot], self._strength(slot)
@@ -96,18 +114,18 @@ class Learner:
 
     @cython.cfunc
     def _calibrate_if_due(self) -> None:
-        """When a class has changed in size by a share, and at least every so many messages."""
         memory: Rehearsal = self._memory
         then: u32s = memory.calibrated
         due: cython.bint = memory.clock[0] - then[2] >= LONGEST_UNCALIBRATED
         spam: index
         for spam in range(2):
             size: f64 = self._size(spam == 1)
-            share: f64 = EARLY_GROWTH if FEW_FROM <= size < FEW_UNTIL else LATER_GROWTH
+            share: f64 = GROWTH_WHILE_SMALL if size < SMALL_CLASS else LATER_GROWTH
             due |= fabs(size - then[spam]) > share * then[spam]
         if due:
             then[0], then[1], then[2] = self._size(False), self._size(True), memory.clock[0]
-            self._calibrate()
+            self._rehearse_all()
+            self.calibrate()
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -116,31 +134,24 @@ class Learner:
         counted: index = self._totals[spam]
         return min(counted, self._memory.kept(spam))
 
-    @cython.cfunc
-    def _calibrate(self) -> None:
-        self._bars[0] = self._bars[1] = 0
-        if self._memory.held(False) and self._memory.held(True):
-            ham, _ = self._sample(False)
-            spam, evidence = self._sample(True)
-            if ham and spam:
-                hams: f64 = max(self._margin.total(False), 1)
-                self._bars[0], self._bars[1] = bars_for(ham, spam, evidence, hams)
+    @cython.ccall
+    def calibrate(self) -> None:
+        """Measure the latest ham, each message as if it had not been learned.
 
-    @cython.cfunc
-    def _sample(self, spam: cython.bint) -> tuple[list[float], list[float]]:
-        """The margins and evidence of a class's latest messages, each as if it were not learned."""
+        The figures are the margin that five in six stay below, and the share that are copies.
+        """
+        memory: Rehearsal = self._memory
         margins: list[float] = []
-        evidence: list[float] = []
-        first: index = self._memory.first_slot(spam)
+        copies: f64 = 0
         slot: index
-        for slot in range(first, first + self._memory.held(spam)):
-            if self._memory.is_recent(slot):
-                self._memory.recall(slot, self._margin)
-                margin: f64 = self._margin.measure(spam)
-                margin -= (1 if spam else -1) * self._strength(slot) * self._margin.length
-                margins.append(margin)
-                evidence.append(evidence_of(margin, self._memory.likeness[slot], self._margin))
-        return margins, evidence
+        for slot in range(memory.held(False) if self._margin.total(True) else 0):
+            if memory.is_recent(slot):
+                memory.recall(slot, self._margin)
+                margin: f64 = self._margin.measure(False)
+                margins.append(margin + self._strength(slot) * self._margin.length)
+                copies += memory.is_copy[slot] != 0
+        self._ham_figures[0] = sorted(margins)[len(margins) * 5 // 6] if margins else 0
+        self._ham_figures[1] = copies / max(len(margins), 1)
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -168,8 +179,40 @@ class Learner:
             count: index = turn + memory.clock[0]
             spam: cython.bint = count & 1 != 0
             slot: index = memory.next_in_turn(spam) if count % 3 else memory.most_needed(spam)
-            memory.recall(slot, self._margin)
-            self._step(slot, spam)
+            self._revisit(slot, spam)
+
+    @cython.cfunc
+    def _rehearse_all(self) -> None:
+        """Once through the memory, with the classes evenly mixed."""
+        hams: index = self._memory.held(False)
+        spams: index = self._memory.held(True)
+        if not (hams and spams) or hams + spams > MOST_REHEARSED_AT_ONCE:
+            return
+        ham: index = 0
+        at: index
+        for at in range(hams + spams):
+            if ham * spams <= (at - ham) * hams and ham < hams:
+                self._revisit(ham, False)
+                ham += 1
+            else:
+                self._revisit(self._memory.first_slot(True) + at - ham, True)
+
+    @cython.cfunc
+    def _rehearse_rivals(self, slot: index, spam: cython.bint, serials: list[int]) -> None:
+        rivals = [
+            self._memory.find(not spam, serial) for serial in sorted(serials)[::-1][:MOST_RIVALS]
+        ]
+        rival: index
+        for _ in range(ROUNDS_WITH_RIVALS):
+            for rival in rivals:
+                if rival >= 0:
+                    self._revisit(rival, not spam)
+            self._revisit(slot, spam)
+
+    @cython.cfunc
+    def _revisit(self, slot: index, spam: cython.bint) -> None:
+        self._memory.recall(slot, self._margin)
+        self._step(slot, spam)
 
     @cython.cfunc
     def _step(self, slot: index, spam: cython.bint) -> None:

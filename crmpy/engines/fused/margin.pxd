@@ -9,7 +9,7 @@ cdef class Margin:
     cdef readonly TallyStore store, shared_store
     cdef readonly Tallies own, shared
     cdef readonly u32s ends
-    cdef readonly f64 length, novelty
+    cdef readonly f64 length
     cdef readonly bint has_new_structure
     cdef index _label
     cdef const_u32s _totals, _shared_totals
@@ -17,7 +17,7 @@ cdef class Margin:
     cdef f64s _shares, _lengths, _vote_worth, _weight_worth, _voted
     cdef const_u8s _roles
     cdef readonly f64s parts
-    cdef public bint is_passage, doubts_sender
+    cdef public bint is_passage, doubts_sender, doubts_header
 
     cpdef locate(self, u64s keys, u32s ends, bint create)
     cpdef f64 total(self, bint spam) noexcept
@@ -27,6 +27,7 @@ cdef class Margin:
     cpdef f64 claims_part(self) noexcept
     cdef f64 _part(self, index role) noexcept
     cpdef f64 header_part(self) noexcept
+    cpdef f64 text_part(self) noexcept
     cpdef count_each(self, u64s keys, index count)
     cpdef weigh_each(self, u64s keys, index count, f32s worths)
     cdef _read(self, index left_out)

@@ -33,6 +33,7 @@ STRUCTURE = cython.declare(index, view_table.STRUCTURE)
 CLAIM_ROLE = cython.declare(index, view_table.CLAIM_ROLE)
 HEADER_ROLE = cython.declare(index, view_table.HEADER_ROLE)
 BODY_ROLE = cython.declare(index, view_table.BODY_ROLE)
+TEXT_ROLE = cython.declare(index, view_table.TEXT_ROLE)
 AGAINST_ROLE = cython.declare(index, view_table.AGAINST_ROLE)
 
 # A feature's vote is r|r| / (1 + CROWDING (s + h)), where s and h are its rates in spam and in ham,
@@ -83,9 +84,11 @@ def _by_view() -> f64s:
 class Margin:
     """Holds one message at a time: its places in `own` and `shared`, and its views' `ends`.
 
-    `measure` leaves each view's share of the margin in `parts`, the message's squared `length` as a
-    vector, and as `novelty` the share of its header's features that have never been seen. It
-    `has_new_structure` if it has a type of part, or a fault, that has never been seen.
+    `measure` leaves each view's share of the margin in `parts`, and the message's squared `length`
+    as a vector. It `has_new_structure` if it has a type of part, or a fault, that was never seen.
+
+    A view may be made to count only against the message: the claims if it `doubts_sender`, all the
+    header if it `doubts_header`, and the body's views if it `is_passage`.
     """
 
     def __init__(
@@ -109,6 +112,7 @@ class Margin:
         self._roles: const_u8s = bytes([declared.role for declared in view_table.VIEWS])
         self.is_passage: cython.bint = False
         self.doubts_sender: cython.bint = False
+        self.doubts_header: cython.bint = False
         view: index
         for view, declared in enumerate(view_table.VIEWS):
             self._shares[view], self._lengths[view] = declared.share, declared.length
@@ -140,8 +144,6 @@ class Margin:
         shares: f64 = 0
         self.length: f64 = 0
         self._label: index = left_out
-        new: f64 = 0
-        known: f64 = ABSTENTIONS
         view: index
         at: index
         for view in range(VIEWS):
@@ -163,14 +165,11 @@ class Margin:
             self.parts[view] = self._weight_worth[view] * weight / UNIT
             if self._roles[view] != AGAINST_ROLE:
                 shares += share
-            if self._roles[view] in (CLAIM_ROLE, HEADER_ROLE):
-                new, known = new + unseen, known + size - unseen
-            elif view == STRUCTURE:
+            if view == STRUCTURE:
                 self.has_new_structure: cython.bint = unseen > 0
             if self.shared_store is not None and left_out >= 0:
                 size = self._set_values(view)
             self.length += size * self._weight_worth[view] * self._weight_worth[view]
-        self.novelty: f64 = new / (new + known)
         shares = max(shares, QUORUM)
         total: f64 = 0
         for view in range(VIEWS):
@@ -189,6 +188,10 @@ class Margin:
         """What the whole header gave to it."""
         return self._part(CLAIM_ROLE) + self._part(HEADER_ROLE)
 
+    def text_part(self) -> f64:
+        """What the text alone gave to it."""
+        return self._part(TEXT_ROLE)
+
     def _part(self, role: index) -> f64:
         total: f64 = 0
         view: index
@@ -200,7 +203,9 @@ class Margin:
         """Padding brings links, markup and size of its own, so those cannot speak for a passage."""
         role: index = self._roles[view]
         if role == CLAIM_ROLE:
-            return self.doubts_sender
+            return self.doubts_sender or self.doubts_header
+        if role == HEADER_ROLE:
+            return self.doubts_header
         return role == AGAINST_ROLE or (self.is_passage and role == BODY_ROLE)
 
     def count_each(self, keys: u64s, count: index) -> None:

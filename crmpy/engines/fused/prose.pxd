@@ -7,7 +7,7 @@ from crmpy.native cimport index, u8s
 cdef class Prose:
     cdef readonly u8s text
     cdef readonly index size, blobs, disguised
-    cdef index _limit
+    cdef index _limit, _unusual_room
 
     cpdef clear(self)
     cpdef add(self, bytes source, index share)

@@ -8,6 +8,8 @@ LONGEST_WORD = cython.declare(index, 40)
 LONGEST_LINK = cython.declare(index, 100)
 SPARE_BYTES = cython.declare(index, 200)
 SPACE = cython.declare(u8, 32)
+# Words with letters beyond ASCII are slow to reduce. Past this much of them, they are left alone.
+UNUSUAL_BYTES = cython.declare(index, 30_000)
 _MOST_KEPT = 20_000
 
 _plain_words = cython.declare(dict, {})
@@ -48,6 +50,7 @@ class Prose:
         self.size: index = 1
         self.blobs: index = 0
         self.disguised: index = 0
+        self._unusual_room: index = UNUSUAL_BYTES
 
     def add(self, source: bytes, share: index) -> None:
         """Append up to `share` bytes of words from UTF-8 text."""
@@ -99,6 +102,10 @@ class Prose:
         self.size += size + 1
 
     def _put_unusual(self, word: bytes) -> None:
+        self._unusual_room -= len(word) + 4
+        if self._unusual_room < 0:
+            self._put(word, len(word))
+            return
         known = _plain_words.get(word)
         if known is None:
             from crmpy.mail.content.letters import plain_letters

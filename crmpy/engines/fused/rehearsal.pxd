@@ -6,8 +6,8 @@ from crmpy.native cimport f32, f32s, index, u32s, u64
 
 @cython.final
 cdef class Rehearsal:
-    cdef readonly f32s strength, slack, likeness
-    cdef readonly u32s serial, visit, clock, calibrated
+    cdef readonly f32s strength, slack
+    cdef readonly u32s serial, visit, is_copy, clock, calibrated
     cdef u32s _counters, _columns, _ordinal, _records
     cdef index _slots, _stride
 

@@ -41,11 +41,11 @@ def size_for(buckets: int) -> int:
 
 class Rehearsal:
     """By slot: the message's `serial` number, its `strength` in the weights, the `slack` by which
-    it would clear its margin without that strength, the time of its last `visit`, and for spam its
-    `likeness` to earlier spam.
+    it would clear its margin without that strength, the time of its last `visit`, and whether it
+    `is_copy` of an earlier message.
 
     `clock[0]` counts the messages learned, and `calibrated` has both classes' totals and the clock
-    as they were when the bars were last set.
+    as they were at the last calibration.
     A layer's records also hold places in the shared store.
     """
 
@@ -65,7 +65,7 @@ class Rehearsal:
         self.visit: u32s = columns[1]
         self.strength: f32s = columns[2].cast("B").cast("f")
         self.slack: f32s = columns[3].cast("B").cast("f")
-        self.likeness: f32s = columns[4].cast("B").cast("f")
+        self.is_copy: u32s = columns[4]
         self._ordinal: u32s = columns[5]
         self._records: u32s = words[COUNTERS + COLUMNS * size :]
 

@@ -3,12 +3,13 @@ cimport cython
 from crmpy.engines.fused.keys cimport Keys
 from crmpy.engines.fused.words cimport Words
 from crmpy.mail.content.reading cimport Reading
-from crmpy.native cimport u64
+from crmpy.native cimport index, u64
 
 
 @cython.final
 cdef class Relations:
     cdef readonly bytes address
+    cdef readonly index sender_standing, link_standing
     cdef bytes _domain
     cdef Keys _keys
 
@@ -16,5 +17,6 @@ cdef class Relations:
     cdef u64 _hash(self, bytes text) except? 0
     cdef _add_fact(self, bytes form, u64 about, tuple[object, ...] shown)
     cdef _add_signers(self, Reading reading)
+    cpdef bint has_failed_checks(self, Reading reading) except -1
     cdef _add_destinations(self, Reading reading)
     cdef _add_looks(self, bytes name, bytes letters, Words words)

@@ -10,27 +10,50 @@ from crmpy.engines.fused.words import LETTERS
 from crmpy.mail.content.domains import registered_domain
 from crmpy.mail.mime.addresses import first_address
 from crmpy.mail.mime.charsets import field_text
+from crmpy.mail.well_known import is_well_known, is_well_known_link
 
-# The view starts with who the sender is, in these ways. `history` then fills the next places.
+# The view starts with who the sender is, in these ways. `reputation` then fills the next places.
 DOMAIN, ADDRESS, NAME, NAMED_DOMAIN, SIGNED_DOMAIN = range(5)
-IDENTITIES, HISTORY_PLACES = 5, 4
+IDENTITIES, REPUTATION_PLACES = 5, 4
+# Three standings of a sender, then three of a message's links. Each is a feature.
+STANDINGS = (
+    b"the sender's domain is not a well-known one",
+    b"the sender's domain is well known, but has not signed it",
+    b"the sender's domain is well known, and it is signed in that name",
+    b"none of its links leads to a well-known site",
+    b"some of its links lead to well-known sites",
+    b"most of its links lead to well-known sites",
+)
 
 MOST_HOSTS = cython.declare(index, 12)
 LONGEST_HOST = cython.declare(index, 253)
-_MOST_DOMAINS_KEPT = 10_000
+_MOST_HOSTS_KEPT = 10_000
 _letters = cython.declare(bytes, LETTERS)
-_domains = cython.declare(dict, {})
+_hosts = cython.declare(dict, {})
+
+
+@cython.final
+@cython.cclass
+class _Host:
+    domain: bytes
+    is_well_known: cython.bint
+    is_well_known_link: cython.bint
 
 
 @cython.cfunc
-def _registered(host: bytes) -> bytes:
-    domain = _domains.get(host)
-    if domain is None:
-        if len(_domains) >= _MOST_DOMAINS_KEPT:
-            _domains.clear()
-        host = host[max(len(host) - LONGEST_HOST, 0) :]
-        domain = _domains[host] = registered_domain(host.lower())
-    return cython.cast(bytes, domain)
+def _host_named(name: bytes) -> _Host:
+    host: _Host | None = _hosts.get(name)
+    if host is None:
+        if len(_hosts) >= _MOST_HOSTS_KEPT:
+            _hosts.clear()
+        name = name[max(len(name) - LONGEST_HOST, 0) :]
+        host = _hosts[name] = _Host()
+        host.domain = registered_domain(name.lower())
+        host.is_well_known = is_well_known(host.domain)
+        host.is_well_known_link = host.is_well_known and is_well_known_link(
+            name.lower(), host.domain
+        )
+    return host
 
 
 @cython.cfunc
@@ -44,7 +67,7 @@ def _domain_at(text: bytes, start: index) -> bytes:
     end: index = start
     while letters[data[end]] or data[end] in b".-_":
         end += 1
-    return _registered(data[start:end])
+    return _host_named(data[start:end]).domain
 
 
 @cython.cfunc
@@ -86,11 +109,14 @@ def _only_letters(text: bytes) -> bytes:
 
 
 class Relations:
-    """After `add`, `address` is the sender's, or empty if there is none."""
+    """After `add`, `address` is the sender's, or empty if there is none. `sender_standing` and
+    `link_standing` are places in STANDINGS, the latter -1 if there are no links.
+    """
 
     def __init__(self, keys: Keys) -> None:
         self._keys = keys
         self.address = b""
+        self.sender_standing, self.link_standing = 0, -1
 
     def add(self, reading: Reading, words: Words) -> None:
         """Add the view's features. `words` are those of the subject and the text."""
@@ -110,6 +136,7 @@ class Relations:
         self._add_fact(b"it has this name at this domain", called + 3 * domain, ())
         self._add_signers(reading)
         self._add_destinations(reading)
+        self._keys.add_whole(STANDINGS[self.sender_standing])
         self._add_looks(name, letters, words)
 
     def _hash(self, text: bytes) -> u64:
@@ -134,7 +161,7 @@ class Relations:
         form: bytes = b"it is from %b, signed by %b, with a Message-ID from %b"
         self._add_fact(form, story, (self._domain, signed_by, issuer))
         place: index
-        for place in range(HISTORY_PLACES):
+        for place in range(REPUTATION_PLACES):
             keys.add_key(place, b"")
         if not signers:
             keys.add_whole(b"it is not signed")
@@ -142,10 +169,21 @@ class Relations:
             keys.add_whole(b"it is signed in the name of the sender's domain")
         else:
             keys.add_whole(b"it is signed only in the name of another domain")
+        self.sender_standing = 0
+        if _host_named(self._domain).is_well_known and not self.has_failed_checks(reading):
+            self.sender_standing = 1 + (self._domain in signers)
         if issuer == self._domain:
             keys.add_whole(b"its Message-ID is from the sender's domain")
         else:
             keys.add_whole(b"its Message-ID is not from the sender's domain")
+
+    def has_failed_checks(self, reading: Reading) -> cython.bint:
+        """Whether the receiver says that From is not authentic."""
+        found = reading.authentication()
+        if found.dmarc_failed or not found.has_failure:
+            return bool(found.dmarc_failed)
+        passed = found.dmarc + found.dkim + found.spf
+        return self._domain not in [_host_named(name).domain for name in passed]
 
     def _add_destinations(self, reading: Reading) -> None:
         keys: Keys = self._keys
@@ -158,9 +196,15 @@ class Relations:
             keys.add_whole(b"replies go to another domain")
         links: index = min(len(reading.link_hosts), MOST_HOSTS)
         own: index = 0
+        known: index = 0
         at: index
         for at in range(links):
-            own += _registered(reading.link_hosts[at]) == self._domain
+            host: _Host = _host_named(reading.link_hosts[at])
+            own += host.domain == self._domain
+            known += host.is_well_known_link
+        self.link_standing = 3 + (known > 0) + (3 * known > 2 * links) if links else -1
+        if links:
+            keys.add_whole(STANDINGS[self.link_standing])
         if not links:
             keys.add_whole(b"it has no links")
         elif not own:

@@ -9,21 +9,19 @@ from cython.cimports.crmpy.engines.fused.sketches import Sketch
 from cython.cimports.crmpy.native import const_u8s, const_u32s, f64, index, u8s, u32
 from cython.cimports.libc.string import memcpy, memset
 
-# The aspects in which messages are compared, and the bytes of their sketches.
-HEADER, ORIGIN, CONTENT = range(3)
-SIZES = (256, 128, 128)
-SLOT_BYTES = 4 + sum(SIZES)
+# The aspects in which messages are compared.
+ORIGIN, CONTENT = range(2)
+SKETCH_BYTES = 128
+SLOT_BYTES = 4 + 2 * SKETCH_BYTES
 
 
 class SketchRing:
-    """After `nearest`, `later` is how many messages were added after the one that it found."""
-
     def __init__(self, buffer: memoryview) -> None:
         self._buffer = buffer
         self._slots: index = (len(buffer) - 4) // SLOT_BYTES
         self._bytes: const_u8s = buffer
         self._words: const_u32s = buffer[: 4 + 4 * self._slots].cast("I")
-        self._starts = [4 + self._slots * (4 + sum(SIZES[:aspect])) for aspect in range(len(SIZES))]
+        self._starts = [4 + self._slots * (4 + SKETCH_BYTES * at) for at in (ORIGIN, CONTENT)]
 
     def add(self, sketches: list[Sketch], serial: u32) -> None:
         """One sketch for each aspect."""
@@ -41,19 +39,25 @@ class SketchRing:
     def remove(self, serial: u32) -> None:
         out: u8s = self._buffer
         slot: index
-        size: index
+        size: index = SKETCH_BYTES
         for slot in range(self._slots):
             if self._words[1 + slot] == serial:
                 memset(cython.address(out[4 + 4 * slot]), 0, 4)
-                for start, size in zip(self._starts, SIZES, strict=True):
+                for start in self._starts:
                     at: index = start + slot * size
                     memset(cython.address(out[at]), 0, size)
 
     def nearest(self, aspect: index, sketch: Sketch, enough: f64) -> f64:
         """The likeness of the most similar message."""
         start: index = self._starts[aspect]
-        count: index = min(cython.cast(index, self._words[0]), self._slots)
         newest: index = (self._words[0] + self._slots - 1) % self._slots
-        likeness: f64 = sketch.nearest(self._bytes[start:], count, newest, enough)
-        self.later: index = (newest + self._slots - sketch.found) % self._slots
-        return likeness
+        return sketch.nearest(self._bytes[start:], self._count(), newest, enough)
+
+    def alike(self, aspect: index, sketch: Sketch, least: f64) -> list[int]:
+        """The serial numbers of the messages that are at least this alike."""
+        start: index = self._starts[aspect]
+        sketches: const_u8s = self._bytes[start : start + self._count() * sketch.size]
+        return [self._words[1 + slot] for slot in sketch.alike(sketches, least)]
+
+    def _count(self) -> index:
+        return min(cython.cast(index, self._words[0]), self._slots)

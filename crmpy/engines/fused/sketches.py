@@ -19,9 +19,13 @@ FEWEST_USED = cython.declare(index, 4)
 
 
 class Sketch:
-    """That of one message at a time, in `size` bins, from its features in `views`."""
+    """That of one message at a time, in `size` bins, from its features in `views`.
 
-    def __init__(self, views: tuple[int, ...], size: index) -> None:
+    A likeness is reckoned as if `more_bins` were in use too, and did not agree.
+    """
+
+    def __init__(self, views: tuple[int, ...], size: index, more_bins: index = 0) -> None:
+        self._more_bins = more_bins
         self._views = views
         self.size = size
         self.bins: u8s = bytearray(size)
@@ -70,9 +74,9 @@ class Sketch:
             for at in range(128):
                 same += probe[128 * block + at] == other[128 * block + at]
             matched += same
-        if not matched or matched < floor * self._used:
+        if not matched or matched < floor * (self._used + self._more_bins):
             return 0
-        used: index = 0
+        used: index = self._more_bins
         for block in range(self.size // BLOCK):
             either: u8 = 0
             for at in range(128):
@@ -90,18 +94,17 @@ class Sketch:
         return found
 
     def nearest(self, sketches: const_u8s, count: index, newest: index, enough: f64) -> f64:
-        """The greatest likeness among the first `count` sketches. Number `found` has it.
+        """The greatest likeness among the first `count` sketches.
 
         The search goes back from number `newest`, and ends at a likeness that is `enough`.
         """
         count = min(count, len(sketches) // self.size) if self._used else 0
         best: f64 = 0
         at: index = min(newest, count - 1)
-        self.found: index = at
         for _ in range(count):
             likeness: f64 = self._likeness(cython.address(sketches[at * self.size]), best)
             if likeness > best:
-                best, self.found = likeness, at
+                best = likeness
                 if best >= enough:
                     break
             at = (at or count) - 1

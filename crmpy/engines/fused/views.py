@@ -9,7 +9,7 @@ from cython.cimports.crmpy.engines.fused.prose import Prose
 from cython.cimports.crmpy.engines.fused.relations import Relations
 from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.engines.hashing import Scheme
-from cython.cimports.crmpy.engines.numeric import Measurements
+from cython.cimports.crmpy.engines.numeric import Quantities
 from cython.cimports.crmpy.mail.content.reading import Reading
 from cython.cimports.crmpy.native import const_u8p, const_u8s, index, u32, u32s, u64
 from cython.cimports.libc.string import memcpy
@@ -17,7 +17,11 @@ from cython.cimports.libc.string import memcpy
 from crmpy.engines.fused import view_table as table
 from crmpy.engines.measure import measure
 from crmpy.mail.content.body import PAST_THE_LIMIT
+from crmpy.mail.mime.addresses import addresses
 
+SENDER = cython.declare(index, table.SENDER)
+HEADER = cython.declare(index, table.HEADER)
+HEADER_GRAMS = cython.declare(index, table.HEADER_GRAMS)
 RELATIONS = cython.declare(index, table.RELATIONS)
 UNSEEN = cython.declare(index, table.UNSEEN)
 GRAMS = cython.declare(index, table.GRAMS)
@@ -32,6 +36,7 @@ SUBJECT_BYTES = cython.declare(index, 300)
 TEXT_BYTES = cython.declare(index, 4000)
 ATTACHED_BYTES = cython.declare(index, 600)
 GRAM_BYTES = cython.declare(index, 1200)
+MOST_RECIPIENTS = 20
 MOST_HOPS = cython.declare(index, 4)
 # Word pairs get what the other views leave of the first figure, but never less than the second.
 USUAL_FEATURES = cython.declare(index, 1524)
@@ -66,8 +71,10 @@ class Extractor:
     """After `extract`, view number v is `keys.keys[ends[v]:ends[v + 1]]`.
 
     `digest` tells the message from any other that reads differently. `sender` is its From address,
-    and `answered` names the messages that it is a reply to. The recipients' features, in the
-    header's view, lie between `recipients_start` and `recipients_end`.
+    and `answered` names the messages that it is a reply to.
+
+    `origin` has the starts and ends of four spans of keys: the sender's, and the header's around
+    its signature and its recipients. Those two look alike in mail that has nothing else in common.
     """
 
     def __init__(self, scheme: Scheme, numeric: bool) -> None:
@@ -80,11 +87,11 @@ class Extractor:
         self.ends: u32s = memoryview(bytearray(4 * len(table.VIEWS) + 4)).cast("I")
         self.words, self._phrase = Words(scheme), Words(scheme)
         self._prose, self._header = Prose(), Prose()
-        self._measurements = Measurements() if numeric else None
+        self._quantities = Quantities() if numeric else None
         self._batch = Features()
-        self._relations = Relations(self.keys)
+        self.relations = Relations(self.keys)
         self.passage: bytes | None = None
-        self.recipients_start = self.recipients_end = 0
+        self.origin: u32s = memoryview(bytearray(4 * 8)).cast("I")
         self._last: bytes | None = None
         self._unread: bytes | None = None
 
@@ -108,8 +115,8 @@ class Extractor:
         self._add_measurements()
         self._add_subject()
         self._open(RELATIONS)
-        self._relations.add(self.reading, self.words)
-        self.sender: bytes = self._relations.address
+        self.relations.add(self.reading, self.words)
+        self.sender: bytes = self.relations.address
         fields: dict[bytes, bytes] = self.reading.fields
         self.answered: bytes = fields.get(b"in-reply-to") or fields.get(b"references", b"")
         self._add_asides()
@@ -124,20 +131,21 @@ class Extractor:
         keys = cython.cast(const_u8p, cython.address(self.keys.keys[0]))[: 8 * self.keys.count]
         ends = cython.cast(const_u8p, cython.address(self.ends[0]))[: 4 * len(self.ends)]
         claims = self.sender, self.answered
-        facts = self.digest, self.recipients_start, self.recipients_end, self.is_partly_unrendered
-        return marshal.dumps((ends, keys, claims, facts))
+        origin = cython.cast(const_u8p, cython.address(self.origin[0]))[: 4 * len(self.origin)]
+        return marshal.dumps((ends, origin, keys, claims, self.digest, self.is_partly_unrendered))
 
     def load(self, message: bytes, dump: bytes) -> None:
         """As `extract`, but the message is not read unless `read` is called."""
         ends: bytes
+        origin: bytes
         keys: bytes
-        ends, keys, claims, facts = marshal.loads(dump)
+        ends, origin, keys, claims, self.digest, self.is_partly_unrendered = marshal.loads(dump)
         self.sender, self.answered = claims
-        self.digest, self.recipients_start, self.recipients_end, self.is_partly_unrendered = facts
         if len(ends) != 4 * len(self.ends) or len(keys) > 8 * len(self.keys.keys):
             raise ValueError("these are not a message's features")
         self.keys.labels, self.keys.count = None, len(keys) // 8
         memcpy(cython.address(self.ends[0]), cython.cast(const_u8p, ends), len(ends))
+        memcpy(cython.address(self.origin[0]), cython.cast(const_u8p, origin), 4 * len(self.origin))
         memcpy(cython.address(self.keys.keys[0]), cython.cast(const_u8p, keys), len(keys))
         self._unread, self._last, self.passage = message, None, None
 
@@ -146,6 +154,18 @@ class Extractor:
         if self._unread is not None:
             self.reading, self._unread = Reading(self._unread), None
             self._write_prose()
+
+    def has_header(self) -> cython.bint:
+        """Whether it has any field but a subject."""
+        return bool(self.ends[HEADER_GRAMS] > self.ends[HEADER])
+
+    def is_from_a_group(self) -> cython.bint:
+        """Whether it came through a list to which people post."""
+        return b"list-post" in self.reading.fields or b"mailing-list" in self.reading.fields
+
+    def is_sent_to_its_sender(self) -> cython.bint:
+        self.read()
+        return self.sender in addresses(self.reading.fields.get(b"to", b""), MOST_RECIPIENTS)
 
     def replace_text(self, passage: bytes | None) -> None:
         """Make the features those of the message with only this text, or with None its own."""
@@ -209,21 +229,28 @@ class Extractor:
         for hop in self.reading.hops[:MOST_HOPS]:
             self._add_field(b"received", hop.partition(b";")[0], True)
         others: list[bytes] = []
+        origin: u32s = self.origin
+        origin[0], origin[1] = self.ends[SENDER], self.ends[SENDER + 1]
+        origin[2] = origin[3] = origin[4] = self.ends[HEADER]
         for name, value in fields.items():
             if name in _USUAL_FIELDS:
+                start: index = self.keys.count
                 self._add_named(name, value)
+                if name == b"dkim-signature":
+                    origin[3], origin[4] = start, self.keys.count
             elif name not in _SKIPPED_FIELDS:
                 others.append(name)
-        self.recipients_start = self.keys.count
+        origin[5] = self.keys.count
         for name in b"to", b"cc":
             if name in fields:
                 self._add_named(name, fields[name])
-        self.recipients_end = self.keys.count
+        origin[6] = self.keys.count
         if len(others) <= MOST_OTHER_FIELDS:
             self.keys.narrow(OTHER_FIELDS_ROOM)
             for name in others:
                 self._add_named(name, fields[name])
-        self._open(table.HEADER_GRAMS)
+        origin[7] = self.keys.count
+        self._open(HEADER_GRAMS)
         self.keys.source = b"header"
         size: index = min(self._header.size, HEADER_GRAM_BYTES)
         self.keys.add_grams(cython.address(self._header.text[0]), size)
@@ -251,16 +278,16 @@ class Extractor:
 
     def _add_measurements(self) -> None:
         self._open(table.NUMERIC)
-        if self._measurements is None:
+        if self._quantities is None:
             return
-        measure(self.reading, self._measurements)
+        measure(self.reading, self._quantities)
         self._batch.count = 0
-        self._measurements.append_to(self._batch, 0)
+        self._quantities.append_to(self._batch, 0)
         self.keys.source = b"measure"
         labelled: cython.bint = self.keys.labels is not None
         at: index
         for at in range(self._batch.count):
-            label: bytes = self._measurements.describe(at).encode() if labelled else b""
+            label: bytes = self._quantities.describe(at).encode() if labelled else b""
             self.keys.add_key(self._batch.h1[at], label)
 
     def _add_subject(self) -> None:
@@ -300,7 +327,7 @@ class Extractor:
         self.ends[len(self.ends) - 1] = keys.count
 
     def _digest(self) -> u64:
-        """The relations are left out, as they change with the sender's history."""
+        """The relations are left out, as they change with the sender's reputation."""
         digest: u64 = 0
         at: index
         for at in range(self.ends[RELATIONS]):

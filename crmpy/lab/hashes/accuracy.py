@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crmpy.database.memory import MemoryDatabase
 from crmpy.engines import blank_images
 from crmpy.engines.classic.stores.store import DEFAULT_BUCKETS
 from crmpy.lab.corpus import Labelled
@@ -20,7 +21,6 @@ from crmpy.lab.hashes.trials import (
 )
 from crmpy.lab.hashes.variants import CRM114, H1, H1_MMH3, H1H2_MMH3, H64, VARIANTS, Variant
 from crmpy.lab.jobs import Track, run_jobs
-from crmpy.lab.online import Learner
 from crmpy.lab.page import COLOURS, Page
 from crmpy.settings import Settings
 from crmpy.verdict import GOOD, SPAM, UNSURE
@@ -74,8 +74,8 @@ def _arms() -> Iterator[Arm]:
 
 def measure_accuracy(messages: Sequence[Labelled], seeds: range, track: Track) -> list[Accuracy]:
     def trial(arm: Arm, seed: int) -> Trial:
-        learner = Learner(Settings(arm.variant.recipe(arm.classifier, arm.buckets)))
-        return run_trial(learner, messages, seed)
+        database = MemoryDatabase(Settings(arm.variant.recipe(arm.classifier, arm.buckets)))
+        return run_trial(database, messages, seed)
 
     def summarise(arm: Arm) -> Accuracy:
         ours = [trials[arm, seed] for seed in seeds]

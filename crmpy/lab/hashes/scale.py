@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crmpy.database.memory import MemoryDatabase
 from crmpy.engines.classic.model import ClassicModel
 from crmpy.lab.corpus import Labelled, shuffled
 from crmpy.lab.hashes.accuracy import contrast_cells
@@ -14,7 +15,6 @@ from crmpy.lab.hashes.trials import WORSE, Contrast, Trial, contrast, run_trial
 from crmpy.lab.hashes.variants import CRM114, H1, H1_MMH3, VARIANTS, Variant, ideal_loss
 from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.metrics import ranking_error
-from crmpy.lab.online import Learner
 from crmpy.lab.page import COLOURS, Page
 from crmpy.settings import Settings
 
@@ -58,11 +58,11 @@ def measure_cuts(
 ) -> list[Cut]:
     def trial(bits: int, seed: int) -> Trial:
         variant = CRM114 if bits == FULL_KEY else H1
-        learner = Learner(Settings(variant.recipe(buckets=ROOMY_BUCKETS)))
-        assert isinstance(learner.model, ClassicModel)
+        database = MemoryDatabase(Settings(variant.recipe(buckets=ROOMY_BUCKETS)))
+        assert isinstance(database.model, ClassicModel)
         if bits != FULL_KEY:
-            learner.model.classifier.scheme.first_mask = (1 << bits) - 1
-        return run_trial(learner, messages, seed)
+            database.model.classifier.scheme.first_mask = (1 << bits) - 1
+        return run_trial(database, messages, seed)
 
     def error(bits: int, seed: int, share: float) -> float:
         run = trials[bits, seed].run

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crmpy.database.memory import MemoryDatabase
 from crmpy.lab.corpus import Labelled, shuffled
 from crmpy.lab.metrics import Estimate, paired_difference, ranking_error
-from crmpy.lab.online import Learner, Run, run_online
+from crmpy.lab.online import Run, run_online
 
 # Among dozens of 95% intervals, one or two miss zero by chance. So a difference counts only
 # beyond this many standard errors, and this share of the reference.
@@ -25,14 +26,16 @@ class Trial(NamedTuple):
     fullness: float
 
 
-def run_trial(learner: Learner, messages: Sequence[Labelled], seed: int) -> Trial:
+def run_trial(database: MemoryDatabase, messages: Sequence[Labelled], seed: int) -> Trial:
     order = shuffled(len(messages), seed)
     start = time.process_time()
-    run = run_online(learner, (messages[place] for place in order))
+    run = run_online(database, (messages[place] for place in order))
     seconds = time.process_time() - start
     back = np.argsort(order)
     return Trial(
-        Run(run.scores[back], run.spam[back], run.verdicts[back]), seconds, learner.model.fullness()
+        Run(run.scores[back], run.spam[back], run.verdicts[back]),
+        seconds,
+        database.model.fullness(),
     )
 
 

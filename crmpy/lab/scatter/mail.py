@@ -11,7 +11,7 @@ import numpy as np
 
 from crmpy.engines.batch import Features
 from crmpy.engines.measure import measure_message
-from crmpy.engines.numeric import BITS, CODE_WORDS, NAMES, POINTS, Measurements
+from crmpy.engines.numeric import BITS, CODE_WORDS, NAMES, POINTS, Quantities
 from crmpy.hamming import BarCode, ThermometerCode, random_words
 from crmpy.hamming.bits import Words, pack, random_orders
 from crmpy.lab.corpus import Corpus
@@ -57,7 +57,7 @@ def _trial(code: str, corpus: Corpus, seed: int | None) -> Trial:
 
 def _error_alone(code: str, corpus: Corpus, seed: int | None) -> float:
     """The (1-ROCA)% of online naive Bayes that sees nothing but the numeric features."""
-    measurements, batch = Measurements(), Features()
+    measurements, batch = Quantities(), Features()
     counts: tuple[Counter[int], Counter[int]] = Counter(), Counter()
     (in_ham, in_spam), totals = counts, [1, 1]
     scores, labels = [], []

@@ -5,11 +5,12 @@ from itertools import groupby, islice
 
 import numpy as np
 
+from crmpy.database.memory import MemoryDatabase
 from crmpy.hamming import SequenceMemory
 from crmpy.lab.corpus import Corpus
 from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.metrics import Flags, Reals, paired_difference, ranking_error
-from crmpy.lab.online import Learner, run_online
+from crmpy.lab.online import run_online
 from crmpy.lab.page import Page
 from crmpy.lab.trials import in_words
 from crmpy.mail.mime.fields import split_message
@@ -47,7 +48,7 @@ def surprises(orders: list[Order], to_learn: Flags) -> Reals:
 
 def _fused_scores(corpus: Corpus) -> Reals:
     messages = islice(corpus.in_order(SEED), MOST_MESSAGES)
-    return run_online(Learner(Settings(Recipe())), messages).scores
+    return run_online(MemoryDatabase(Settings(Recipe())), messages).scores
 
 
 def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object] | None:

@@ -7,8 +7,8 @@ import numpy as np
 from benchmarks.harness.stopwatch import time_call
 from benchmarks.harness.workloads import Workload
 from crmpy import Recipe
+from crmpy.database.memory import MemoryDatabase
 from crmpy.engines import blank_images
-from crmpy.lab.online import Learner
 from crmpy.mail.identity.abridge import LONGEST
 from crmpy.settings import Settings
 
@@ -57,10 +57,10 @@ class Floor:
         blank = blank_images(recipe)
         changed = 0
         for part in range(_SAMPLES):
-            learner = Learner(Settings(recipe))
+            database = MemoryDatabase(Settings(recipe))
             for spam in True, False:
-                learner.model.learn(by_size[(2 * part + 1) * len(by_size) // (2 * _SAMPLES)], spam)
-            for name, image in learner.images.items():
+                database.model.learn(by_size[(2 * part + 1) * len(by_size) // (2 * _SAMPLES)], spam)
+            for name, image in database.images.items():
                 before, after = (
                     np.frombuffer(b, np.uint32, len(b) // 4) for b in (blank[name], image)
                 )

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 from crmpy import Lesson
+from crmpy.database.memory import MemoryDatabase
 from crmpy.lab.corpus import read_corpus
-from crmpy.lab.online import Learner
 from crmpy.settings import Settings
 from crmpy.verdict import SPAM
 
@@ -40,14 +40,14 @@ def of_class(mail: Mail, spam: bool) -> list[bytes]:
     return [message for message, label in mail if label == spam]
 
 
-def trained(mail: Mail, learner: Learner | None = None) -> Learner:
-    learner = learner or Learner(Settings())
-    learner.submit(Lesson(message, spam) for message, spam in mail)
-    return learner
+def trained(mail: Mail, database: MemoryDatabase | None = None) -> MemoryDatabase:
+    database = database or MemoryDatabase(Settings())
+    database.submit(Lesson(message, spam) for message, spam in mail)
+    return database
 
 
-def junked(learner: Learner, messages: Sequence[bytes]) -> float:
+def junked(database: MemoryDatabase, messages: Sequence[bytes]) -> float:
     """The share that is marked spam."""
-    return sum(learner.classify(message).label == SPAM for message in messages) / (
+    return sum(database.classify(message).label == SPAM for message in messages) / (
         len(messages) or 1
     )

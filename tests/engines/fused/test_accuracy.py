@@ -4,9 +4,10 @@ import statistics
 
 import pytest
 
+from crmpy.database.memory import MemoryDatabase
 from crmpy.lab.corpus import read_corpus
 from crmpy.lab.metrics import ranking_error
-from crmpy.lab.online import Learner, run_online
+from crmpy.lab.online import run_online
 from crmpy.settings import Recipe, Settings
 from crmpy.verdict import GOOD, SPAM, UNSURE
 
@@ -26,7 +27,7 @@ def test_a_quarter_of_the_best_peers_errors(corpus):
     gains = []
     for (name, seed), peer in BEST_PEER.items():
         mail = read_corpus(corpus(name), print).in_order(seed)
-        run = run_online(Learner(Settings()), mail)
+        run = run_online(MemoryDatabase(Settings()), mail)
         gains.append(peer / ranking_error(run.scores, run.spam))
         if (name, seed) == ("spamassassin", 1):
             outcomes = list(zip(run.spam, run.verdicts, strict=True))
@@ -39,8 +40,8 @@ def test_a_quarter_of_the_best_peers_errors(corpus):
 
 def outcome(lessons, unseen, recipe=None):
     """(1-ROCA)%, how many fall on the wrong side of 0, and how many lack their right verdict."""
-    learner = Learner(Settings(recipe))
-    model = learner.model
+    database = MemoryDatabase(Settings(recipe))
+    model = database.model
     for message, spam in lessons:
         model.learn(message, spam)
     scores = [model.score(message) for message, _ in unseen]

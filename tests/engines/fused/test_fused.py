@@ -181,10 +181,11 @@ def test_counts_never_overflow():
     images = blank_images(SMALL.replace(numeric=False))
     model = opened(SMALL.replace(numeric=False), images)
     model.learn(b"lunch", False)
-    for _ in range(70_000):
-        model.learn(b"prize", True)
+    for number in range(70_000):
+        # Only the subject is shared, so that these are not copies of one mailing.
+        model.learn(b"Subject: prize\n\n%d %x %o" % (number, number + 2**20, number + 2**24), True)
     assert 15_000 <= memoryview(images[STORE]).cast("I")[15] <= 30_000
-    assert (verdict(model, b"prize"), verdict(model, b"lunch")) == (SPAM, GOOD)
+    assert model.score(b"Subject: prize\n\n") < 0 < model.score(b"lunch")
 
 
 @pytest.mark.parametrize("name", [STORE, MEMORY])

@@ -1,4 +1,4 @@
-"""The digests and sketches of whole messages, and the calibration that rests on them."""
+"""The digests and sketches of whole messages."""
 
 import random
 from array import array
@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
-from crmpy.engines.fused.calibration import SPAM_PR, bars_for, honest_pr
 from crmpy.engines.fused.digests import ABSENT, DigestTable
 from crmpy.engines.fused.ring import CONTENT, SLOT_BYTES, SketchRing
 from crmpy.engines.fused.sketches import Sketch
@@ -48,28 +47,8 @@ def test_a_ring_holds_its_latest_messages():
     ring, draw = SketchRing(memoryview(bytearray(4 + 8 * SLOT_BYTES))), random.Random(1)
     codes = [sketch([draw.getrandbits(64) for _ in range(300)]) for _ in range(21)]
     for serial, code in enumerate(codes, 1):
-        ring.add([sketch([1], 256), sketch([1]), code], serial)
+        ring.add([sketch([1]), code], serial)
     ring.remove(20)
-    found = [(ring.nearest(CONTENT, code, 1), ring.later) for code in codes]
-    assert [later for likeness, later in found if likeness > 0.5] == [7, 6, 5, 4, 3, 2, 0]
-
-
-amounts = some.floats(-8, 8)
-
-
-@given(some.floats(0.001, 8), amounts, amounts, amounts, some.floats(0, 2), some.floats(0, 2))
-def test_more_margin_or_evidence_never_looks_better(margin, evidence, first, second, more, extra):
-    pr = honest_pr(margin, evidence, first, second)
-    assert honest_pr(margin + more, evidence + extra, first, second) <= pr + 1e-9
-    assert pr < 0
-    if margin < first - 0.03 or evidence < second - 0.03:
-        assert round(pr, 2) > SPAM_PR
-
-
-def test_the_bars_rise_with_little_ham_and_bear_with_wrong_labels():
-    draw = random.Random(1)
-    ham, spam = ([draw.gauss(mean, 0.8) for _ in range(256)] for mean in (-2.5, 2.5))
-    settled = bars_for(ham, spam, spam, 2000)
-    young = bars_for(ham[:10], spam, spam, 10)
-    assert all(high > low for high, low in zip(young, settled, strict=True))
-    assert bars_for(ham + spam[:8], spam, spam, 2000) == pytest.approx(settled, abs=0.1)
+    held = [serial for code in codes for serial in ring.alike(CONTENT, code, 0.5)]
+    assert held == [14, 15, 16, 17, 18, 19, 21]
+    assert [ring.nearest(CONTENT, code, 1) > 0.5 for code in codes[-3:]] == [True, False, True]

@@ -106,7 +106,7 @@ def test_a_sender_alone_clears_nothing():
     assert verdict(model, offer(200, b"shop.example", body(200, True))) == GOOD
     forged = offer(200, b"shop.example", body(200, True) + b"act now")
     assert verdict(model, forged) == UNSURE
-    assert "can be forged" in sentences(model, forged, "sender")
+    assert "can be forged" in sentences(model, forged, "reason")
 
 
 def test_contacts_and_replies_are_learned_as_evidence():
@@ -133,17 +133,17 @@ def test_unfamiliar_mail_is_unsure_and_says_so(model):
     assert model.score(notice) < 0
     assert verdict(model, notice) == UNSURE
     assert "unfamiliar" in sentences(model, notice, "familiarity")
-    assert "resembles that of a spam" in sentences(model, mail(7, True) + b"!", "familiarity")
+    assert "like a recently trained spam's" in sentences(model, mail(7, True) + b"!", "familiarity")
 
 
 def test_forgetting_a_message_forgets_what_it_resembled(model):
     message = b"Subject: quokka\n\n" + b" ".join(b"word%d" % number for number in range(80))
     receipt = model.learn(message, True)
-    assert "the last spam trained" in sentences(model, message + b" more", "familiarity")
+    assert "recently trained spam" in sentences(model, message + b" more", "familiarity")
     assert model.own_label(message + b" more") is True
     model.unlearn(message, True, receipt)
     assert model.own_label(message) is None
-    assert "resembles that" not in sentences(model, message + b" more", "familiarity")
+    assert "recently trained" not in sentences(model, message + b" more", "familiarity")
 
 
 def test_a_trained_message_does_not_vouch_for_a_longer_copy(model):

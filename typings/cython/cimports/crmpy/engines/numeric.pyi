@@ -1,1 +1,1 @@
-from crmpy.engines.numeric import Measurements as Measurements
+from crmpy.engines.numeric import Quantities as Quantities

@@ -22,11 +22,15 @@ def size_for(buckets: int) -> int:
     return _FIXED_BYTES + 2 * slots * (_DIGEST_BYTES + SLOT_BYTES)
 
 
-class Seen:
-    """`bars` are those of the calibration, and `has_contacts[0]` is 1 once there are any."""
+def slots_in(size: int) -> int:
+    return (size - _FIXED_BYTES) // (2 * (_DIGEST_BYTES + SLOT_BYTES))
+
+
+class MessageIndex:
+    """`ham_figures` are from `Learner`, and `has_contacts[0]` is 1 once there are any."""
 
     def __init__(self, buffer: memoryview) -> None:
-        slots = (len(buffer) - _FIXED_BYTES) // (2 * (_DIGEST_BYTES + SLOT_BYTES))
+        slots = slots_in(len(buffer))
         if slots < 1:
             raise ValueError("it is too small")
         ring = 4 + slots * SLOT_BYTES
@@ -35,6 +39,6 @@ class Seen:
             parts.append(buffer[:size])
             buffer = buffer[size:]
         figures, contacts, trained, ham, spam = parts
-        self.bars, self.has_contacts = figures[:8].cast("f"), figures[8:9]
+        self.ham_figures, self.has_contacts = figures[:8].cast("f"), figures[8:9]
         self.contacts, self.trained = DigestTable(contacts), DigestTable(trained)
         self.rings = SketchRing(ham), SketchRing(spam)

@@ -21,7 +21,7 @@ PER_MISSING_UNIT = cython.declare(f64, 4)
 # A forged sender's name also sways the other views of the header, by up to this much.
 FORGERY = cython.declare(f64, 0.5)
 # A young model finds false passages: this, over the root of the smaller class's size, is added.
-YOUTH = cython.declare(f64, 3)
+SMALL_SAMPLE_PENALTY = cython.declare(f64, 3)
 # Up to one unit more is added if the rest of the text is short of this many bytes.
 AMPLE_PADDING = cython.declare(f64, 4000)
 LEAST_PADDING = cython.declare(index, 500)
@@ -37,21 +37,20 @@ MOST_UNSEEN = cython.declare(index, 3)
 # Past these, a search would change no verdict.
 SURE_MARGIN = cython.declare(f64, 1.6)
 MOST_DISCOUNT = cython.declare(f64, 4)
+# A stranger's passage in a group is suspect past this margin.
+SUSPECT_IN_A_GROUP = cython.declare(f64, 0.5)
 # A passage is learned from only under a spam-like header. Others teach more noise than they mend.
 LEARNED_MARGIN = cython.declare(f64, 1)
 MOST_DISCOUNT_LEARNED = cython.declare(f64, 1)
-# The default threshold calls a margin of -0.25 good.
-NOT_QUITE_GOOD = cython.declare(f64, 0.24)
 
 
 @cython.final
 @cython.cclass
-class Judge:
+class PassageScorer:
     """After `measure`, `margin` is the message's: that of the `whole`, or of a `passage` less a
     `discount`. `decider` holds the features that decided, and so does the extractor.
 
-    What is `withheld` has been added, to make unsure a message that has a `suspect` passage,
-    could not be rendered in full, or would be good only by its sender's claims.
+    A `suspect` passage is too like spam for the message to be good, even if it did not decide.
     """
 
     _features: Extractor
@@ -65,7 +64,6 @@ class Judge:
     whole = cython.declare(f64, visibility="readonly")
     margin = cython.declare(f64, visibility="readonly")
     discount = cython.declare(f64, visibility="readonly")
-    withheld = cython.declare(f64, visibility="readonly")
 
     def __init__(self, features: Extractor, main: Margin, side: Margin) -> None:
         """`main` is left holding the whole message."""
@@ -81,24 +79,38 @@ class Judge:
         main.doubts_sender = self._side.doubts_sender = doubts_sender
         main.locate(features.keys.keys, features.ends, label != NOBODY)
         self.whole = self.margin = main.measure(NOBODY)
-        self.decider, self.is_aside, self.discount, self.withheld = main, False, 0, 0
+        self.decider, self.is_aside, self.discount = main, False, 0
         self.passage = self.suspect = None  # type: ignore[assignment]
         missing: f64 = max(SPAMS_HEADER - FORGERY * doubts_sender - main.header_part(), 0)
         fewer: f64 = min(main.total(True), main.total(False))
-        discount: f64 = PER_MISSING_UNIT * missing + YOUTH / sqrt(fewer + 1)
+        discount: f64 = PER_MISSING_UNIT * missing + SMALL_SAMPLE_PENALTY / sqrt(fewer + 1)
         if label == NOBODY:
             worth_a_search: cython.bint = self.margin < SURE_MARGIN and discount < MOST_DISCOUNT
         else:
             worth_a_search = self.margin < LEARNED_MARGIN and discount < MOST_DISCOUNT_LEARNED
         if worth_a_search:
             self._try_passages(discount)
+
+    def doubt_the_group(self) -> None:
+        """After `measure`, for a stranger's post: the group's wrapping does not speak for it."""
+        if self.passage is not None or self.margin >= SURE_MARGIN:
+            return
+        if not (shown := self.shown_passage()):
+            return
+        self._features.replace_text(shown)
+        self._side.doubts_header = True
+        margin: f64 = self._measure_passage()
+        self._side.doubts_header = False
+        if margin > SUSPECT_IN_A_GROUP:
+            self.suspect = shown
+        # Newcomers also post to ask about a spam, so this may only double a lean towards spam.
+        if not self._decide_by(shown, False, margin, max(margin - 2 * self.whole, 0)):
+            self._features.replace_text(None)
+
+    def without_claims(self) -> float:
+        """The margin, less what a forger of the sender could have gained."""
         credit: f64 = max(-self.decider.claims_part(), 0)
-        unclaimed: f64 = self.margin + credit + min(credit, FORGERY)
-        is_doubted: cython.bint = unclaimed > 0 or self.suspect is not None
-        if self.margin < 0 and (is_doubted or features.is_partly_unrendered):
-            # As m / (1 + |m| / NOT_QUITE_GOOD), which keeps such messages in their order.
-            self.withheld = self.margin * self.margin / (NOT_QUITE_GOOD - self.margin)
-            self.margin += self.withheld
+        return self.margin + credit + min(credit, FORGERY)
 
     def shown_passage(self) -> bytes:
         return self._find(self._features.reading.texts)
@@ -144,9 +156,18 @@ class Judge:
         margin: f64 = self._measure_passage()
         if margin > SUSPECT_SHARE * discount:
             self.suspect = passage
-        if margin - discount > self.margin:
-            self.margin, self.discount = margin - discount, discount
-            self.decider, self.passage, self.is_aside = self._side, passage, is_aside
+        self._decide_by(passage, is_aside, margin, discount)
+
+    @cython.cfunc
+    def _decide_by(
+        self, passage: bytes, is_aside: cython.bint, margin: f64, discount: f64
+    ) -> cython.bint:
+        """Let the passage just measured decide, if it is the most like spam so far."""
+        if margin - discount <= self.margin:
+            return False
+        self.margin, self.discount = margin - discount, discount
+        self.decider, self.passage, self.is_aside = self._side, passage, is_aside
+        return True
 
     @cython.cfunc
     def _measure_passage(self) -> f64:

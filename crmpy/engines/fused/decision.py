@@ -1,0 +1,112 @@
+"""From a message's measurements to its pR, as one pure function. `scripts/fit` fits the weights.
+
+A logistic regression on the margin gives the odds that a message is good. But the trained ham may
+not cover all the good mail to come, and mail that it does not cover has a margin like spam's. Two
+more regressions give the odds of that:
+
+- `scant`: little ham has been trained, or it is all from a few mailings.
+- `narrow`: the ham is all of one kind, such as one mailing list. A parcel notice then differs from
+  spam only in being less like the spam that was trained.
+
+Either doubt can turn spam to unsure, and no further. Neither depends on how easy the spam is.
+"""
+
+from __future__ import annotations
+
+from math import log10, sqrt
+
+from crmpy.engines.fused.weights import WEIGHTS
+
+Terms = dict[str, float]
+
+# A likeness beyond this tells no more: the message is of a known kind.
+FULL_LIKENESS = 0.4
+# The default thresholds: about 3 to 1 for good mail, and 20 to 1 for spam.
+GOOD_THRESHOLD, SPAM_THRESHOLD = 0.5, -1.3
+# A doubt raises the pR at most this far past the threshold, so doubted spam still ranks as spam.
+DOUBTED_BAND = 0.1
+
+
+class Measurements:
+    """Of the message:
+
+    - `margin`: how far it lies on the spam side.
+    - `origin_likeness`, `content_likeness`: to the nearest trained spam, from 0 to FULL_LIKENESS.
+    - `has_new_structure`: whether it has a type of part, or a fault, that was never trained.
+    - `domain_prior`: what well-known domains, or the lack of them, add to its pR.
+
+    Of the training:
+
+    - `ham`, `spam`: how many messages were counted. `ham_mailings` leaves out near-copies.
+    - `ham_margin`: the margin that five in six ham stay below, each as if it were not trained.
+    """
+
+    margin = domain_prior = ham = spam = ham_mailings = ham_margin = 0.0
+    origin_likeness = content_likeness = FULL_LIKENESS
+    has_new_structure = False
+
+
+def plain_terms(it: Measurements) -> Terms:
+    # While spam is the rarer class, less of it has been seen, and all margins lean to ham.
+    scarcity = min(max(log10((it.ham + 1) / (it.spam + 1)), 0), 1)
+    return {"constant": 1, "margin": it.margin, "scarcity of spam": scarcity}
+
+
+def scant_terms(it: Measurements) -> Terms:
+    few = 1 / sqrt(max(it.ham_mailings, 1))
+    surplus = log10((it.spam + 1) / (it.ham + 1))
+    return {
+        "constant": 1,
+        "margin": it.margin,
+        "fewness of ham": few * few,
+        "surplus of spam": few * surplus,
+    }
+
+
+def narrow_terms(it: Measurements) -> Terms:
+    return {
+        "constant": 1,
+        "margin": it.margin,
+        # The ham's margin is about -1 in a varied mailbox, and -3 on one mailing list.
+        "narrowness": log10(min(max(-1 - it.ham_margin, 0), 2) + 0.01),
+        "origin likeness": log10(it.origin_likeness + 0.03),
+        "content likeness": log10(it.content_likeness + 0.03),
+        # The nearest of many spam is near by chance.
+        "spam trained": log10(it.spam + 1),
+        "new structure": it.has_new_structure,
+    }
+
+
+def regression(terms: Terms, weights: Terms) -> float:
+    total = 0.0
+    for name, value in terms.items():
+        total += weights[name] * value
+    return total
+
+
+def plain_pr(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> float:
+    if not (it.ham and it.spam):
+        return 0.0 + it.domain_prior + weights["plain"]["margin"] * it.margin
+    return it.domain_prior + regression(plain_terms(it), weights["plain"])
+
+
+def doubts(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> Terms:
+    # Good mail of a new kind need not come from domains like those of the trained ham.
+    return {
+        "scant": regression(scant_terms(it), weights["scant"]) + it.domain_prior,
+        "narrow": regression(narrow_terms(it), weights["narrow"]) + max(it.domain_prior, 0),
+    }
+
+
+def decide(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> float:
+    pr = plain_pr(it, weights)
+    if pr > SPAM_THRESHOLD:
+        return pr
+    doubt = max(doubts(it, weights).values())
+    return max(pr, squeezed(doubt, SPAM_THRESHOLD + DOUBTED_BAND, DOUBTED_BAND))
+
+
+def squeezed(pr: float, ceiling: float, width: float) -> float:
+    """Scores that come within `width` of the ceiling, or pass it, stay under it and in order."""
+    excess = pr - (ceiling - width)
+    return pr if excess <= 0 else ceiling - width * width / (width + excess)

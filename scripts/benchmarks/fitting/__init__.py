@@ -1,0 +1,1 @@
+"""`scripts/fit`: the weights of the default classifier's decision."""
