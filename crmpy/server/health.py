@@ -11,7 +11,7 @@ from crmpy.problems import Problem
 from crmpy.server import token
 from crmpy.server.options import MAIL_PROTOCOLS, PROTOCOLS, Options
 from crmpy.server.settings import read_options, serve_table, table_option
-from crmpy.server.state import Activity, ServerRecord, read_activity, read_records
+from crmpy.server.state import MailActivity, ServerRecord, read_activity, read_records
 from crmpy.transport.addresses import Address
 
 SILENT_DAYS = 3
@@ -150,7 +150,7 @@ def _next_hops_down(running: list[ServerRecord]) -> Iterator[Problem]:
             )
 
 
-def _deferrals(activity: Activity) -> Iterator[Problem]:
+def _deferrals(activity: MailActivity) -> Iterator[Problem]:
     enough = NEXT_HOP_DEFERRALS if activity.by_next_hop else 1
     if activity.deferred >= enough and time.time() - activity.deferred_at < DEFERRAL_SECONDS:
         which = "message was" if activity.deferred == 1 else f"{activity.deferred:,} messages were"
@@ -161,7 +161,7 @@ def _deferrals(activity: Activity) -> Iterator[Problem]:
         )
 
 
-def _classifier_failures(activity: Activity) -> Iterator[Problem]:
+def _classifier_failures(activity: MailActivity) -> Iterator[Problem]:
     if activity.unscored >= UNSCORED_IN_A_ROW:
         yield Problem(
             f"The classifier failed on the last {activity.unscored:,} messages.",
@@ -169,7 +169,7 @@ def _classifier_failures(activity: Activity) -> Iterator[Problem]:
         )
 
 
-def _silence(running: list[ServerRecord], activity: Activity) -> Iterator[Problem]:
+def _silence(running: list[ServerRecord], activity: MailActivity) -> Iterator[Problem]:
     if filtering := [record for record in running if _filters_mail(record.listeners)]:
         days = int((time.time() - (activity.last_message or filtering[0].started)) / 86_400)
         if days >= SILENT_DAYS:

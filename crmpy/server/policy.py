@@ -51,17 +51,17 @@ class Envelope(NamedTuple):
     complete: bool = True
 
 
-class Marks(NamedTuple):
+class ExtraMarks(NamedTuple):
     """What is added to a message, besides X-CRM114-Status."""
 
     spam_headers: bool = False
     subject_tag: bytes = b""
 
 
-class Decision(NamedTuple):
+class Disposition(NamedTuple):
     action: Action
     verdict: Verdict
-    marks: Marks
+    marks: ExtraMarks
     recipients: Sequence[str]
 
 
@@ -71,33 +71,33 @@ def decide(
     options: Options,
     spam_headers: bool = False,
     without_own_allow: Mapping[str, Verdict] | None = None,
-) -> list[Decision]:
-    """A decision for each group of recipients. There is a verdict for each, or one for none.
+) -> list[Disposition]:
+    """A disposition for each group of recipients. There is a verdict for each, or one for none.
 
     `without_own_allow` has what recipients would have got, if their own allow rule decided.
-    Without `copy_for_each` there is one decision, or else one to deliver and then one to hold.
+    Without `copy_for_each` there is one disposition, or else one to deliver and then one to hold.
     """
     recipients = envelope.recipients
     marks = _marks(envelope, options, spam_headers)
 
-    def decision(verdict: Verdict, group: Sequence[str], may_reject: bool = True) -> Decision:
-        return Decision(_action(verdict, envelope, options, may_reject), verdict, marks, group)
+    def disposition(verdict: Verdict, group: Sequence[str], may_reject: bool = True) -> Disposition:
+        return Disposition(_action(verdict, envelope, options, may_reject), verdict, marks, group)
 
     if len(verdicts) == 1:
-        return [decision(verdicts[0], recipients)]
+        return [disposition(verdicts[0], recipients)]
     pairs = list(zip(recipients, verdicts, strict=True))
     if ABILITIES[envelope.gateway].copy_for_each:
-        return [decision(verdict, group) for verdict, group in _by_verdict(pairs)]
+        return [disposition(verdict, group) for verdict, group in _by_verdict(pairs)]
     allowing = {name: verdict for name, verdict in pairs if is_own_allow(verdict)}
     if not allowing or allowing.keys() == set(recipients):
-        return [decision(_mildest(verdicts), recipients)]
+        return [disposition(_mildest(verdicts), recipients)]
     # One user's rule neither speaks for the others, nor loses that user the message.
     instead = without_own_allow or {}
     common = _mildest(instead.get(n, it) for n, it in pairs if n in instead or n not in allowing)
-    for_others = decision(common, [it for it in recipients if it not in allowing], False)
+    for_others = disposition(common, [it for it in recipients if it not in allowing], False)
     if for_others.action is Action.DELIVER:
         return [for_others._replace(recipients=recipients)]
-    return [decision(_mildest(allowing.values()), list(allowing)), for_others]
+    return [disposition(_mildest(allowing.values()), list(allowing)), for_others]
 
 
 def is_own_allow(verdict: Verdict) -> bool:
@@ -121,11 +121,11 @@ def _action(verdict: Verdict, envelope: Envelope, options: Options, may_reject: 
     return Action.DELIVER
 
 
-def _marks(envelope: Envelope, options: Options, spam_headers: bool) -> Marks:
+def _marks(envelope: Envelope, options: Options, spam_headers: bool) -> ExtraMarks:
     if is_spared(envelope, options):
-        return Marks()
+        return ExtraMarks()
     tag = options.subject_tag if ABILITIES[envelope.gateway].tags_subject else None
-    return Marks(spam_headers, tag.encode() if tag else b"")
+    return ExtraMarks(spam_headers, tag.encode() if tag else b"")
 
 
 def _mildest(verdicts: Iterable[Verdict]) -> Verdict:

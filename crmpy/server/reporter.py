@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from crmpy.errors import describe
 from crmpy.history.backlog import Backlog
-from crmpy.server.filter_service import Findings
+from crmpy.server.examiner import Findings
 from crmpy.server.log import log
 from crmpy.server.metrics import Metrics
 from crmpy.server.state import ActivityWriter
@@ -49,7 +49,7 @@ class DeliveryRecord:
         self.outcome, self.detail = outcome, detail
 
 
-class Reporter:
+class DeliveryReporter:
     def __init__(self, directory: str, metrics: Metrics | None) -> None:
         self._backlog = Backlog(directory)
         self._metrics = metrics

@@ -46,7 +46,7 @@ class ServerRecord:
 
 
 @dataclass
-class Activity:
+class MailActivity:
     last_message: float | None = None
     # How many in a row were deferred, up to the latest.
     deferred: int = 0
@@ -63,7 +63,7 @@ class ActivityWriter:
     """One worker's view of the mail. With several workers, the last to write is believed."""
 
     directory: str
-    activity: Activity = field(default_factory=Activity)
+    activity: MailActivity = field(default_factory=MailActivity)
     _save_at: float = 0.0
     _unsaved: bool = False
 
@@ -76,7 +76,7 @@ class ActivityWriter:
 
     def note_deferred(self, reason: str, by_next_hop: bool) -> None:
         now, in_a_row = time.time(), self.activity.deferred + 1
-        self.activity = Activity(now, in_a_row, now, reason, by_next_hop)
+        self.activity = MailActivity(now, in_a_row, now, reason, by_next_hop)
         self._unsaved, self._save_at = True, 0.0
 
     def save(self, only_if_due: bool = False) -> None:
@@ -89,12 +89,12 @@ class ActivityWriter:
                 os.replace(temporary, path)
 
 
-def read_activity(directory: str) -> Activity:
+def read_activity(directory: str) -> MailActivity:
     try:
         with open(os.path.join(directory, FOLDER, ACTIVITY), "rb") as file:
-            return Activity(**_decoded(file.read()))
+            return MailActivity(**_decoded(file.read()))
     except (OSError, ValueError, TypeError):
-        return Activity()
+        return MailActivity()
 
 
 def read_records(directory: str) -> list[ServerRecord]:

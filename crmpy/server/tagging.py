@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crmpy.mail.splice import header_end, with_subject_tag, with_verdict
-from crmpy.server.policy import Marks
+from crmpy.server.policy import ExtraMarks
 from crmpy.server.spool import BLOCK, Spool
 from crmpy.verdict import SPAM, Verdict
 
@@ -34,7 +34,7 @@ def find_body(message: bytes) -> int:
     return message.find(b"\n", header_end(message)) + 1 or len(message)
 
 
-def tagged_header(header: bytes, verdict: Verdict, marks: Marks) -> bytes:
+def tagged_header(header: bytes, verdict: Verdict, marks: ExtraMarks) -> bytes:
     if marks.subject_tag and verdict.label == SPAM:
         header = with_subject_tag(header, marks.subject_tag)
     return with_verdict(header, verdict, marks.spam_headers)

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmpy.errors import SettingsError
-from crmpy.server.policy import Marks
-from crmpy.server.protocols.milter.mail import Mail
+from crmpy.server.policy import ExtraMarks
+from crmpy.server.protocols.milter.mail import MilterMessage
 from crmpy.server.protocols.milter.protocol import Conversation, ProtocolError
 from crmpy.server.protocols.spamd.protocol import LONGEST_HEAD, Parser, Refusal, spam_header
 from crmpy.transport.addresses import Address
@@ -147,9 +147,9 @@ def test_a_milter_survives_any_packets(packets):
     stream = negotiation(0x1FFFFF) + b"".join(packet(bytes([it]), data) for it, data in packets)
     with suppress(ProtocolError):
         for result in Conversation(10).feed(stream):
-            if isinstance(result, Mail):
+            if isinstance(result, MilterMessage):
                 assert b"X-CRM114" in b"".join(
-                    result.edits(Verdict("spam", -9), Marks(True, b"[S]"))
+                    result.edits(Verdict("spam", -9), ExtraMarks(True, b"[S]"))
                 )
 
 

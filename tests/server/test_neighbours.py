@@ -115,7 +115,8 @@ def test_an_option_holds_a_logged_in_users_spam_too(site, serve, open_folder):
 
 
 def test_no_recipe_takes_a_neighbours_port():
-    """Those of rspamd, OpenDKIM, OpenDMARC, amavis and Postgrey."""
-    text = "".join(it.read_text() for it in (ROOT / "filters").rglob("*") if it.is_file())
+    """Those of rspamd, OpenDKIM, OpenDMARC, amavis and Postgrey. rspamd's clients keep its port."""
+    files = [it for it in (ROOT / "filters").rglob("*") if it.parent.name != "rspamd-clients"]
+    text = "".join(it.read_text() for it in files if it.is_file() and it.suffix != ".md")
     taken = "11332 11333 11334 8891 12301 8893 10023 10024 10025 10026"
     assert [port for port in taken.split() if port in text] == []

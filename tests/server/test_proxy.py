@@ -1,11 +1,24 @@
+import random
+import re
+import socket
 import ssl
 import threading
+import time
+from itertools import pairwise
 
 import pytest
 
 from tests.server.mail import AWKWARD, FORGED, HAM, SPAM, made_up
 from tests.server.programs import delivered
-from tests.server.support import Client, verdict_of, wait_until, with_crlf, without_status
+from tests.server.support import (
+    Client,
+    connect,
+    read_all,
+    verdict_of,
+    wait_until,
+    with_crlf,
+    without_status,
+)
 
 THREE = [b"<a@example.org>", b"<b@example.org>", b"<c@example.org>"]
 
@@ -241,3 +254,30 @@ def test_mail_waits_rather_than_go_to_an_unverified_next_hop(proxy, hop, certifi
     assert "refused STARTTLS" in server.log
     assert "certificate verify failed" in server.log
     assert not hop.mail
+
+
+def test_a_conversation_means_the_same_however_it_is_split(serve, hop):
+    port, chance = serve("--smtp", 0, "--relay", hop.port).ports["smtp"], random.Random(1)
+    envelope = b"mail FROM:<a@example.com>\nRcpt TO:<bob@example.org>\r\nDATA\r\n"
+    messages = b"", HAM + b"..\r\n", made_up(False, size=40_000)
+    talk = b"EHLO a\r\nNOOP " + b"x" * 9000 + b"\r\nVRFY bob\r\n\r\n\xff\r\n"
+    talk += b"".join(envelope + it + b".\r\n" for it in messages) + b"QUIT\r\n"
+    ends = [at + 2 for at in range(len(talk)) if talk.startswith(b"\r\n.\r\n", at)]
+    for shift in range(-2, 4):
+        hop.mail.clear()
+        cuts = sorted(
+            {0, len(talk), *(it + shift for it in ends), *chance.sample(range(len(talk)), 9)}
+        )
+        (client := connect(port)).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for start, end in pairwise(cuts):
+            client.sendall(talk[start:end])
+            time.sleep(0.002)
+        codes = re.findall(rb"(?m)^(\d+) ", read_all(client))
+        assert b" ".join(codes) == b"220 250 500 252 500 500 " + b"250 250 354 250 " * 3 + b"221"
+        assert [without_status(it.data) for it in hop.mail] == [b"", HAM + b".\r\n", messages[2]]
+
+
+def test_a_client_of_another_protocol_is_sent_away(serve, hop):
+    client = connect(serve("--smtp", 0, "--relay", hop.port).ports["smtp"])
+    client.sendall(b"POST / HTTP/1.1\r\n" + b"A: b\r\n" * 4 + b"EHLO a\r\n")
+    assert re.findall(rb"(?m)^\d+", read_all(client)) == [b"220", *[b"500"] * 4, b"502"]

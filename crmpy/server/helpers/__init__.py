@@ -1,4 +1,4 @@
-"""Helper processes, which do all that reads mail or the database, and how workers reach them.
+"""Helper processes, which do all judging and training, and how workers reach them.
 
 A worker holds many clients, so it must never hang or crash on one message. Threads would not
 do: parsers hold Python's lock, and a crash in compiled code ends the whole process.

@@ -3,8 +3,8 @@
 import asyncio
 from typing import Any
 
-from crmpy.errors import CrmpyError
-from crmpy.server.filter_service import FilterService, Findings
+from crmpy.server.examiner import Findings
+from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.channel import JobFailedError
 from crmpy.server.helpers.pool import HelperPool
 from crmpy.server.policy import Envelope
@@ -76,7 +76,7 @@ class Batcher:
                 await asyncio.gather(*(self._send([it]) for it in batch))
                 return
             results = [None]
-        except (CrmpyError, OSError) as error:
+        except Exception as error:
             results = [error] * len(batch)
         for (_, _, _, future), result in zip(batch, results, strict=True):
             if future.done():

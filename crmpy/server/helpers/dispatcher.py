@@ -9,12 +9,13 @@ from weakref import WeakValueDictionary
 
 from crmpy.child import LIMIT_SECONDS
 from crmpy.errors import CrmpyError, UnavailableError
-from crmpy.server.filter_service import FilterService, Findings
+from crmpy.server.examiner import Findings
+from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.batcher import Batcher
 from crmpy.server.helpers.channel import JobFailedError
 from crmpy.server.helpers.pool import HelperPool
 from crmpy.server.options import Options
-from crmpy.server.policy import Envelope, Marks
+from crmpy.server.policy import Envelope, ExtraMarks
 from crmpy.server.spool import BLOCK, Spool
 from crmpy.server.tagging import TaggedMessage, find_body, tagged_header
 from crmpy.verdict import Verdict, unscored
@@ -83,7 +84,7 @@ class Dispatcher:
             return excerpt
         return None
 
-    async def tagged(self, message: Spool, verdict: Verdict, marks: Marks) -> TaggedMessage:
+    async def tagged(self, message: Spool, verdict: Verdict, marks: ExtraMarks) -> TaggedMessage:
         top = message.read(BLOCK if message.size <= BLOCK else SMALL_BYTES)
         body_start = find_body(top)
         if body_start < len(top) or len(top) == message.size:
@@ -96,7 +97,7 @@ class Dispatcher:
 
     async def hold(self, message: Spool, verdict: Verdict, sender: str, to: list[str]) -> str:
         """Put it in the quarantine, and give its name there."""
-        tagged = await self.tagged(message, verdict, Marks())
+        tagged = await self.tagged(message, verdict, ExtraMarks())
         job = FilterService.hold
         return str(await self._judging.run(job, tagged.blocks(), tagged.size, sender, to))
 

@@ -22,7 +22,7 @@ from crmpy.server.protocols.http.pages import PagesClient
 from crmpy.server.protocols.milter.server import MilterConnection
 from crmpy.server.protocols.smtp.server import LmtpConnection, SmtpConnection
 from crmpy.server.protocols.spamd.server import SpamdConnection
-from crmpy.server.reporter import Reporter
+from crmpy.server.reporter import DeliveryReporter
 from crmpy.server.spool import keep_freed_memory
 from crmpy.server.token import read_token
 from crmpy.transport.addresses import BACKLOG, Listener
@@ -43,7 +43,7 @@ class Worker:
         metrics: Metrics | None,
         pages: PagesProcess | None,
     ) -> None:
-        self._state = state = WorkerState(options, dispatcher, Reporter(directory, metrics))
+        self._state = state = WorkerState(options, dispatcher, DeliveryReporter(directory, metrics))
         self._relay: Relay | None = None
         self._factories: dict[str, Callable[[], Connection]] = {
             "spamd": partial(SpamdConnection, state, options.allow_tell),

@@ -10,8 +10,8 @@ from typing import Any
 from crmpy.server.helpers.dispatcher import Dispatcher
 from crmpy.server.log import fault, log
 from crmpy.server.options import Options
-from crmpy.server.policy import Decision, Envelope, decide
-from crmpy.server.reporter import DeliveryRecord, Reporter
+from crmpy.server.policy import Disposition, Envelope, decide
+from crmpy.server.reporter import DeliveryRecord, DeliveryReporter
 from crmpy.server.spool import Spool
 from crmpy.transport.flow_control import FlowControlledWriter
 
@@ -33,7 +33,9 @@ class Dismissal(Enum):
 class WorkerState:
     """One worker's connections, and what they share."""
 
-    def __init__(self, options: Options, dispatcher: Dispatcher, reporter: Reporter) -> None:
+    def __init__(
+        self, options: Options, dispatcher: Dispatcher, reporter: DeliveryReporter
+    ) -> None:
         self.options = options
         self.dispatcher = dispatcher
         self.reporter = reporter
@@ -45,13 +47,13 @@ class WorkerState:
 
     async def judge(
         self, message: Spool, envelope: Envelope, record: DeliveryRecord
-    ) -> list[Decision]:
+    ) -> list[Disposition]:
         """What is to be done with a message. It raises if the message should be deferred."""
         found = record.findings = await self.dispatcher.examine(message, envelope)
         spam_headers, instead = found.settings.spam_headers, found.without_own_allow
-        decisions = decide(found.verdicts, envelope, self.options, spam_headers, instead)
-        record.verdict = decisions[0].verdict
-        return decisions
+        dispositions = decide(found.verdicts, envelope, self.options, spam_headers, instead)
+        record.verdict = dispositions[0].verdict
+        return dispositions
 
     async def watch(self) -> None:
         """Enforce the time limits. One sweep for all costs less than a timer for each."""

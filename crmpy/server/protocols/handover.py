@@ -87,6 +87,8 @@ class HandoverConnection(Connection):
 
     def _client_has_left(self) -> bool:
         """If this process was held up, the request's end may be waiting right behind it."""
+        if self.wire.is_closing():
+            return True
         poller = select.poll()
         poller.register(self.wire.get_extra_info("socket").fileno(), select.POLLIN)
         return bool(poller.poll(0))
@@ -94,10 +96,10 @@ class HandoverConnection(Connection):
     async def _filter(self, record: DeliveryRecord) -> Iterable[bytes]:
         """Where the body starts, and the new header."""
         envelope = Envelope(self.gateway, None, [record.user] if record.user else [], self._size)
-        (decision,) = await self.worker.judge(self._message, envelope, record)
+        (disposition,) = await self.worker.judge(self._message, envelope, record)
         record.end("tagged")
         tagged = await self.worker.dispatcher.tagged(
-            self._message, decision.verdict, decision.marks
+            self._message, disposition.verdict, disposition.marks
         )
         head = handover.frame_head(tagged.body_start, tagged.header.size)
         return chain([head], tagged.header.blocks())

@@ -9,7 +9,7 @@ from crmpy.mail.mime.header import field_value
 from crmpy.mail.splice import STATUS_HEADER, status_value, verdict_fields
 from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.dispatcher import SMALL_BYTES
-from crmpy.server.policy import Action, Decision, Envelope, is_spared
+from crmpy.server.policy import Action, Disposition, Envelope, is_spared
 from crmpy.server.protocols.connections import WorkerState
 from crmpy.server.reporter import DeliveryRecord
 from crmpy.server.spool import Spool
@@ -30,8 +30,8 @@ def read_envelope(headers: Iterable[tuple[str, str]], size: int) -> Envelope:
     return Envelope(GATEWAY, next(iter(given["from"]), None), recipients, size, any(given["user"]))
 
 
-class Scan(NamedTuple):
-    decision: Decision
+class ScanResult(NamedTuple):
+    disposition: Disposition
     threshold: float
     action: str
     subject: str | None = None
@@ -39,18 +39,18 @@ class Scan(NamedTuple):
     @property
     def score(self) -> float:
         """Kept on the verdict's side of the threshold, since some clients only compare the two."""
-        score = round(-self.decision.verdict.pr, 2) + 0.0
-        if self.decision.verdict.label == SPAM:
+        score = round(-self.disposition.verdict.pr, 2) + 0.0
+        if self.disposition.verdict.label == SPAM:
             return max(score, self.threshold)
         return min(score, round(self.threshold - 0.01, 2))
 
     @property
     def symbol(self) -> str:
-        return f"CRM114_{self.decision.verdict.label.upper()}"
+        return f"CRM114_{self.disposition.verdict.label.upper()}"
 
     def as_json(self, message: Spool) -> dict[str, Any]:
-        verdict, score, symbol = self.decision.verdict, self.score, self.symbol
-        fields = verdict_fields(verdict, self.decision.marks.spam_headers)
+        verdict, score, symbol = self.disposition.verdict, self.score, self.symbol
+        fields = verdict_fields(verdict, self.disposition.marks.spam_headers)
         message_id = field_value(message.read(SMALL_BYTES), b"message-id")[:LONGEST_MESSAGE_ID]
         return {
             "is_skipped": False,
@@ -72,7 +72,7 @@ class Scan(NamedTuple):
 
     def as_legacy_reply(self) -> bytes:
         """For Exim's `variant=rspamd`, whose $spam_report has the lines after the first two."""
-        verdict = self.decision.verdict
+        verdict = self.disposition.verdict
         lines = [
             "RSPAMD/1.3 0 EX_OK",
             f"Metric: default; {verdict.label == SPAM}; "
@@ -86,16 +86,18 @@ class Scan(NamedTuple):
 
 async def scan(
     worker: WorkerState, message: Spool, envelope: Envelope, record: DeliveryRecord
-) -> Scan:
-    (decision,) = await worker.judge(message, envelope, record)
+) -> ScanResult:
+    (disposition,) = await worker.judge(message, envelope, record)
     assert record.findings
-    result = Scan(decision, round(-record.findings.settings.spam_threshold, 2) + 0.0, "no action")
-    record.end("rejected" if decision.action is Action.REJECT else "judged")
-    if decision.action is Action.REJECT:
+    result = ScanResult(
+        disposition, round(-record.findings.settings.spam_threshold, 2) + 0.0, "no action"
+    )
+    record.end("rejected" if disposition.action is Action.REJECT else "judged")
+    if disposition.action is Action.REJECT:
         return result._replace(action="reject")
-    if decision.verdict.label != SPAM or is_spared(envelope, worker.options):
+    if disposition.verdict.label != SPAM or is_spared(envelope, worker.options):
         return result
-    if tag := decision.marks.subject_tag.decode():
+    if tag := disposition.marks.subject_tag.decode():
         with suppress(CrmpyError):
             subject = _one_line(await worker.dispatcher.run(FilterService.subject, message))
             subject = subject if subject.startswith(tag) else f"{tag} {subject}".rstrip()

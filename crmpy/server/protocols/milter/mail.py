@@ -13,7 +13,7 @@ from crmpy.mail.splice import (
     verdict_fields,
     with_subject_tag,
 )
-from crmpy.server.policy import Marks
+from crmpy.server.policy import ExtraMarks
 from crmpy.server.protocols.milter.packets import pack
 from crmpy.server.spool import Spool
 from crmpy.verdict import SPAM, Verdict
@@ -30,7 +30,7 @@ _COST_OF_A_STRING = 64
 _OUR_NAMES = {STATUS_HEADER.lower(), *forged_names(spam_headers=True)}
 
 
-class Mail:
+class MilterMessage:
     """Past `max_size`, the text is only counted."""
 
     def __init__(self, sender: str, max_size: int, own_space: bool) -> None:
@@ -74,7 +74,7 @@ class Mail:
         forged = sum(n for name, n in self._forged.items() if name.startswith(VERDICT_PREFIX))
         return self.size > self._max_size or forged > MOST_FORGED
 
-    def edits(self, verdict: Verdict, marks: Marks) -> Iterator[bytes]:
+    def edits(self, verdict: Verdict, marks: ExtraMarks) -> Iterator[bytes]:
         """The packets that do to the MTA's copy what `with_verdict` and the tag do to bytes."""
         unwanted = forged_names(marks.spam_headers)
         for name, count in self._forged.items():

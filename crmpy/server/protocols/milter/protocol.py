@@ -7,7 +7,7 @@ from email.utils import formatdate
 from kilter.protocol import messages
 from kilter.protocol.messages import ActionFlags, ProtocolFlags
 
-from crmpy.server.protocols.milter.mail import Mail
+from crmpy.server.protocols.milter.mail import MilterMessage
 from crmpy.server.protocols.milter.packets import CONTINUE, pack
 
 # The most that libmilter takes. Postfix sends 64 KiB of body, or a field of up to 100 KiB.
@@ -47,7 +47,7 @@ class Conversation:
         self._own_space = False
         self._macros: dict[bytes, bytes] = {}
         self._helo = b"unknown"
-        self.mail: Mail | None = None
+        self.mail: MilterMessage | None = None
         self.finished = False
 
     @property
@@ -55,7 +55,7 @@ class Conversation:
         """Whether `feed` was left before its end, or a packet is incomplete."""
         return bool(self._buffer)
 
-    def feed(self, data: bytes) -> Iterator[bytes | Mail]:
+    def feed(self, data: bytes) -> Iterator[bytes | MilterMessage]:
         """Replies to send, and whole messages to answer."""
         buffer = self._buffer
         buffer += data
@@ -70,7 +70,7 @@ class Conversation:
             if result := self._take(kind, payload):
                 yield result
 
-    def _take(self, kind: bytes, payload: bytes) -> bytes | Mail | None:
+    def _take(self, kind: bytes, payload: bytes) -> bytes | MilterMessage | None:
         if kind == b"O":
             return self._negotiate(payload)
         if self._answered is None:
@@ -92,7 +92,7 @@ class Conversation:
         elif kind == b"H":
             self._helo = payload.partition(b"\0")[0][:LONGEST_MACRO]
         elif kind == b"M":
-            self.mail = Mail(_address(payload), self._max_size, self._own_space)
+            self.mail = MilterMessage(_address(payload), self._max_size, self._own_space)
             # The MTA names the login anew before each MAIL.
             self.mail.authenticated = bool(
                 b"".join(self._macros.pop(it, b"") for it in _LOGIN_MACROS)
@@ -118,12 +118,12 @@ class Conversation:
         wanted = _ACTIONS | ActionFlags(actions & ActionFlags.DELETE_RECIPIENT)
         return pack(messages.Negotiate(min(version, 6), wanted, ProtocolFlags(agreed)))
 
-    def _current(self) -> Mail:
+    def _current(self) -> MilterMessage:
         if self.mail is None:
             raise ProtocolError("a message came before its sender")
         return self.mail
 
-    def _complete(self, mail: Mail) -> Mail:
+    def _complete(self, mail: MilterMessage) -> MilterMessage:
         """Postfix hides its own Received line, which the copy that is trained later will have."""
         self.mail = None
         macros = self._macros

@@ -9,10 +9,10 @@ from itertools import chain
 
 from crmpy.batches import batches
 from crmpy.server.log import cause, log
-from crmpy.server.policy import Action, Decision, Envelope, is_spared
+from crmpy.server.policy import Action, Disposition, Envelope, is_spared
 from crmpy.server.protocols import replies
 from crmpy.server.protocols.connections import UNIX_CLIENT, Connection, WorkerState
-from crmpy.server.protocols.milter.mail import Mail
+from crmpy.server.protocols.milter.mail import MilterMessage
 from crmpy.server.protocols.milter.packets import CONTINUE, DISCARD, refusal, remove_recipient
 from crmpy.server.protocols.milter.protocol import Conversation, ProtocolError
 from crmpy.server.reporter import DeliveryRecord
@@ -47,7 +47,7 @@ class MilterConnection(Connection):
             return self.wire.pause_reading()
         try:
             for result in self._conversation.feed(data):
-                if isinstance(result, Mail):
+                if isinstance(result, MilterMessage):
                     self.start_work(self._serve(result))
                     break
                 self.wire.write(result)
@@ -84,7 +84,7 @@ class MilterConnection(Connection):
         if not (self.congestion or self.wire.is_closing()):
             self.wire.resume_reading()
 
-    async def _serve(self, mail: Mail) -> None:
+    async def _serve(self, mail: MilterMessage) -> None:
         record = DeliveryRecord(self.gateway, self.client, mail.size)
         record.address(mail.sender, mail.recipients)
         record.queue_id = mail.queue_id
@@ -98,7 +98,7 @@ class MilterConnection(Connection):
         self.began_at = None
         self.worker.reporter.report(record)
 
-    async def _decide(self, mail: Mail, record: DeliveryRecord) -> Iterable[bytes]:
+    async def _decide(self, mail: MilterMessage, record: DeliveryRecord) -> Iterable[bytes]:
         worker, facts = self.worker, (mail.size, mail.authenticated, mail.whole_envelope)
         envelope = Envelope(self.gateway, mail.sender, mail.recipients, *facts)
         options, dispatcher = worker.options, worker.dispatcher
@@ -122,10 +122,12 @@ class MilterConnection(Connection):
         record.end("tagged")
         return chain(removals, mail.edits(first.verdict, first.marks), [CONTINUE])
 
-    async def _hold(self, mail: Mail, decision: Decision, record: DeliveryRecord) -> None:
-        recipients, record.verdict = list(decision.recipients), decision.verdict
+    async def _hold(
+        self, mail: MilterMessage, disposition: Disposition, record: DeliveryRecord
+    ) -> None:
+        recipients, record.verdict = list(disposition.recipients), disposition.verdict
         name = await self.worker.dispatcher.hold(
-            mail.text, decision.verdict, mail.sender, recipients
+            mail.text, disposition.verdict, mail.sender, recipients
         )
         record.address(mail.sender, recipients)
         record.end("quarantined", name)

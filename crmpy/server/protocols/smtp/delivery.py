@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 
 from crmpy.mail.mime.header import field_value
 from crmpy.server.log import cause
-from crmpy.server.policy import Action, Decision, Envelope
+from crmpy.server.policy import Action, Disposition, Envelope
 from crmpy.server.protocols.connections import WorkerState
 from crmpy.server.protocols.replies import OK, SPAM_REJECTED, TRY_LATER
 from crmpy.server.protocols.smtp.transaction import Transaction
@@ -51,7 +51,7 @@ async def deliver(
         authenticated = came_authenticated(message.read(TOP_BYTES))
         addresses = arrival.sender, arrival.recipients
         envelope = Envelope(arrival.gateway, *addresses, message.size, authenticated)
-        decisions = await worker.judge(message, envelope, arrival)
+        dispositions = await worker.judge(message, envelope, arrival)
     except Exception as error:
         arrival.end("deferred", cause(error))
         worker.reporter.report(arrival)
@@ -59,16 +59,16 @@ async def deliver(
         return
     replies: dict[int, bytes] = {}
     answered = 0
-    for decision in decisions:
-        record, wanted = arrival, set(decision.recipients)
+    for disposition in dispositions:
+        record, wanted = arrival, set(disposition.recipients)
         numbers = [number for number, it in enumerate(everyone) if it.address in wanted]
-        if len(decisions) > 1:
+        if len(dispositions) > 1:
             record, arrival.reported = copy.copy(arrival), True
-            record.address(arrival.sender, decision.recipients)
-            record.verdict = decision.verdict
+            record.address(arrival.sender, disposition.recipients)
+            record.verdict = disposition.verdict
         chosen = [everyone[number] for number in numbers]
         try:
-            given = await _carry_out(decision, worker, transaction, message, chosen, record)
+            given = await _carry_out(disposition, worker, transaction, message, chosen, record)
         except Exception as error:
             record.end("deferred", cause(error))
             given = [TRY_LATER] * len(chosen)
@@ -81,28 +81,30 @@ async def deliver(
                 answered += 1
             if ready:
                 yield ready
-        elif decision is decisions[-1] or not given[0].startswith(b"2"):
+        elif disposition is dispositions[-1] or not given[0].startswith(b"2"):
             yield given
             return
 
 
 async def _carry_out(
-    decision: Decision,
+    disposition: Disposition,
     worker: WorkerState,
     transaction: Transaction,
     message: Spool,
     recipients: list[Path],
     record: DeliveryRecord,
 ) -> list[bytes]:
-    dispatcher, verdict = worker.dispatcher, decision.verdict
-    if decision.action is Action.REJECT:
+    dispatcher, verdict = worker.dispatcher, disposition.verdict
+    if disposition.action is Action.REJECT:
         record.end("rejected")
         return [SPAM_REJECTED] * len(recipients)
-    if decision.action is Action.HOLD:
-        held_as = await dispatcher.hold(message, verdict, record.sender, list(decision.recipients))
+    if disposition.action is Action.HOLD:
+        held_as = await dispatcher.hold(
+            message, verdict, record.sender, list(disposition.recipients)
+        )
         record.end("quarantined", held_as)
         return [OK] * len(recipients)
-    tagged = await dispatcher.tagged(message, verdict, decision.marks)
+    tagged = await dispatcher.tagged(message, verdict, disposition.marks)
     replies = await transaction.send(tagged.blocks(), recipients)
     if record.findings and (found := record.findings.found_pass):
         pairs = zip(recipients, replies, strict=True)

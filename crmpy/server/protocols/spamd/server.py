@@ -112,15 +112,15 @@ class SpamdConnection(Connection):
             record.address(envelope.sender or "", envelope.recipients)
             return [(await rspamd.scan(worker, message, envelope, record)).as_legacy_reply()]
         envelope = Envelope(self.gateway, None, [record.user] if record.user else [], message.size)
-        (decision,) = await worker.judge(message, envelope, record)
+        (disposition,) = await worker.judge(message, envelope, record)
         assert record.findings
-        record.outcome, verdict = "judged", decision.verdict
+        record.outcome, verdict = "judged", disposition.verdict
         spam_line = protocol.spam_header(verdict, record.findings.settings.spam_threshold)
         if request.verb not in ("PROCESS", "HEADERS"):
             body = _report(request.verb, verdict)
             size = None if body is None else len(body)
             return [protocol.verdict_head(request, spam_line, size) + (body or b"")]
-        tagged = await worker.dispatcher.tagged(message, verdict, decision.marks)
+        tagged = await worker.dispatcher.tagged(message, verdict, disposition.marks)
         text = tagged if request.verb == "PROCESS" else tagged.header
         blocks = text.blocks()
         return chain([protocol.verdict_head(request, spam_line, text.size) + next(blocks)], blocks)
