@@ -8,6 +8,7 @@ import click
 
 from crmpy.cli.options import Decorated, given
 from crmpy.crm114.programs.utilities import dumps, tables, text
+from crmpy.errors import printable
 from crmpy.settings import recipe
 
 FILE = click.Path(readable=False)
@@ -150,4 +151,4 @@ def merge(target: str, source: str, buckets: int | None) -> None:
       crmpy css merge spam.css other/spam.css
       crmpy css merge --buckets 2097153 larger.css spam.css
     """
-    tables.merge(target, source, buckets or 0)
+    click.echo(printable(tables.merge(target, source, buckets or 0)), err=True)

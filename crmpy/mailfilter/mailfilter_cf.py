@@ -101,9 +101,9 @@ class MailfilterConfig:
             min(named, default="markovian"), flags=flags, token_pattern=self.text("lcr")
         )
         if recipe.token_pattern:
-            from crmpy.mailfilter.posix_regex import compile_posix  # Few deliveries need it.
+            from crmpy.mailfilter.posix_regex import PosixPattern  # Few deliveries need it.
 
-            compile_posix(os.fsencode(recipe.token_pattern), where=f"{self.path}: :lcr:")
+            PosixPattern(os.fsencode(recipe.token_pattern), where=f"{self.path}: :lcr:")
         return recipe
 
 

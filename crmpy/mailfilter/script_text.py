@@ -31,7 +31,7 @@ def trainer_text(message: bytes, settings: Settings) -> bytes:
     return _rewritten(_BETWEEN.join(copies) + _AFTER, settings, forwards=False)
 
 
-def without_echo(text: bytes, recipe: Recipe) -> bytes:
+def without_repeated_copy(text: bytes, recipe: Recipe) -> bytes:
     """A trainer_text cut short where it can only repeat features that the recipe counts once.
 
     Those that reach back into the first copy are new, so the second keeps its first tokens.

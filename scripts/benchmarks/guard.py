@@ -15,7 +15,7 @@ from crmpy.cli import main
 if sys.argv.pop() == "unguarded":
     if sys.argv[1] == "filter":
         idle = lambda *_: None
-        sys.modules["crmpy.gateways.rescue"] = type("Idle", (), {"arm": idle, "disarm": idle})
+        sys.modules["crmpy.rescue"] = type("Idle", (), {"arm": idle, "disarm": idle})
     else:
         from crmpy.gateways import bulk
         bulk.isolated = lambda work, items, size_of, jobs: (

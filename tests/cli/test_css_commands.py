@@ -171,6 +171,20 @@ def test_merge_is_cssmerge(flags, size, real_mail):
         assert Path("ours").read_bytes() == Path("theirs").read_bytes()
 
 
+def test_merge_says_what_it_changed_and_never_doubles_a_file(real_mail):
+    trained(OSB, real_mail)
+    os.symlink("a", "link")
+    os.symlink("elsewhere", "dangling")
+    before = Path("a").read_bytes()
+    with pytest.raises(InputError, match="same file"):
+        tables.merge("a", "link")
+    with pytest.raises(FileNotFoundError):
+        tables.merge("dangling", "a")
+    assert b"counts of a to b (30,011 buckets)" in crmpy("css", "merge", "b", "a").stderr
+    assert Path("a").read_bytes() == before
+    assert not Path("elsewhere").exists()
+
+
 def test_merging_our_own_files_adds_up_their_counters(real_mail):
     trained(OSB, real_mail, hash="h1")
     for name in "ab":

@@ -263,6 +263,12 @@ def test_mailed_changes_to_the_priority_list(make_home):
     assert (home / "priolist.mfp").read_bytes() == b"+first\n# old friends\n-keep\n-last\n"
 
 
+def test_deleting_a_priority_entry_prefers_the_one_that_is_named_in_full(make_home):
+    home = make_home({"priolist.mfp": b"+ann@example.org.uk\n+ann@example.org\n"}, spw="sesame")
+    home(REAVER, stdin=HEADER + b"command sesame delprio ann@example.org\n")
+    assert (home / "priolist.mfp").read_bytes() == b"+ann@example.org.uk\n"
+
+
 def test_a_mailed_command_cannot_name_a_path(make_home):
     home = make_home(spw="sesame")
     home(FILTER, stdin=HEADER + b"command sesame learn ../outside\nwords\n", code=1)

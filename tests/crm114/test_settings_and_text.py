@@ -3,6 +3,7 @@
 import base64
 import random
 import subprocess
+import time
 
 import pytest
 
@@ -10,11 +11,11 @@ from crmpy.engines.classic.classifier import TextClassifier
 from crmpy.errors import SettingsError
 from crmpy.mailfilter import posix_regex
 from crmpy.mailfilter.mailfilter_cf import read_crm114_settings
-from crmpy.mailfilter.posix_regex import compile_posix
+from crmpy.mailfilter.posix_regex import PosixPattern
 from crmpy.mailfilter.priority import priority_pr
 from crmpy.mailfilter.rewrites import rewrite
 from crmpy.mailfilter.script_base64 import decode_like_openssl
-from crmpy.mailfilter.script_text import trainer_text, without_echo
+from crmpy.mailfilter.script_text import trainer_text, without_repeated_copy
 from crmpy.settings import Recipe, Settings
 from tests.crm114.homes import FILTER, NARROW, REAVER, Twins
 from tests.support import program
@@ -93,14 +94,14 @@ def test_regexes_match_what_crm_matches(by_line):
     for pattern in patterns:
         command, environment = [program("crm"), script], {b"PATTERN": pattern}
         theirs = subprocess.run(command, input=text, env=environment, capture_output=True).stdout
-        span = compile_posix(pattern, by_line).search(text)
+        span = PosixPattern(pattern, by_line).search(text)
         assert (b"[%b]" % text[slice(*span)] if span else b"") == theirs, pattern
 
 
 def test_each_token_search_starts_afresh():
-    assert compile_posix(b"^..").spans(b"abcde") == [(0, 2), (2, 4)]
-    assert compile_posix(b"^.|b", caret_matches=False).spans(b"abc") == [(1, 2)]
-    assert compile_posix(b"b*").spans(b"abbab") == [(1, 3), (4, 5)]
+    assert PosixPattern(b"^..").spans(b"abcde") == [(0, 2), (2, 4)]
+    assert PosixPattern(b"^.|b", caret_matches=False).spans(b"abc") == [(1, 2)]
+    assert PosixPattern(b"b*").spans(b"abbab") == [(1, 3), (4, 5)]
 
 
 @pytest.mark.parametrize(
@@ -122,13 +123,13 @@ def test_each_token_search_starts_afresh():
 )
 def test_a_regex_that_cannot_be_used_is_named(pattern):
     with pytest.raises(SettingsError, match=r"^rules\.mfp: the regex"):
-        compile_posix(pattern, where="rules.mfp").check()
+        PosixPattern(pattern, where="rules.mfp").check()
 
 
 def test_runaway_matching_is_stopped(monkeypatch):
     monkeypatch.setattr(posix_regex, "MOST_SECONDS", 0.05)
-    with pytest.raises(SettingsError, match="took over"):
-        compile_posix(b"(a|aa)*(a|aa)*(.)\\3[bc]").search(b"a" * 20_000)
+    with pytest.raises(posix_regex.RegexTimeoutError):
+        PosixPattern(b"(a|aa)*(a|aa)*(.)\\3[bc]").search(b"a" * 20_000)
 
 
 def test_mail_that_makes_a_rule_run_away_is_judged_without_that_rule(monkeypatch):
@@ -138,8 +139,24 @@ def test_mail_that_makes_a_rule_run_away_is_judged_without_that_rule(monkeypatch
     assert rewrite(text, b"%b>->x\nend>->END\n" % slow, False) == text[:-3] + b"END"
 
 
+def test_the_rules_of_a_list_share_their_time(monkeypatch):
+    monkeypatch.setattr(posix_regex, "MOST_SECONDS", 0.3)
+    slow, text = b"(a|aa)*(a|aa)*(.)\\3[bc]", b"a" * 20_000 + b" end"
+    started = time.process_time()
+    assert priority_pr(text, b"+%b\n" % slow * 10 + b"-e[a-z]+\n") == -999.99
+    assert rewrite(text, b"%b>->x\n" % slow * 10 + b"e[a-z]+>->END\n", False).endswith(b"END")
+    assert time.process_time() - started < 3
+
+
+@pytest.mark.parametrize("rule", [b"-.*@spam[0-9]+", b"-[a-z]+@spam[0-9]+"])
+def test_a_long_line_does_not_outlast_a_rule_with_a_leading_repeat(rule):
+    line = b"@spam" + b"a" * 300_000 + b"\n"
+    assert priority_pr(line + b"x@spam1\n", rule) == -999.99
+    assert priority_pr(line, rule) is None
+
+
 def test_a_fixed_pattern_is_found_behind_many_near_misses():
-    assert compile_posix(b"[ ]aa").search(b"a" * 5000 + b" aa") == (5000, 5003)
+    assert PosixPattern(b"[ ]aa").search(b"a" * 5000 + b" aa") == (5000, 5003)
 
 
 def test_a_rewrite_sees_what_the_last_one_made():
@@ -196,6 +213,6 @@ def test_dropping_the_echo_keeps_every_feature_and_their_order():
         words = [b"a", b"bc", b" ", b"\n", b"\xe9" * 40, b"\0", b"x" * 70]
         message = b"".join(generator.choices(words, k=generator.randrange(60)))
         text = trainer_text(message, Settings(recipe))
-        shortened += without_echo(text, recipe) != text
-        assert distinct(without_echo(text, recipe)) == distinct(text)
+        shortened += without_repeated_copy(text, recipe) != text
+        assert distinct(without_repeated_copy(text, recipe)) == distinct(text)
     assert shortened > 20

@@ -62,9 +62,9 @@ class Cache:
         if not self._directory:
             return ""
         seconds, microseconds = divmod(time.time_ns() // 1000, 1_000_000)
-        moment = time.strftime("%Y%m%d_%H%M%S", time.localtime(seconds))
+        arrival = time.strftime("%Y%m%d_%H%M%S", time.localtime(seconds))
         digest = Scheme("h1h2", "strnhash").hash_of(message)
-        name = f"{mark}{moment}_{microseconds:06d}_{digest:08X}"
+        name = f"{mark}{arrival}_{microseconds:06d}_{digest:08X}"
         return name if self._put("texts", name, message) else ""
 
     def file_under(self, folder: str, name: str, message: bytes) -> None:
@@ -78,7 +78,7 @@ class Cache:
         except OSError:
             self._put(folder, name, message)
 
-    def settle(self, folder: str, name: str, message: bytes) -> None:
+    def relabel(self, folder: str, name: str, message: bytes) -> None:
         """File a text under `folder` and under no other label."""
         self.file_under(folder, name, message)
         for other in _FOLDERS:

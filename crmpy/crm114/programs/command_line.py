@@ -48,6 +48,13 @@ class CommandLine:
                 f"only the command lines of {', '.join(SCRIPTS)}"
             )
 
+    @property
+    def prints_message(self) -> bool:
+        """Not for a caller that asks for a score: it would look for one in whatever we print."""
+        return "stats_only" not in self.flags and not (
+            "report_only" in self.flags and self.script != FILTER
+        )
+
     def _read_option(self, option: str, value: str) -> None:
         if not value:
             self.problem = f"{option} needs a value"

@@ -5,7 +5,8 @@ from __future__ import annotations
 import errno
 import os
 
-from crmpy import __version__
+from crmpy import __version__, rescue
+from crmpy.child import stop_timer
 from crmpy.crm114.programs.command_line import (
     BARE_VERSION,
     REAVER,
@@ -61,13 +62,19 @@ def run(arguments: list[str]) -> int:
             raise InputError(line.problem)
         installation = Installation(line)
         fault_code = installation.exit_code("program_fault", _FAULT)
+        if line.script != TRAINER:
+            rescue.arm(b"", _after_fault(line, message), 0, False, fault_code)
         output, code = _run_script(installation, message)
     except BaseException as error:
         warn(error)
-        # A caller that asked for a score would look for one in whatever we print.
-        wants_message = not line.flags.keys() & {"stats_only", "report_only"}
-        output, code = without_verdict(message) if wants_message else b"", fault_code
+        output, code = _after_fault(line, message), fault_code
+    stop_timer()
+    rescue.disarm()
     return _finish(line, output, code)
+
+
+def _after_fault(line: CommandLine, message: bytes) -> bytes:
+    return without_verdict(message) if line.prints_message else b""
 
 
 def _run_script(installation: Installation, message: bytes) -> tuple[bytes, int]:

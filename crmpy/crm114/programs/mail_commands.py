@@ -11,7 +11,7 @@ from crmpy.crm114.programs.edits import body_start
 from crmpy.database import replace_file, write_lock
 from crmpy.errors import InputError
 from crmpy.mailfilter.mailfilter_cf import text_lines
-from crmpy.mailfilter.posix_regex import compile_posix
+from crmpy.mailfilter.posix_regex import PosixPattern
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def _change_list(
     if not pattern:
         raise InputError(f"the command to change {name} names no regex")
     # Checked first, since a broken regex on a list would fault every delivery.
-    compiled = compile_posix(pattern, by_line=True, where=name)
+    compiled = PosixPattern(pattern, by_line=True, where=name)
     compiled.check()
     path = installation.prefix + name
     with write_lock(os.path.dirname(path) or "."):
@@ -68,6 +68,8 @@ def _change_list(
         if change == "delete":
             entries = [line for line in lines if line.startswith((b"+", b"-"))]
             matching = [line for line in entries if pattern in line or compiled.found_in(line)]
+            # An entry that is named in full comes before one that only looks like it.
+            matching.sort(key=lambda line: pattern not in (line, line[1:]))
             if not matching:
                 raise InputError(f"no entry of {name} matches {os.fsdecode(pattern)!r}")
             lines.remove(matching[0])

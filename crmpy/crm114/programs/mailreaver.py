@@ -8,17 +8,13 @@ from __future__ import annotations
 import os
 
 from crmpy.crm114.programs import edits
+from crmpy.crm114.programs.backends import open_backend
 from crmpy.crm114.programs.cache import MARK, Cache, claimed_id
+from crmpy.crm114.programs.guard import judged_or_unsure
 from crmpy.crm114.programs.installation import CRM_VERSION, Installation, warn
-from crmpy.crm114.programs.judges import open_judge
 from crmpy.errors import InputError
-from crmpy.mail.splice import (
-    STATUS_HEADER,
-    status_value,
-    with_headers,
-    without_verdict,
-)
-from crmpy.verdict import GOOD, RULE_PR, SPAM, UNSURE, Verdict
+from crmpy.mail.splice import STATUS_HEADER, status_value, with_headers, without_verdict
+from crmpy.verdict import GOOD, RULE_PR, SPAM, UNSURE, Verdict, unscored
 
 _OUTCOMES = {GOOD: "accepted_mail", SPAM: "rejected_mail", UNSURE: "unsure_mail"}
 
@@ -60,24 +56,43 @@ def _cache(installation: Installation) -> Cache:
     return Cache(installation.config.text("text_cache"))
 
 
-def _new_texts(installation: Installation) -> Cache:
+def _cache_for_new_mail(installation: Installation) -> Cache:
     return Cache("") if "dontstore" in installation.flags else _cache(installation)
 
 
 def _judge(installation: Installation, message: bytes) -> tuple[bytes, int]:
-    verdict = open_judge(installation).reaver_verdict(message)
-    if "stats_only" in installation.flags:
-        return b"%6.2f " % verdict.pr, os.EX_OK
-    code = installation.exit_code(_OUTCOMES[verdict.label])
-    cache = _new_texts(installation)
-    name = _name_from_before(cache, message) or cache.store(message)
+    backend = open_backend(installation)
+
+    def judge() -> tuple[bytes, int]:
+        verdict = backend.reaver_verdict(message)
+        name = "" if "stats_only" in installation.flags else _keep(installation, message, verdict)
+        return _output(installation, message, verdict, name)
+
+    def unsure(header: bytes) -> tuple[bytes, int]:
+        return _output(installation, header, unscored(), "")
+
+    return judged_or_unsure(message, judge, unsure, installation.line.prints_message)
+
+
+def _keep(installation: Installation, message: bytes, verdict: Verdict) -> str:
+    """Put the message in the cache and the logs, and give its name in the cache."""
+    cache = _cache_for_new_mail(installation)
+    name = _existing_name(cache, message) or cache.store(message)
     if verdict.label != UNSURE:
         cache.file_under(f"prob_{verdict.label}", name, message)
     if verdict.label == SPAM:
         log_name = installation.config.text("log_rejections_to_file")
         installation.log(log_name, installation.setting("mail_separator"), message)
         installation.log("rejected_by_blacklist.txt" * (verdict.pr == -RULE_PR), message)
+    return name
 
+
+def _output(
+    installation: Installation, message: bytes, verdict: Verdict, name: str
+) -> tuple[bytes, int]:
+    if "stats_only" in installation.flags:
+        return b"%6.2f " % verdict.pr, os.EX_OK
+    code = installation.exit_code(_OUTCOMES[verdict.label])
     cache_id = (MARK + name.removeprefix(MARK)).encode()
     fields = _fields(verdict, cache_id) if installation.config.is_on("add_headers") else []
     if "report_only" in installation.flags:
@@ -89,7 +104,7 @@ def _judge(installation: Installation, message: bytes) -> tuple[bytes, int]:
     return message, code
 
 
-def _name_from_before(cache: Cache, message: bytes) -> str:
+def _existing_name(cache: Cache, message: bytes) -> str:
     """Its name in the cache, if it has been here before. A sender cannot borrow another's."""
     if not (found := cache.find(claimed_id(message))):
         return ""
@@ -113,9 +128,9 @@ def _learn(
     installation: Installation, message: bytes, text: bytes, claim: str, spam: bool
 ) -> bytes:
     """Learn the original that `claim` names or, with no claim, `text`. Confirm it in `message`."""
-    from crmpy.crm114.programs.mailtrainer import train_one
+    from crmpy.crm114.programs.trainer_run import train_one
 
-    judge = open_judge(installation)
+    backend = open_backend(installation)
     cache = _cache(installation)
     if found := cache.find(claim):
         name, text = found
@@ -126,11 +141,11 @@ def _learn(
     elif not text.strip():
         raise InputError("there is no message to learn")
     else:
-        name = _new_texts(installation).store(text)
+        name = _cache_for_new_mail(installation).store(text)
     label = SPAM if spam else GOOD
     folder = f"known_{label}"
-    report = train_one(installation, judge, cache.path(folder, name), text, spam)
-    cache.settle(folder, name, text)
+    report = train_one(installation, backend, cache.path(folder, name), text, spam)
+    cache.relabel(folder, name, text)
 
     message = edits.with_action(message, b"LEARNED AND CACHED " + label.upper().encode())
     message = edits.with_tag(message, installation.setting("confirm_flag_subject_string"))

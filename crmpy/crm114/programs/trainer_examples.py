@@ -6,10 +6,6 @@ import os
 
 from crmpy.errors import InputError
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
 
 class Example:
     """A message to learn. `name` is as `ls` would list it; `content` saves reading `path`."""
@@ -49,13 +45,18 @@ def listing(source: str, spam: bool) -> list[Example]:
     return [Example(name, found[name], spam) for name in sorted(sorted(found), key=locale.strxfrm)]
 
 
+def by_label(examples: list[Example]) -> list[list[Example]]:
+    """The good mail, then the spam."""
+    return [[example for example in examples if example.spam == label] for label in (False, True)]
+
+
 def paired(good: list[Example], spam: list[Example]) -> list[list[Example]]:
     """One of each a round, until either list is used up; but always one round."""
     return [[*pair] for pair in zip(good, spam, strict=False)] or [good[:1] + spam[:1]]
 
 
-def mixed(examples: list[Example]) -> Iterator[tuple[bytes, bool]]:
+def mixed(examples: list[Example]) -> list[Example]:
     """Every message, with the two labels spread evenly."""
-    lists = [[example for example in examples if example.spam == label] for label in (False, True)]
+    lists = by_label(examples)
     places = {example: at / len(each) for each in lists for at, example in enumerate(each)}
-    return ((example.read(), example.spam) for example in sorted(examples, key=places.__getitem__))
+    return sorted(examples, key=places.__getitem__)

@@ -15,7 +15,7 @@ from crmpy.engines.classic.stores.store import (
     header_words,
     open_store,
 )
-from crmpy.errors import DatabaseError, SettingsError
+from crmpy.errors import DatabaseError, InputError, SettingsError
 from crmpy.settings import Recipe
 
 MERGED_BUCKETS = 1_048_577  # As cssmerge makes a new target.
@@ -60,13 +60,16 @@ def _open_counts(name: str, image: Image, like: Recipe | None = None) -> tuple[R
     return recipe, table
 
 
-def merge(target_path: str, source_path: str, buckets: int = 0) -> None:
-    """Add the source's counts to the target's. A missing target is made with `buckets`."""
+def merge(target_path: str, source_path: str, buckets: int = 0) -> str:
+    """Add the source's counts to the target's, and say so. A new target has `buckets`."""
     with locking([target_path]):
         recipe, source = _open_counts(source_path, read_image(source_path))
-        new = not os.path.exists(target_path)
-        sized = recipe.replace(buckets=buckets or MERGED_BUCKETS)
-        image = blank_image(sized) if new else bytearray(read_image(target_path))
+        if new := not os.path.lexists(target_path):
+            image = blank_image(recipe.replace(buckets=buckets or MERGED_BUCKETS))
+        elif os.path.samefile(target_path, source_path):
+            raise InputError(f"{target_path} and {source_path} are the same file")
+        else:
+            image = bytearray(read_image(target_path))
         _, target = _open_counts(target_path, image, recipe)
         for at, mark in (target.documents_at, DOCUMENTS_MARK), (target.total_at, TOTAL_MARK):
             if new or not is_crm114_format(recipe):
@@ -75,6 +78,8 @@ def merge(target_path: str, source_path: str, buckets: int = 0) -> None:
                 target.cells[at + 2] = (target.cells[at + 2] + source.cells[at + 2]) % 2**32
         css_pairs.merge(target, source)
         replace_file(target_path, image)
+    made = "the new file " * new
+    return f"Added the counts of {source_path} to {made}{target_path} ({target.size:,} buckets)."
 
 
 def differences(first_path: str, second_path: str) -> str:

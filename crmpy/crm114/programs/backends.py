@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 
 from crmpy.crm114.programs.css_reading import read_stores
+from crmpy.crm114.programs.guard import time_limit
 from crmpy.engines.classic.classifier import TextClassifier
 from crmpy.mailfilter.script_text import reaver_text, trainer_text
 from crmpy.verdict import GOOD, SPAM, UNSURE, Verdict, label_for
@@ -16,28 +17,28 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypeAlias
 
-    from crmpy.crm114.programs.filter_judge import FilterJudge
+    from crmpy.crm114.programs.database_backend import DatabaseBackend
     from crmpy.crm114.programs.installation import Installation
     from crmpy.engines.classic.scores import Scores
     from crmpy.settings import Settings
 
-    Judge: TypeAlias = "CssJudge | FilterJudge"
+    Backend: TypeAlias = "CssBackend | DatabaseBackend"
 
 
-def open_judge(installation: Installation, flags: tuple[str, str] = ("", "")) -> Judge:
+def open_backend(installation: Installation, flags: tuple[str, str] = ("", "")) -> Backend:
     """`flags` are those by which the script lets other files stand for nonspam.css and spam.css."""
     prefix = installation.prefix
     chosen = [installation.flags.get(flag) for flag in flags]
     table = _crmpy_settings(prefix)
-    if table and not any(chosen) and _has_moved_on(installation):
-        from crmpy.crm114.programs.filter_judge import FilterJudge
+    if table and not any(chosen) and _names_another_model(installation):
+        from crmpy.crm114.programs.database_backend import DatabaseBackend
 
-        return FilterJudge(prefix or os.curdir)
+        return DatabaseBackend(prefix or os.curdir)
     settings = installation.config.settings(prefix)
     settings.recipe = settings.recipe.replace(buckets=installation.line.buckets)
     settings.allow, settings.deny = (tuple(table.get(key, ())) for key in ("allow", "deny"))
     paths = [prefix + (chosen[0] or "nonspam.css"), prefix + (chosen[1] or "spam.css")]
-    return CssJudge(settings, paths, prefix)
+    return CssBackend(settings, paths, prefix)
 
 
 def _crmpy_settings(prefix: str) -> dict[str, Any]:
@@ -48,7 +49,7 @@ def _crmpy_settings(prefix: str) -> dict[str, Any]:
     return read_table(prefix or os.curdir)
 
 
-def _has_moved_on(installation: Installation) -> bool:
+def _names_another_model(installation: Installation) -> bool:
     """Whether a crmpy.toml names another model than mailfilter.cf does."""
     from crmpy.database.configuration import may_be_crm114s, named_recipe
 
@@ -59,7 +60,7 @@ def _has_moved_on(installation: Installation) -> bool:
     return any(value != theirs[key] for key, value in named.items() if key != "buckets")
 
 
-class CssJudge:
+class CssBackend:
     """It does exactly as the mail scripts do. `paths` are the files of good mail and of spam."""
 
     def __init__(self, settings: Settings, paths: list[str], prefix: str) -> None:
@@ -97,13 +98,13 @@ class CssJudge:
     def trainer_pr(self, message: bytes) -> float:
         return round(self._classify(self.training_text(message)).class_pr(0), 2)
 
-    def learn_if_thin(self, message: bytes, spam: bool, force: bool, refute: bool) -> bool:
-        """mailfilter's training. Whether it was needed, which `force` makes no matter."""
+    def learn_if_needed(self, message: bytes, spam: bool, force: bool, refute: bool) -> bool:
+        """mailfilter's training. Says whether it was needed; with `force` it is done anyway."""
         from crmpy.crm114.programs.css_writing import updating
 
-        text = self.training_text(message)
         read_stores(self.classifier, self.paths)  # A missing file is a fault, not a fresh start.
-        with updating(self.classifier, self.paths) as stores:
+        with updating(self.classifier, self.paths) as stores, time_limit(len(message)):
+            text = self.training_text(message)
             needed = round(self.classifier.classify(text, stores).class_pr(spam), 2) < self._thick
             if needed or force:
                 self.classifier.learn(text, stores[spam], refute)
@@ -112,7 +113,8 @@ class CssJudge:
     def learn_into(self, name: str, message: bytes, refute: bool) -> None:
         from crmpy.crm114.programs.css_writing import updating
 
-        with updating(self.classifier, [f"{self._prefix}{name}.css"]) as stores:
+        path = f"{self._prefix}{name}.css"
+        with updating(self.classifier, [path]) as stores, time_limit(len(message)):
             self.classifier.learn(self.training_text(message), stores[0], refute)
 
     def _by_senders(self, message: bytes) -> Verdict | None:

@@ -1,4 +1,4 @@
-"""The guard of `crmpy filter`: on a hang or a crash, a signal handler passes the message on.
+"""The guard of one delivery: on a hang or a crash, a signal handler passes the message on.
 
 A fork, as in `crmpy.isolation`, would add a seventh to a delivery's time. The handler is compiled,
 because Python's own handlers cannot run while compiled code hangs, or after it has crashed.
@@ -15,7 +15,7 @@ from cython.cimports.posix.signal import (
     sigfillset,
     stack_t,
 )
-from cython.cimports.posix.unistd import _exit, read, write
+from cython.cimports.posix.unistd import _exit, getpid, read, write
 
 EX_TEMPFAIL = cython.declare(index, 75)
 ROOM = cython.declare(index, 1 << 16)
@@ -31,6 +31,7 @@ _body_size = cython.declare(index)
 _checksum = cython.declare(u64)
 _has_more = cython.declare(cython.bint)
 _exit_code = cython.declare(index)
+_process = cython.declare(index)
 
 
 def arm(header: bytes, message: bytes, start: index, has_more: bool, exit_code: int) -> None:
@@ -38,7 +39,8 @@ def arm(header: bytes, message: bytes, start: index, has_more: bool, exit_code: 
 
     With `has_more`, the rest of standard input follows them.
     """
-    global _header, _header_size, _body, _body_size, _checksum, _has_more, _exit_code
+    global _header, _header_size, _body, _body_size, _checksum, _has_more, _exit_code, _process
+    _process = getpid()
     _kept[:] = header, message
     text: const_u8p = message
     _header, _header_size = header, len(header)
@@ -88,6 +90,10 @@ def _write_all(data: const_u8p, size: index) -> cython.void:
 @cython.nogil
 @cython.exceptval(check=False)
 def _pass_on(number: cython.int) -> cython.void:  # type: ignore[name-defined]
+    if (
+        getpid() != _process
+    ):  # A forked child inherits the handler, but the mail is not its to write.
+        _exit(EX_TEMPFAIL)
     if number == SIGALRM:
         write(2, b"crmpy: the classifier failed: it took too long\n", 47)
     else:
