@@ -9,7 +9,7 @@ from crmpy import rescue
 from crmpy.child import crash_reason, start_timer, stop_timer
 from crmpy.classifier import Classifier
 from crmpy.errors import CrmpyError, InputError
-from crmpy.mail.mime.header import header_end
+from crmpy.mail.mime.header import body_start, header_end
 from crmpy.mail.splice import with_verdict
 from crmpy.verdict import Verdict, unscored
 
@@ -29,9 +29,9 @@ def judge_alone(directory: str, user: str | None, message: bytes, is_cut: bool) 
     rescue.arm(b"", message, 0, is_cut, os.EX_TEMPFAIL)
     start_timer(len(message))
     try:
-        if (end := header_end(message)) == len(message) and is_cut:
+        if is_cut and header_end(message) == len(message):
             raise InputError(f"the header is over {len(message) >> 20} MiB long")
-        header = message[: message.find(b"\n", end) + 1 or len(message)]
+        header = message[: body_start(message)]
         # Rules are tried before the classifier, so none decides a message that breaks it.
         unsure = with_verdict(header, unscored(), settings.spam_headers)
         rescue.arm(unsure, message, len(header), is_cut, os.EX_OK)

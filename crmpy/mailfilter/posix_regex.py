@@ -140,9 +140,6 @@ class PosixPattern:
         return self._compiled[longest]
 
 
-compile_posix = PosixPattern
-
-
 def _without_leading_repeat(pieces: list[Piece]) -> list[Piece]:
     """`.*@example` is found wherever `@example` is, but takes quadratic time on a long line."""
     if len(pieces) > 1 and pieces[0].members and pieces[1].operator in (b"*", b"+"):

@@ -1,9 +1,9 @@
 """The changes that the mail scripts make to a message."""
 
+from crmpy.mail.mime.header import body_start, header_end
 from crmpy.mail.splice import (
     STATUS_HEADER,
     field_spans,
-    header_end,
     line_ending,
     with_headers,
     without_headers,
@@ -40,10 +40,6 @@ def with_id_comment(message: bytes, comment: bytes) -> bytes:
             at = start + len(line)
             return b"%b (%b)%b" % (message[:at], comment, message[at:])
     return message
-
-
-def body_start(message: bytes) -> int:
-    return message.find(b"\n", header_end(message)) + 1 or len(message)
 
 
 def with_preface(message: bytes, text: bytes) -> bytes:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from crmpy import rescue
 from crmpy.child import crash_reason, start_timer, stop_timer
-from crmpy.crm114.programs.edits import body_start
 from crmpy.crm114.programs.installation import warn
 from crmpy.errors import CrmpyError
+from crmpy.mail.mime.header import body_start
 from crmpy.verdict import unscored
 
 TYPE_CHECKING = False

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import os
 
-from crmpy.crm114.programs.edits import body_start
 from crmpy.database import replace_file, write_lock
 from crmpy.errors import InputError
+from crmpy.mail.mime.header import body_start
 from crmpy.mailfilter.mailfilter_cf import text_lines
 from crmpy.mailfilter.posix_regex import PosixPattern
 

@@ -41,9 +41,9 @@ class Tokens:
         self.hashes: u64s = memoryview(bytearray(8)).cast("Q")
         self._pattern = None
         if pattern:
-            from crmpy.mailfilter.posix_regex import compile_posix  # Few deliveries need it.
+            from crmpy.mailfilter.posix_regex import PosixPattern  # Few deliveries need it.
 
-            self._pattern = compile_posix(pattern, False, "the token pattern", caret_matches)
+            self._pattern = PosixPattern(pattern, False, "the token pattern", caret_matches)
 
     def read(self, text: bytes, most: index) -> None:
         """Replace the tokens by the first `most` of this text."""
