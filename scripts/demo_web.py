@@ -21,6 +21,7 @@ from aiosmtpd.handlers import Sink
 from crmpy import Filter, Lesson, history
 from crmpy.mail.splice import with_verdict
 from crmpy.quarantine import storing as quarantine
+from crmpy.user_links import UserLinks
 
 SAMPLE = Path(__file__).resolve().parent.parent / "corpora" / "sample"
 USERS = ["alex@example.org", "kim@example.org", "office@example.org"]
@@ -102,7 +103,9 @@ def serve(db: Path, maildir: Path) -> int:
             for line in server.stderr:
                 if found := re.search(rb"listening:.* http=(\S+)", line):
                     token = (db / "http-token").read_text().strip()
-                    print(f"The pages are at http://{found[1].decode()}/?token={token}")
+                    url = f"http://{found[1].decode()}"
+                    print(f"The pages are at {url}/?token={token}")
+                    print(f"{USERS[0]}'s own page is at {UserLinks(str(db)).url(url, USERS[0])}")
                     print("Press Ctrl-C to stop.", flush=True)
                 else:
                     sys.stderr.write(line.decode())

@@ -65,8 +65,9 @@ class _Pages:
                 scope["path"] = scope["path"].removeprefix(visitor.base) or "/"
             elif not (visitor.is_admin or sign_in.is_open(request)):
                 raise HTTPException(401)
+            self._guard.check_size(request, visitor)
             router = self._for_users if visitor.user else self._for_admin
-            await router(scope, self._guard.within_limit(request, visitor), send)
+            await router(scope, receive, send)
         except ClientDisconnect:
             pass
         except Exception as error:

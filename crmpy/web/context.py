@@ -60,7 +60,7 @@ def visitor_of(request: Request) -> Visitor:
 
 
 def _site(directory: str, options: Options) -> Site | None:
-    """A server for the pages alone shows the quarantine of the one that filters."""
+    """A server with no quarantine of its own shows that of the server that last had one."""
     if options.quarantine:
         return Site.of(options)
     given = {"relay": str(options.relay)} if options.relay else {}

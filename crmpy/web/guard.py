@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.types import Message, Receive
 
 from crmpy.user_links import LINK_DAYS, PATH_PREFIX
 from crmpy.web.context import Context, Visitor
@@ -43,27 +42,16 @@ class Guard:
         cookie = request.cookies.get(access.cookie_name, "")
         return Visitor(is_admin=True, session=cookie) if access.is_session(cookie) else Visitor()
 
-    def within_limit(self, request: Request, visitor: Visitor) -> Receive:
-        """The request's `receive`, for no more than this visitor may send."""
+    def check_size(self, request: Request, visitor: Visitor) -> None:
+        """A body of no stated length is bounded only by the server's own, far higher limit."""
         if visitor.is_admin:
-            stated = self._context.options.max_size
-            limit = stated + FORM_BYTES
+            limit, framing = self._context.options.max_size, FORM_BYTES
+        elif "transfer-encoding" in request.headers:
+            raise HTTPException(411, "The request must state its length.")
         else:
-            stated = limit = USERS_BYTES if visitor.user else STRANGERS_BYTES
-        too_large = HTTPException(413, f"That is over the limit of {size_text(stated)}.")
-        if int(request.headers.get("content-length", 0)) > limit:
-            raise too_large
-        received = 0
-
-        async def receive() -> Message:
-            nonlocal received
-            message = await request.receive()
-            received += len(message.get("body", b""))
-            if received > limit:
-                raise too_large
-            return message
-
-        return receive
+            limit, framing = USERS_BYTES if visitor.user else STRANGERS_BYTES, 0
+        if int(request.headers.get("content-length", 0)) > limit + framing:
+            raise HTTPException(413, f"That is over the limit of {size_text(limit)}.")
 
     def _user(self, token: str) -> Visitor:
         user = self._context.links.user_of(token)

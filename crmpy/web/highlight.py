@@ -1,4 +1,4 @@
-"""Laying the evidence over a message's words."""
+"""Colouring a message's words by their weight in its evidence."""
 
 import re
 from collections import defaultdict
@@ -7,12 +7,12 @@ from itertools import groupby
 
 from crmpy.verdict import Evidence
 
-# Scripts without spaces count by the character.
+# Thai, Japanese and Chinese have no spaces, so each character counts as a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"([{_UNSPACED}]|[^\W_{_UNSPACED}]+|[!$%?£€])")
 # A word's shade is how many of these shares of the heaviest word's weight it reaches.
 SHADES = (0.12, 0.3, 0.6)
-# The places in a message, each as the sources of the evidence that can come from it.
+# For each place in a message, the values of `Evidence.source` that colour its words.
 TEXT, HIDDEN = ("text", "body"), ("hidden text", "body")
 SUBJECT, SENDER = ("subject", "text", "header"), ("from", "header")
 
@@ -34,7 +34,7 @@ class Highlighter:
         self._heaviest = max(map(abs, body.values()), default=0) or 1
 
     def pieces(self, text: str, place: Collection[str]) -> list[Piece]:
-        """The whole of `text`, which stands in this place."""
+        """Split `text` into pieces of one colour each. `place` is where it stands, such as TEXT."""
         weights, heaviest = self._weights[place], self._heaviest
 
         def shaded_weight(token: str) -> float:

@@ -3,6 +3,7 @@
 Its key is `h` and its id in the history, or `q` and its id in the quarantine.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -64,11 +65,12 @@ class Item:
         """For a form. A history that was started afresh gives its old ids to other mail."""
         return f"{self.key}-{self.row.identity[:4].hex()}" if self.row else self.key
 
-    def layers(self, context: Context, user: str) -> list[Filter]:
-        """What a correction trains. A `user`'s trains their own layer or nothing."""
-        per_user = context.site.per_user if context.site else context.options.per_user
-        layers = layers_for(context.shared, per_user, (user,) if user else self.users)
-        return [it for it in layers if it.user == user] if user else layers
+
+def layers_of(context: Context, owners: Iterable[str], user: str) -> list[Filter]:
+    """What correcting these owners' mail trains. A `user` trains their own layer or nothing."""
+    per_user = context.site.per_user if context.site else context.options.per_user
+    layers = layers_for(context.shared, per_user, (user,) if user else owners)
+    return [it for it in layers if it.user == user] if user else layers
 
 
 def find_item(context: Context, key: str, user: str) -> Item:
@@ -85,7 +87,7 @@ def find_item(context: Context, key: str, user: str) -> Item:
         except FileNotFoundError:
             raise Gone from None
     elif item.identity:
-        for layer in item.layers(context, user) + ([] if user else [context.shared]):
+        for layer in layers_of(context, item.users, user) + ([] if user else [context.shared]):
             item.message = item.message or layer.trained_text(item.identity) or b""
     return item
 

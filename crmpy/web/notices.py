@@ -17,11 +17,12 @@ MOST_KEPT = 500
 
 
 @dataclass
-class Decision:
+class ActionResult:
     """What one action did to one message."""
 
     key: str
-    name: str
+    # The subject, in quotation marks. It is empty if the message was not found.
+    name: str = ""
     identity: bytes = b""
     # By the user whose layer was trained. None is the shared model.
     changes: dict[str | None, Change] = field(default_factory=dict)
@@ -30,7 +31,8 @@ class Decision:
     # The id of the held message that it moved to "Marked spam".
     confirmed: str = ""
     released: bool = False
-    # What went wrong after it was released.
+    # After a release, the recipients for whom it is still held, each with the reason.
+    refused: dict[str, str] = field(default_factory=dict)
     problem: str = ""
     undone: bool = False
 
@@ -41,7 +43,7 @@ class Notice:
     problem: str = ""
     # A link to show, for copying.
     link: str = ""
-    decisions: list[Decision] = field(default_factory=list)
+    results: list[ActionResult] = field(default_factory=list)
     # The keys of the messages that need no more review, each with the words for its row.
     settled: dict[str, str] = field(default_factory=dict)
     # The key of the message to highlight.
@@ -66,15 +68,15 @@ class Notices:
     def find(self, owner: str, notice_id: str) -> Notice | None:
         return next((it for who, it in self._fresh() if (who, it.id) == (owner, notice_id)), None)
 
-    def is_overruled(self, notice: Notice, decision: Decision) -> bool:
+    def is_overruled(self, notice: Notice, result: ActionResult) -> bool:
         """Whether a later action that still stands gave the message a label in the same layer."""
         return any(
-            later.identity == decision.identity
+            later.identity == result.identity
             and not later.undone
-            and later.changes.keys() & decision.changes.keys()
+            and later.changes.keys() & result.changes.keys()
             for _, it in self._fresh()
             if it.created > notice.created
-            for later in it.decisions
+            for later in it.results
         )
 
     def _fresh(self) -> list[tuple[str, Notice]]:

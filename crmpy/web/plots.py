@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 
 HEIGHT = 100
-# One wrong verdict among thousands must still be seen.
+# The least height of a part, so that one wrong verdict among thousands is still seen.
 THINNEST = 1.5
 
 

@@ -76,6 +76,9 @@ def visit(browser):
             page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
             page.on("console", lambda it: "Security Policy" in it.text and faults.append(it.text))
             page.on("request", lambda request: fetched.append(request))
+            # After an action a page ignores clicks for a moment, which an animation times.
+            page.devtools = context.new_cdp_session(page)
+            page.devtools.send("Animation.setPlaybackRate", {"playbackRate": 100})
             if admin:
                 context.request.get(f"/?token={where.token}", max_redirects=0)
             yield page

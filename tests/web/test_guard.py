@@ -75,6 +75,7 @@ def test_limits_and_nonsense(site):
         assert "over the limit of 1 MiB" in site.ask(path, large, Password=True).text
     assert site.ask("/checkv2", iter([large]), Password=True).status == 413
     assert site.ask("/sign-in", "token=" + "x" * 5000).status == 413
+    assert site.ask("/sign-in", iter([b"token=x"])).status == 411
     with connect(site.port) as client:
         client.sendall(b"GET /ping HTTP/1.1\r\nLong: " + b"x" * 66_000)
         assert client.recv(100).startswith(b"HTTP/1.1 400")

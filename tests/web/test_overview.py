@@ -1,6 +1,7 @@
 """The banner, the figures and a new site's first steps, in Chromium."""
 
 import gzip
+import json
 import re
 import time
 from datetime import datetime
@@ -11,7 +12,7 @@ from playwright.sync_api import expect
 from crmpy import Filter
 from tests.history.support import letter, note, rows
 from tests.server.mail import HAM, SPAM, made_up
-from tests.server.support import Client, NextHop
+from tests.server.support import Client, NextHop, wait_until
 from tests.web.support import BOB, PHONE, TIME_ZONE, Site, fits, keep_history, mbox, upload
 
 DAY = 86_400
@@ -56,7 +57,7 @@ def test_a_day_is_counted_over_the_days_that_the_history_covers(site, page):
 def test_the_banner_tells_what_is_wrong(serve, db, visit):
     keep_history(db)
     hop = NextHop()
-    filtering = serve("--smtp", 0, "--relay", hop.port, db=db)
+    filtering = serve("--smtp", 0, "--relay", hop.port, "--max-size", "20K", db=db)
     with visit(Site(db, None, serve("--http", 0, db=db))) as page:
 
         def banner(title, *words):
@@ -67,7 +68,9 @@ def test_the_banner_tells_what_is_wrong(serve, db, visit):
 
         banner("The filter is waiting for mail")
         with Client(filtering.ports["smtp"]) as client:
+            assert client.send(made_up(False, 1, 30_000)).startswith(b"552")
             assert client.send(SPAM).startswith(b"250")
+        wait_until(lambda: rows(db) and (db / "servers" / "activity.json").exists())
         banner("The filter is working")
 
         settings = (db / "crmpy.toml").read_text()
@@ -75,20 +78,32 @@ def test_the_banner_tells_what_is_wrong(serve, db, visit):
         banner("The filter needs attention", "did you mean 'history_days'")
         (db / "crmpy.toml").write_text(settings)
 
+        silent = {"format": 1, "last_message": time.time() - 20.5 * DAY}
+        (db / "servers" / "activity.json").write_text(json.dumps(silent))
+        banner("The filter needs attention", "No mail has reached the server for 20 days")
+
         hop.stop()
+        with Client(filtering.ports["smtp"]) as client:
+            assert client.send(HAM).startswith(b"4")
         banner("Mail is not being filtered", f"The next hop, 127.0.0.1:{hop.port}")
         filtering.stop()
+        page.goto("/history")
+        expect(page.locator("td:last-child")).to_have_text(["Deferred", "Relayed", "Refused"])
         banner("Mail is not being filtered", "The server for smtp", "stopped")
 
 
 def test_a_damaged_history_does_not_read_as_a_broken_filter(site, page):
     note(site.db, HAM)
+    site.hold(SPAM)
     assert rows(site.db)
     (path := site.db / "history" / "history.sqlite").write_bytes(b"damaged" * 5000)
     try:
         page.goto("/")
         expect(page.locator("h1")).to_have_text("The filter needs attention")
         expect(page.locator(".health")).to_contain_text("history.sqlite")
+        page.get_by_role("link", name="Review 1 message").click()
+        page.keyboard.type("jr")
+        expect(page.get_by_role("status")).to_contain_text("Released")
     finally:
         path.unlink()
 

@@ -50,6 +50,10 @@ def test_a_users_own_lists_decide_for_them_alone(site, visit):
         assert verdicts == ["spam", "good", "good"]
         page.get_by_role("button", name="Remove alice").click()
         expect(page.get_by_text("No rules to deny mail.")).to_be_visible()
+        page.get_by_label("A rule to allow").fill("ann@secret.example")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("status")).to_contain_text("The site denies this sender")
+        assert Filter.open(site.db, BOB).classify(letter("a", "ann@secret.example")).label == "spam"
         page.get_by_role("link", name="Your mail").click()
         page.get_by_role("button", name="Revoke my links").click()
         page.get_by_role("button", name="Revoke them").click()

@@ -1,1 +1,1 @@
-"""One module for each page. Each has its ROUTES."""
+"""One module for each page. ROUTES are the administrator's, and USER_ROUTES a user's."""

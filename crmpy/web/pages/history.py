@@ -34,8 +34,9 @@ def history(request: Request) -> Response:
     try:
         query = _query(context.shared, given)
         with open_history(context.directory) as sql:
-            total = search.count(sql, query)
             rows = search.find(sql, replace(query, before_id=before) if before else query, PAGE + 1)
+            # Counting reads the whole history again, so it is spared when all are on this page.
+            total = search.count(sql, query) if before or len(rows) > PAGE else len(rows)
     except InputError as error:
         problem = sentence(str(error))
     return render(

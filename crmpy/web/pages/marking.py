@@ -9,8 +9,8 @@ from crmpy.verdict import GOOD, SPAM
 from crmpy.web import forms
 from crmpy.web.actions import Actions
 from crmpy.web.context import context_of, visitor_of
-from crmpy.web.items import PASTED, Item, find_item
-from crmpy.web.notices import Decision, Notice
+from crmpy.web.items import PASTED, find_item
+from crmpy.web.notices import ActionResult, Notice
 from crmpy.web.pages.check import pasted_item
 from crmpy.web.wording import listed, quoted, sentences
 
@@ -28,46 +28,45 @@ def mark(request: Request, form: FormData) -> Response:
     if action not in _SENTENCES or len(keys) > MOST_AT_ONCE:
         raise InputError("the form does not say what to do")
     actions = Actions(context, user, trains_shared=bool(forms.text(form, "shared")))
-    notice, problems = Notice(), [] if keys else ["select some messages first"]
-    names: dict[str, list[str]] = {}
+    results: list[ActionResult] = []
+    done: dict[str, list[ActionResult]] = {}
     for key in keys:
-        decision = Decision(key, "")
+        results.append(result := ActionResult(key))
         try:
-            item = (
-                pasted_item(request, form)
-                if key == PASTED and not user
-                else find_item(context, key, user)
-            )
-            decision = Decision(item.key, quoted(item.subject))
+            is_pasted = key == PASTED and not user
+            item = pasted_item(request, form) if is_pasted else find_item(context, key, user)
+            result.key, result.name = item.key, quoted(item.subject)
             # Good mail must not stay in the quarantine, to be purged.
-            done = RELEASE if item.held and action == GOOD else action
-            if _act(actions, done, item, decision, problems):
-                notice.settled[item.key] = _ROW_WORDS[done]
-            names.setdefault(done, []).append(decision.name)
+            if action == RELEASE or (action == GOOD and item.held):
+                actions.release(item, result)
+            else:
+                actions.mark(item, action == SPAM, result)
+            done.setdefault(RELEASE if result.released else action, []).append(result)
         except (CrmpyError, OSError) as error:
-            decision.problem = actions.cause(error)
-        if decision.problem:
-            problems.append(f"{decision.name}: {decision.problem}".removeprefix(": "))
-        if decision.changes or decision.confirmed:
-            notice.decisions.append(decision)
-    notice.text = " ".join(_SENTENCES[it].format(listed(names[it])) for it in names)
-    notice.problem = sentences(problems)
-    back = forms.text(form, "back")
-    if back.startswith("/message/q") and RELEASE in names and notice.settled:
+            result.problem = actions.cause(error)
+    notice, back = _notice(results, done), forms.text(form, "back")
+    # The page of a released message is gone.
+    if back.startswith("/message/q") and RELEASE in done and notice.settled:
         back = "/" if user else "/review"
     return forms.go_back(request, back, notice)
 
 
-def _act(
-    actions: Actions, action: str, item: Item, decision: Decision, problems: list[str]
-) -> bool:
-    """Whether the message needs no more review."""
-    if action != RELEASE:
-        actions.mark(item, action == SPAM, decision)
-        return True
-    refused = actions.release(item, decision)
-    problems += [f"{decision.name} is still held for {to}: {why}" for to, why in refused.items()]
-    return not refused
+def _notice(results: list[ActionResult], done: dict[str, list[ActionResult]]) -> Notice:
+    """`done` has the results of the actions that succeeded, by action."""
+    problems = [] if results else ["select some messages first"]
+    for it in results:
+        problems += [f"{it.name} is still held for {to}: {why}" for to, why in it.refused.items()]
+        if it.problem:
+            problems.append(f"{it.name}: {it.problem}" if it.name else it.problem)
+    names = {action: listed([it.name for it in done[action]]) for action in done}
+    return Notice(
+        " ".join(_SENTENCES[action].format(names[action]) for action in done),
+        sentences(problems),
+        results=[it for it in results if it.changes or it.confirmed],
+        settled={
+            it.key: _ROW_WORDS[action] for action in done for it in done[action] if not it.refused
+        },
+    )
 
 
 def undo(request: Request, form: FormData) -> Response:
@@ -76,28 +75,26 @@ def undo(request: Request, form: FormData) -> Response:
     if not (earlier := context.notices.find(user, forms.text(form, "notice"))):
         why = "That can no longer be undone: Undo lasts an hour, or until the server restarts."
         return forms.go_back(request, back, Notice(problem=why))
-    undone: list[Decision] = []
+    undone: list[ActionResult] = []
     problems = []
     # Backwards, since two items may be copies of one message.
-    for decision in reversed(earlier.decisions):
+    for result in reversed(earlier.results):
         try:
-            if decision.undone:
+            if result.undone:
                 raise InputError("that is undone already")
-            if context.notices.is_overruled(earlier, decision):
+            if context.notices.is_overruled(earlier, result):
                 raise InputError("it has been marked again since")
-            actions.undo(decision)
-            undone.insert(0, decision)
+            actions.undo(result)
+            undone.insert(0, result)
         except (CrmpyError, OSError) as error:
-            problems.append(f"{decision.name} was left as it is: {actions.cause(error)}")
+            problems.append(f"{result.name} was left as it is: {actions.cause(error)}")
     notice = Notice(problem=sentences(problems))
     if undone:
-        notice.text, notice.focus = (
-            f"Undone for {listed([it.name for it in undone])}.",
-            undone[0].key,
-        )
+        notice.text = f"Undone for {listed([it.name for it in undone])}."
+        notice.focus = undone[0].key
     if any(change.before for it in undone for change in it.changes.values()):
         notice.text += " Earlier training stands."
-    if any(it.released for it in earlier.decisions):
+    if any(it.released for it in earlier.results):
         notice.text += " Released mail stays delivered."
     return forms.go_back(request, back, notice)
 

@@ -10,7 +10,7 @@ from crmpy.verdict import GOOD, SPAM
 from crmpy.web import examining, highlight
 from crmpy.web.context import context_of, visitor_of
 from crmpy.web.examining import Content, Judgement
-from crmpy.web.items import Item, find_item
+from crmpy.web.items import Item, find_item, layers_of
 from crmpy.web.rendering import render
 from crmpy.web.wording import sentence
 
@@ -24,7 +24,7 @@ def message(request: Request) -> Response:
 
 def show(request: Request, item: Item, pasted: str = "") -> Response:
     context, user = context_of(request), visitor_of(request).user
-    layers = item.layers(context, user)
+    layers = layers_of(context, item.users, user)
     content: Content | None = None
     judgement: Judgement | None = None
     problem = ""

@@ -1,10 +1,12 @@
 """Unsure and held mail. What the filter was least sure of comes first, and teaches most."""
 
+from contextlib import suppress
+
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from crmpy.errors import UnavailableError
+from crmpy.errors import DatabaseError, UnavailableError, describe
 from crmpy.history import search
 from crmpy.history.housekeeping import open_history
 from crmpy.history.recording import days_kept
@@ -12,7 +14,7 @@ from crmpy.quarantine.held import Wanted
 from crmpy.web import examining
 from crmpy.web.context import Context, context_of, visitor_of
 from crmpy.web.forms import whole_number
-from crmpy.web.items import Item
+from crmpy.web.items import Item, layers_of
 from crmpy.web.rendering import render
 
 PAGE = 25
@@ -25,53 +27,61 @@ def review(request: Request) -> Response:
     show = asked.get("show", "")
     # A search also matches the other recipients, so it would tell a user who they are.
     words = "" if user else asked.get("q", "")
-    shows_unsure = bool(days_kept(context.directory) and Item("").layers(context, user))
-    lists_unsure = shows_unsure and show not in ("held", "confirmed")
-    with open_history(context.directory) as sql:
-        unsure = search.count_waiting(sql, words, user) if shows_unsure else 0
+    shows_unsure = bool(days_kept(context.directory) and layers_of(context, (), user))
     counts = {
-        "unsure": unsure,
+        "unsure": 0,
         "held": context.count_held(Wanted(user, words, confirmed=False)),
         "confirmed": context.count_held(Wanted(user, words, confirmed=True)),
     }
+    problem = ""
+    try:
+        with open_history(context.directory) as sql:
+            counts["unsure"] = search.count_waiting(sql, words, user) if shows_unsure else 0
+    except DatabaseError as error:  # Held mail can still be released.
+        problem = describe(error)
     total = counts.get(show, counts["unsure"] + counts["held"])
     # The last page may have emptied since its address was made.
     page = min(whole_number(asked.get("page")), max(0, total - 1) // PAGE)
     end = (page + 1) * PAGE
-    items = []
+    items: list[Item] = []
     if context.quarantine and show != "unsure":
         wanted = Wanted(user, words, confirmed=show == "confirmed")
-        items += [
-            *map(Item.of_held, context.quarantine.messages(wanted, least_certain=True, most=end))
-        ]
-    with open_history(context.directory) as sql:
-        rows = search.waiting(sql, words, end, user) if lists_unsure else []
-        items += [Item.of_row(row, user) for row in rows]
-        items = sorted(items, key=lambda it: abs(it.pr))[end - PAGE : end]
-        for item in items:
-            item.message = (item.row and search.text_of(sql, item.row.id)) or b""
+        items += map(
+            Item.of_held, context.quarantine.messages(wanted, least_certain=True, most=end)
+        )
+    if counts["unsure"] and show not in ("held", "confirmed"):
+        with open_history(context.directory) as sql:
+            items += [Item.of_row(row, user) for row in search.waiting(sql, words, end, user)]
+    items = sorted(items, key=lambda it: abs(it.pr))[end - PAGE : end]
     return render(
         request,
         "review",
         shows_unsure=shows_unsure,
         has_quarantine=bool(context.quarantine),
         is_young=not user and bool(context.shared.totals()[2]),
+        problem=problem,
         show=show,
         words=words,
         counts=counts,
         items=items,
-        openings={item.key: _opening_words(context, item) for item in items},
+        openings=_openings(context, items),
         page=page,
         more=end < total,
     )
 
 
-def _opening_words(context: Context, item: Item) -> str:
-    try:
-        start = item.held.read(OPENING_BYTES) if item.held else item.message[:OPENING_BYTES]
-        return str(context.guarded(examining.opening_words, start))
-    except (FileNotFoundError, UnavailableError):
-        return ""
+def _openings(context: Context, items: list[Item]) -> dict[str, str]:
+    """The first words of each message that can be read, by its key."""
+    texts = {}
+    if rows := {item.key: item.row for item in items if item.row}:
+        with open_history(context.directory) as sql:
+            texts = {key: search.text_of(sql, row.id) or b"" for key, row in rows.items()}
+    openings = {}
+    for item in items:
+        with suppress(FileNotFoundError, UnavailableError):
+            start = item.held.read(OPENING_BYTES) if item.held else texts[item.key][:OPENING_BYTES]
+            openings[item.key] = context.guarded(examining.opening_words, start)
+    return openings
 
 
 ROUTES = [Route("/review", review)]

@@ -10,6 +10,7 @@ const boxes = () => all("input[name=item]:enabled");
 const everything = one("[data-all]");
 const currentRow = () => document.activeElement.closest("[data-row]");
 let movedOnAt = -Infinity;
+let usingKeys = false;
 
 function showSelection() {
   const count = boxes().filter((box) => box.checked).length;
@@ -50,6 +51,7 @@ function showResult(page, acted) {
   const settled = JSON.parse(notice.dataset.settled);
   for (const row of acted) {
     const recipients = page.getElementById(row.id)?.querySelector(".to");
+    row.style.minHeight = `${row.getBoundingClientRect().height}px`;
     if (recipients) one(".to", row)?.replaceWith(recipients);
     if (!(row.id in settled)) continue;
     row.classList.add("settled");
@@ -86,7 +88,6 @@ async function markInPlace(form, button) {
   }
 }
 
-let usingKeys = false;
 addEventListener("pointerdown", () => (usingKeys = false));
 
 addEventListener("keydown", (event) => {

@@ -21,7 +21,7 @@ SCORES_SPANNED = 0.95
 
 
 @dataclass
-class Activity:
+class Figures:
     # The period's start, as the history's search takes it.
     since: str
     total: Counts
@@ -34,7 +34,7 @@ class Activity:
     scores: Plot
 
 
-def activity(sql: sqlite3.Connection, days: int) -> Activity:
+def figures(sql: sqlite3.Connection, days: int) -> Figures:
     """Of today and the days before it, in the server's time zone."""
     first_day = date.today() - timedelta(days - 1)
     starts = _bar_starts(first_day, days)
@@ -52,7 +52,7 @@ def activity(sql: sqlite3.Connection, days: int) -> Activity:
         ticks = [labels[0], labels[len(labels) // 2], labels[-1]]
         return stacked(list(zip(labels, counts, strict=True)), ticks)
 
-    return Activity(
+    return Figures(
         since="today" if days == 1 else first_day.isoformat(),
         total=total,
         today=total if days == 1 else bars[-1],
