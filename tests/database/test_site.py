@@ -177,7 +177,7 @@ def test_training_applies_to_a_users_aliases(site, tmp_path):
         ('{"../a" = ["b"]}', "cannot be a user's name"),
     ],
 )
-def test_mistaken_aliases_are_named(site, tmp_path, table, complaint):
-    configure(tmp_path / "db", f"aliases = {table}")
+def test_mistaken_aliases_are_named(tmp_path, table, complaint):
+    (tmp_path / "crmpy.toml").write_text(f"aliases = {table}\n")
     with pytest.raises(CrmpyError, match=complaint):
-        site.for_user("b").train(NEXT, spam=True)
+        Filter.open(tmp_path, "b").train(NEXT, spam=True)
