@@ -10,9 +10,8 @@ import sqlite3
 from contextlib import suppress
 from hashlib import blake2b
 
-from crmpy.database.files import replace_file
+from crmpy.database.files import make_directory, replace_file
 from crmpy.database.location import SETUP_DOWNLOADS
-from crmpy.database.write.creation import make_directory
 from crmpy.errors import DatabaseError
 from crmpy.onboarding.examining import Examined
 

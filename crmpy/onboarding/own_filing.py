@@ -10,9 +10,8 @@ import time
 from crmpy.accounts import guessing
 from crmpy.accounts.guessing import Objection
 from crmpy.accounts.roles import Role
-from crmpy.database.files import replace_file, write_lock
+from crmpy.database.files import make_directory, replace_file, write_lock
 from crmpy.database.location import has_ledger
-from crmpy.database.write.creation import make_directory
 from crmpy.errors import DatabaseError
 from crmpy.filter import Filter
 from crmpy.onboarding.examining import Examined

@@ -4,38 +4,20 @@ To compare, $CRMPY_RELEASED must be the last release's `crmpy` command.
 """
 
 import os
-import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import re
 from typing import Any
 
 from benchmarks.harness import Bench, Command, duration, print_table
+from benchmarks.harness.dovecot import running_dovecot
 from benchmarks.harness.tables import memory
 
 SLOW = True
 _SIZES = (10_000, 50_000)
-
-
-@contextmanager
-def _dovecot() -> Iterator[tuple[Any, str]]:
-    """The tests' private server on loopback, and its password."""
-    sys.path.append(str(Path(__file__).resolve().parents[2]))
-    from tests.servers import PASSWORD, Dovecot
-
-    # Dovecot drops root, so it cannot reach into the bench's private folder.
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        server: Any = Dovecot(Path(folder))  # type: ignore[no-untyped-call]
-        try:
-            yield server, PASSWORD
-        finally:
-            server.stop()
+_WORD_ENDING = re.compile(rb"(?<= [a-z]{2})[a-z]{1,9} ")
 
 
 def _fill(server: Any, user: str, bench: Bench, count: int) -> None:
-    """SpamAssassin's corpus over and over, with a last line that makes each copy a new message."""
+    """SpamAssassin's corpus over and over, respelt each time, since near-copies cost less."""
     home = server.folder / "mail" / user
     for folder in ("", ".Junk", ".Archive"):
         for part in ("cur", "new", "tmp"):
@@ -45,6 +27,7 @@ def _fill(server: Any, user: str, bench: Bench, count: int) -> None:
     mail = [*bench.training, *bench.unseen]
     for number in range(count):
         _, message, spam = mail[number % len(mail)]
+        message = _WORD_ENDING.sub(b"%c " % (ord("a") + number // len(mail) % 26), message)
         folder = home / "Maildir" / (".Junk" if spam else ".Archive" if number % 4 else "")
         (folder / "cur" / f"{number}.bench:2,S").write_bytes(message + b"\n%d\n" % number)
 
@@ -58,7 +41,7 @@ def run(bench: Bench) -> None:
     else:
         bench.missing.add("the last release ($CRMPY_RELEASED)")
     rows = []
-    with _dovecot() as (server, password):
+    with running_dovecot() as (server, password):
         (secret := bench.folder("secret") / "password").write_text(password)
         for number, (version, program, count) in enumerate(runs):
             _fill(server, f"user{number}", bench, count)
