@@ -173,7 +173,7 @@ def test_training_applies_to_a_users_aliases(site, tmp_path):
         ('{a = ["x"], b = ["X"]}', "stands for two users"),
         ('{a = ["b"], b = ["c"]}', "stands for two users"),
         ('{a = ["@example.org"]}', "both be users or @domains"),
-        ('{a = "b"}', "write each alias as"),
+        ('{a = "b"}', "write each line as"),
         ('{"../a" = ["b"]}', "cannot be a user's name"),
     ],
 )
