@@ -48,6 +48,7 @@ def test_a_message_shows_its_evidence_however_it_came(site, page):
         expect(page.locator(".hidden-text")).to_have_text("unseen filler")
         expect(page.locator("h1 mark.spam")).to_have_text("casino")
         expect(page.locator(".evidence")).to_contain_text("casino")
+        expect(page.locator(".evidence .reason")).to_have_count(1)
 
     note(site.db, HIDING, "unsure", -1.28, user=BOB)
     page.goto(f"/message/h{rows(site.db)[0].id}")
