@@ -42,7 +42,7 @@ def report(directory: str) -> dict[str, Any]:
 
 
 def lines(report: dict[str, Any]) -> list[str]:
-    """None if no server has run."""
+    """Empty if no server has run."""
     said = []
     for server in report["servers"]:
         state = f"running since {_date(server['started'])}" if server["running"] else "not running"

@@ -6,8 +6,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_address
 
 from crmpy.errors import SettingsError
 from crmpy.transport.addresses import Address
-from crmpy.transport.tls import tls_for_clients
-from crmpy.transport.tls import tls_for_next_hop as tls_for_next_hop
+from crmpy.transport.tls import tls_for_clients, tls_for_next_hop
 
 # The listeners that a mail server sends all its mail to.
 MAIL_PROTOCOLS = ("smtp", "lmtp", "spamd", "milter", "http_scan")
@@ -63,10 +62,6 @@ class Options:
     @property
     def listeners(self) -> list[tuple[str, Address]]:
         return [(name, address) for name in PROTOCOLS for address in getattr(self, name)]
-
-    @property
-    def acts_on_spam(self) -> bool:
-        return self.reject_below is not None or bool(self.quarantine or self.subject_tag)
 
     def allows(self, host: str) -> bool:
         address = ip_address(host)
