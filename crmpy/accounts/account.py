@@ -73,7 +73,11 @@ class Account(Protocol):
     # Each folder or message that had to be left out, and why. The caller empties it.
     skipped: dict[str, str]
 
-    def folders(self) -> list[Folder]: ...
+    def folders(self) -> list[Folder]:
+        """Those that take no part may come with no generation."""
+
+    def status(self, folder: Folder) -> Folder:
+        """The folder with its generation, stamp and last key as they are now."""
 
     def listing(self, folder: Folder) -> Iterator[MessageRef]:
         """The messages that are not flagged as deleted, perhaps with repeats."""

@@ -9,6 +9,7 @@ from typing import Any
 from crmpy.accounts.account import Folder, MessageRef, Refused, from_modified_utf7
 from crmpy.accounts.imap_session import Session
 from crmpy.accounts.roles import Chosen, ListedFolder, Role, assign_roles
+from crmpy.durations import DAY
 from crmpy.errors import SettingsError, UnavailableError
 
 # RFC 2177 lets a server drop a client that idles for 30 minutes.
@@ -16,7 +17,6 @@ _LONGEST_IDLE = 25 * 60
 # imaplib refuses a line of over a megabyte, and a search answers in one line.
 _SEARCH_PAGE = 20_000
 _NO_MAILBOX = {rb"\noselect", rb"\nonexistent"}
-_DAY = 86_400
 
 
 class ImapFolders:
@@ -68,8 +68,6 @@ class ImapFolders:
             client.close_folder()
 
     def status(self, folder: Folder) -> Folder:
-        """The folder with its generation, stamp and last key as they are now."""
-
         def request(client: Any) -> Folder:
             items = ["UIDVALIDITY", "UIDNEXT", "MESSAGES"]
             if client.has_capability("CONDSTORE"):
@@ -111,7 +109,7 @@ class ImapFolders:
 
     def unread_since(self, folder: Folder, start: float) -> Iterator[MessageRef]:
         # A day sooner, since the server counts whole days in its own time zone.
-        day = date.fromtimestamp(max(0, start - _DAY))
+        day = date.fromtimestamp(max(0, start - DAY))
         return self._search(folder, ["UNDELETED", "UNSEEN", "SINCE", day])
 
     def _search(self, folder: Folder, criteria: Sequence[object]) -> Iterator[MessageRef]:

@@ -63,18 +63,19 @@ class Maildir:
         self._paths = {listed.name: os.fsencode(path) for path, listed in found.items()}
         roles = assign_roles(found.values(), self._chosen)
         return [
-            Folder(listed.name, *role, *self._generation_and_stamp(listed.name))
+            self.status(Folder(listed.name, *role, None, None))
             for listed, role in zip(found.values(), roles, strict=True)
         ]
 
-    def _generation_and_stamp(self, name: str) -> tuple[int | None, str | None]:
+    def status(self, folder: Folder) -> Folder:
         try:
-            new, cur = (os.stat(os.path.join(self._paths[name], part)) for part in _PARTS)
+            new, cur = (os.stat(os.path.join(self._paths[folder.name], part)) for part in _PARTS)
         except OSError as error:
-            self.skipped[name] = str(error.strerror)
-            return None, None
+            self.skipped[folder.name] = str(error.strerror)
+            return folder._replace(generation=None, stamp=None)
         steady = time.time_ns() - max(new.st_ctime_ns, cur.st_ctime_ns) > _CLOCK_STEP_NS
-        return cur.st_ino, f"{new.st_ctime_ns} {cur.st_ctime_ns}" if steady else None
+        stamp = f"{new.st_ctime_ns} {cur.st_ctime_ns}" if steady else None
+        return folder._replace(generation=cur.st_ino, stamp=stamp)
 
     def listing(self, folder: Folder) -> Iterator[MessageRef]:
         try:

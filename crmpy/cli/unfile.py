@@ -7,9 +7,12 @@ from crmpy.cli.accounts import accounts_from, login_options, typed_options
 from crmpy.cli.listing import when
 from crmpy.cli.loop import say, warn
 from crmpy.cli.options import db_option, user_option
-from crmpy.errors import CrmpyError, describe
+from crmpy.errors import CrmpyError, SettingsError, describe
 from crmpy.filter import Filter
+from crmpy.watch.configuration import listed_accounts
+from crmpy.watch.options import Options
 from crmpy.watch.several import prefixed
+from crmpy.watch.status_file import unlisted_accounts
 from crmpy.watch.unfiling import unfile
 
 
@@ -30,7 +33,7 @@ def command(accounts: tuple[str, ...], db: str | None, since: float | None, **ch
 
     Mail that you have since read, flagged or moved stays where it is. Nothing is trained, and
     what goes back is not filed again. `watch` may keep running meanwhile. With no ACCOUNT, it
-    works on those that `crmpy setup` was given.
+    works on those that `crmpy setup` was given, and on any other Maildir that was watched.
 
     \b
     Examples:
@@ -38,7 +41,8 @@ def command(accounts: tuple[str, ...], db: str | None, since: float | None, **ch
       crmpy unfile --since yesterday ~/Maildir
     """
     with Filter.open(db, read_only=True) as shared:
-        chosen = accounts_from(shared, accounts, typed_options(shared, choices))
+        typed = typed_options(shared, choices)
+        chosen = accounts_from(shared, accounts, typed) if accounts else _watched(shared, typed)
         exit_code = 0
         for options in chosen:
             user = options.user and shared.for_user(options.user).user
@@ -51,3 +55,21 @@ def command(accounts: tuple[str, ...], db: str | None, since: float | None, **ch
                 warn(describe(error))
                 exit_code = getattr(error, "exit_code", os.EX_IOERR)
     click.get_current_context().exit(exit_code)
+
+
+def _watched(shared: Filter, typed: dict[str, Any]) -> list[Options]:
+    user = typed.get("user")
+    listed = [it for it in listed_accounts(shared.directory) if user in (None, it.user)]
+    chosen = accounts_from(shared, (), typed) if listed else []
+    for status in unlisted_accounts(shared.directory):
+        is_chosen = any((it.name, it.user) == (status.account, status.user) for it in chosen)
+        if is_chosen or user not in (None, status.user):
+            continue
+        if os.path.isdir(status.account):
+            chosen.append(Options(status.account, status.user, dry_run=typed["dry_run"]))
+        else:
+            # How to log in to it was on a command line, which is not kept.
+            warn(f"{status.account} was watched too: to unfile there, name it as you did for watch")
+    if not chosen:
+        raise SettingsError("name a Maildir or imaps://USER@HOST that crmpy watch has filed in")
+    return chosen

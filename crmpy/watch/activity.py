@@ -29,7 +29,7 @@ def summary(counts: Counter[str]) -> str:
     return ", ".join(f"{count} {what}" for what, count in sorted((+counts).items()))
 
 
-class Activity:
+class ScanActivity:
     """That of one scan. In a dry run, it says what would be done."""
 
     def __init__(self, sql: sqlite3.Connection, now: float, say: Say, is_dry: bool) -> None:

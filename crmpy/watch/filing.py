@@ -12,14 +12,14 @@ from crmpy.watch.activity import describe_mail
 from crmpy.watch.filing_log import FiledCopy, FilingLog
 from crmpy.watch.moves import Arrival, Copy, Move
 from crmpy.watch.options import no_junk_folder
-from crmpy.watch.scan import Scan
+from crmpy.watch.scan import AccountScan
 
 _NEW_UNSURE_FOLDER = "Unsure"
 FILING_TROUBLE = "filing in "
 
 
 class Filer:
-    def __init__(self, scan: Scan) -> None:
+    def __init__(self, scan: AccountScan) -> None:
         self._scan = scan
         self._survey = scan.survey
         self._log = FilingLog(scan.sql)

@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 
 from crmpy.accounts.guessing import Objection, is_kept, is_vouched_for, objection
 from crmpy.accounts.roles import Role
+from crmpy.durations import DAY
 from crmpy.watch.activity import describe_mail
 from crmpy.watch.guarded_filter import Opinion
 from crmpy.watch.guess_queue import Candidate, GuessQueue
 from crmpy.watch.moves import Copy, Move
-from crmpy.watch.options import DAY
-from crmpy.watch.scan import Scan
+from crmpy.watch.scan import AccountScan
 
 # Of each label. A flood of mail must not remake the filter before the user has looked at it.
 MOST_IN_A_DAY = 100
@@ -19,7 +19,7 @@ _SEEMS_LOST = (Objection.KNOWN_SENDER, Objection.LOOKS_GOOD)
 
 
 class Guesser:
-    def __init__(self, scan: Scan) -> None:
+    def __init__(self, scan: AccountScan) -> None:
         self._scan = scan
         self._queue = GuessQueue(scan.sql)
         self.is_on = scan.options.learn_after is not None

@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Any
 
+from crmpy.durations import DAY
 from crmpy.errors import CrmpyError, describe
 from crmpy.filter import Filter
 from crmpy.problems import Problem
@@ -17,7 +18,7 @@ from crmpy.watch.activity import DAYS_KEPT, summary
 from crmpy.watch.configuration import FILE_NAME, listed_accounts
 from crmpy.watch.index_file import has_index, is_running
 from crmpy.watch.location import account_folder, account_folders
-from crmpy.watch.options import DAY, Options
+from crmpy.watch.options import Options
 from crmpy.watch.status_file import AccountStatus, read_status
 
 # A scan is overdue after three intervals, but no sooner than this: a large one takes minutes.

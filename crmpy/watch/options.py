@@ -1,7 +1,6 @@
 """The options of one account."""
 
 import os
-import re
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -11,21 +10,17 @@ from crmpy.accounts.account import Account
 from crmpy.accounts.imap_address import parse_address
 from crmpy.accounts.maildir import Maildir
 from crmpy.accounts.roles import Chosen, Role
+from crmpy.durations import DAY, seconds_in
 from crmpy.errors import SettingsError, UnavailableError
 from crmpy.settings.secret import first_line, read_password
 
-DAY = 86_400
 PASSWORD_VARIABLE = "CRMPY_IMAP_PASSWORD"
 NAMED_ROLES = (Role.JUNK, Role.UNSURE, Role.TRASH, Role.SENT, Role.GOOD, Role.IGNORE)
-_SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": DAY, "weeks": 7 * DAY}
 
 
 def parse_duration(text: str) -> float:
-    """The seconds in 90m, 12h, 3d or 2 weeks."""
-    if found := re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) ?([a-z]+)", text.strip().lower()):
-        for unit, seconds in _SECONDS_IN.items():
-            if unit.startswith(found[2]):
-                return float(found[1]) * seconds
+    if (seconds := seconds_in(text)) is not None:
+        return seconds
     raise SettingsError(f"{text!r} is not a length of time, like 90m, 12h, 3d or 2w")
 
 

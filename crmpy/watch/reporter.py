@@ -10,19 +10,19 @@ from crmpy.errors import CrmpyError, describe
 from crmpy.problems import Problem
 from crmpy.watch.activity import Say
 from crmpy.watch.filing import FILING_TROUBLE
-from crmpy.watch.scan import Scan
+from crmpy.watch.scan import AccountScan
 from crmpy.watch.status_file import StatusWriter
 
 _MOST_SKIPS_NAMED = 20
 
 
-class Reporter:
+class AccountReporter:
     def __init__(self, say: Say, warn: Say, status: StatusWriter) -> None:
         self.say, self.warn, self.status = say, warn, status
         self._last_wait = ""
         self._has_scanned = False
 
-    def introduce(self, scan: Scan) -> None:
+    def introduce(self, scan: AccountScan) -> None:
         count = scan.index.size()
         if not scan.options.dry_run:
             self.say(f"recorded where {count} messages are; moves now train")
@@ -54,7 +54,7 @@ class Reporter:
         text = text.removeprefix(f"{self.status.current.account}: ")
         self.status.note_problem(Problem(text, next_step))
 
-    def note_scan(self, scan: Scan, is_first: bool) -> None:
+    def note_scan(self, scan: AccountScan, is_first: bool) -> None:
         if self._last_wait:
             self._last_wait = ""
             self.warn("the server is answering again")
@@ -72,7 +72,7 @@ class Reporter:
         self._has_scanned = True
         self.status.note_scan(too_young, scan.activity.by_day(), scan.activity.lost(), problem)
 
-    def _name_skipped(self, scan: Scan) -> None:
+    def _name_skipped(self, scan: AccountScan) -> None:
         skipped = scan.survey.account.skipped
         new = scan.index.unreported(skipped, scan.survey.now)
         for what in new[:_MOST_SKIPS_NAMED]:
@@ -82,7 +82,7 @@ class Reporter:
         skipped.clear()
 
 
-def _what_stops_the_work(scan: Scan) -> Problem:
+def _what_stops_the_work(scan: AccountScan) -> Problem:
     """Trouble with the inbox, with Junk or with filing. Its text is empty if there is none."""
     needed = {it.name for it in scan.survey.folders.values() if it.is_inbox or it.role == Role.JUNK}
     for what, why in scan.survey.account.skipped.items():
@@ -91,7 +91,7 @@ def _what_stops_the_work(scan: Scan) -> Problem:
     return Problem("")
 
 
-def _too_young(scan: Scan) -> str:
+def _too_young(scan: AccountScan) -> str:
     if not (why := scan.filter.too_young()):
         return ""
     ways = "run crmpy setup, or move mail into and out of Junk"

@@ -3,7 +3,7 @@
 import sqlite3
 from dataclasses import dataclass
 
-from crmpy.watch.activity import Activity
+from crmpy.watch.activity import ScanActivity
 from crmpy.watch.guarded_filter import GuardedFilter
 from crmpy.watch.index import Index
 from crmpy.watch.options import Options
@@ -11,12 +11,12 @@ from crmpy.watch.survey import Survey
 
 
 @dataclass(frozen=True)
-class Scan:
+class AccountScan:
     options: Options
     filter: GuardedFilter
     sql: sqlite3.Connection
     survey: Survey
-    activity: Activity
+    activity: ScanActivity
 
     @property
     def index(self) -> Index:

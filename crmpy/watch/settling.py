@@ -9,13 +9,13 @@ from crmpy.watch.filing import Filer
 from crmpy.watch.filing_log import FilingLog
 from crmpy.watch.guesses import Guesser
 from crmpy.watch.moves import PAIRING_SECONDS, Changes, Copy, Move, Trust
-from crmpy.watch.scan import Scan
+from crmpy.watch.scan import AccountScan
 
 # People rescue good mail from Junk a message or a thread at a time, and empty it by the dozen.
 MOST_RESCUED_AT_ONCE = 5
 
 
-def settle_arrivals(scan: Scan, filer: Filer, guesser: Guesser) -> None:
+def settle_arrivals(scan: AccountScan, filer: Filer, guesser: Guesser) -> None:
     survey = scan.survey
     FilingLog(scan.sql).settle_returns()
     trust = Trust(
@@ -61,7 +61,7 @@ def _moves(changes: Changes, trust: Trust, now: float) -> list[Move]:
     return found
 
 
-def _learn(scan: Scan, wanted: Mapping[Copy, Move]) -> None:
+def _learn(scan: AccountScan, wanted: Mapping[Copy, Move]) -> None:
     """A move is recorded as done only once its training is durable."""
     for messages in scan.survey.messages(wanted):
         ours = _filed_by_another_computer(scan, wanted, messages)
@@ -74,7 +74,7 @@ def _learn(scan: Scan, wanted: Mapping[Copy, Move]) -> None:
 
 
 def _filed_by_another_computer(
-    scan: Scan, wanted: Mapping[Copy, Move], messages: Mapping[Copy, bytes]
+    scan: AccountScan, wanted: Mapping[Copy, Move], messages: Mapping[Copy, bytes]
 ) -> set[Copy]:
     """Those that may have been: gone to Junk unread, and spam by our own verdict.
 

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from crmpy.database.files import replace_file
 from crmpy.problems import Problem
+from crmpy.watch.location import account_folders
 
 FORMAT = 1
 _NAME = "status.json"
@@ -48,6 +49,12 @@ def read_status(folder: str) -> AccountStatus | None:
         return AccountStatus(**record | {"activity": list(map(tuple, record["activity"]))})
     except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
         return None
+
+
+def unlisted_accounts(directory: str) -> list[AccountStatus]:
+    """Those that have been watched by naming them on the command line."""
+    statuses = map(read_status, account_folders(directory))
+    return [it for it in statuses if it and it.last_scan and not it.is_listed]
 
 
 class StatusWriter:

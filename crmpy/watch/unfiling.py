@@ -3,14 +3,13 @@
 import sqlite3
 import time
 from contextlib import closing
-from dataclasses import replace
 
 from crmpy.accounts.account import Account, Refused, Transfer
 from crmpy.accounts.roles import Role
 from crmpy.batches import batches
 from crmpy.errors import InputError, UnavailableError, printable
 from crmpy.mail.stores.marks import Marks
-from crmpy.watch.activity import Activity, Say, describe_mail
+from crmpy.watch.activity import Say, ScanActivity, describe_mail
 from crmpy.watch.filing_log import FiledCopy, FilingLog
 from crmpy.watch.index import PAGE, Index
 from crmpy.watch.index_file import IndexCopy, IndexFile, has_index
@@ -35,23 +34,26 @@ def unfile(
         if options.dry_run
         else IndexFile(directory, options.name, user, exclusive=False)
     )
-    with closing(index_file), index_file.in_use() as sql:
-        # The folders keep the roles that `watch` was told of, perhaps on its command line.
+    with (
+        closing(index_file),
+        closing(options.open_account(warn)) as account,
+        index_file.in_use() as sql,
+    ):
+        _move_back(account, sql, since, options.dry_run, say)
         roles = Index(sql).roles()
-        junk, unsure = ([it for it in roles if roles[it] == role] for role in _FILED_ROLES)
-        options = replace(options, junk=junk, unsure=unsure, ignore=())
-        with closing(options.open_account(warn)) as account:
-            _move_back(account, sql, since, options.dry_run, say)
-    for name in account.skipped.keys() & {*junk, *unsure}:
-        raise UnavailableError(f"{account.name}: {name} cannot be read: {account.skipped[name]}")
+    for what, why in account.skipped.items():
+        warn(f"skipped {what}: {why}")
+    if any(roles.get(printable(what)) in _FILED_ROLES for what in account.skipped):
+        raise UnavailableError(f"{account.name}: some mail may still be filed: run it again later")
 
 
 def _survey(account: Account, sql: sqlite3.Connection) -> Survey:
-    roles = Index(sql).roles()
-    folders = [
-        folder._replace(role=roles.get(printable(folder.name), Role.IGNORE))
-        for folder in account.folders()
-    ]
+    """The folders keep the roles that `watch` gave them, perhaps by its command line."""
+    roles, folders = Index(sql).roles(), []
+    for folder in account.folders():
+        if role := roles.get(printable(folder.name)):
+            opened = account.status(folder) if folder.role == Role.IGNORE else folder
+            folders.append(opened._replace(role=role))
     survey = Survey(account, Index(sql), folders, time.time())
     survey.update_index(None)
     FilingLog(sql).settle_returns()
@@ -64,7 +66,7 @@ def _move_back(
     survey, log = _survey(account, sql), FilingLog(sql)
     if not survey.inboxes:
         raise UnavailableError(f"{account.name}: the inbox cannot be opened")
-    activity = Activity(sql, survey.now, say, is_dry)
+    activity = ScanActivity(sql, survey.now, say, is_dry)
     filed = log.filed_since(since)
     marks = survey.marks(it.copy for it in filed)
     untouched = [it for it in filed if it.copy in marks and _is_untouched(it, marks[it.copy])]

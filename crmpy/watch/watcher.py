@@ -11,7 +11,7 @@ from crmpy.database.files import make_directory
 from crmpy.errors import DatabaseError, UnavailableError
 from crmpy.filter import Filter
 from crmpy.retry import repeat
-from crmpy.watch.activity import Activity, Say
+from crmpy.watch.activity import Say, ScanActivity
 from crmpy.watch.filing import Filer, folders_to_file_in
 from crmpy.watch.guarded_filter import GuardedFilter
 from crmpy.watch.guesses import Guesser
@@ -19,8 +19,8 @@ from crmpy.watch.index import Index
 from crmpy.watch.index_file import IndexCopy, IndexFile, is_running
 from crmpy.watch.location import account_folder
 from crmpy.watch.options import Options
-from crmpy.watch.reporter import Reporter
-from crmpy.watch.scan import Scan
+from crmpy.watch.reporter import AccountReporter
+from crmpy.watch.scan import AccountScan
 from crmpy.watch.settling import settle_arrivals
 from crmpy.watch.status_file import AccountStatus, StatusWriter
 from crmpy.watch.survey import Survey
@@ -39,7 +39,7 @@ class Watcher:
         index_file: IndexFile | IndexCopy,
         spam_filter: GuardedFilter,
         options: Options,
-        reporter: Reporter,
+        reporter: AccountReporter,
     ) -> None:
         self._account = account
         self._index_file = index_file
@@ -64,7 +64,7 @@ class Watcher:
 
     def scan(self) -> None:
         with self._index_file.in_use() as sql:
-            activity = Activity(sql, time.time(), self._reporter.say, self._options.dry_run)
+            activity = ScanActivity(sql, time.time(), self._reporter.say, self._options.dry_run)
             is_first = Index(sql).is_empty()
             try:
                 scan = self._survey(sql, activity)
@@ -78,15 +78,15 @@ class Watcher:
             activity.expire()
             self._reporter.note_scan(scan, is_first)
 
-    def _survey(self, sql: sqlite3.Connection, activity: Activity) -> Scan:
+    def _survey(self, sql: sqlite3.Connection, activity: ScanActivity) -> AccountScan:
         options = self._options
         folders = folders_to_file_in(self._account, options.filed_roles, not options.dry_run)
         survey = Survey(self._account, Index(sql), folders, time.time())
         survey.update_index(self._filter.remember_contacts)
         self._changed |= survey.changed
-        return Scan(options, self._filter, sql, survey, activity)
+        return AccountScan(options, self._filter, sql, survey, activity)
 
-    def _act_on(self, scan: Scan) -> bool:
+    def _act_on(self, scan: AccountScan) -> bool:
         """Whether any mail was filed."""
         now, filer, guesser = scan.survey.now, Filer(scan), Guesser(scan)
         settle_arrivals(scan, filer, guesser)
@@ -109,7 +109,7 @@ def open_watcher(
     directory, name, user = spam_filter.directory, options.name, spam_filter.user
     folder = account_folder(directory, name, user)
     fresh = AccountStatus(name, user, options.is_listed, None if once else options.interval)
-    reporter = Reporter(say, warn, StatusWriter(None if options.dry_run else folder, fresh))
+    reporter = AccountReporter(say, warn, StatusWriter(None if options.dry_run else folder, fresh))
     with ExitStack() as held:
         # A mistyped account leaves no trace, but `status` should know of a listed one's trouble.
         if options.is_listed and not options.dry_run:

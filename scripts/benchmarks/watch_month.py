@@ -15,8 +15,9 @@ from benchmarks.harness import Bench, print_table
 from benchmarks.harness.dovecot import running_dovecot
 from benchmarks.harness.tables import outcome
 from crmpy import Filter, Lesson
+from crmpy.durations import DAY
 from crmpy.lab.corpus import Labelled, read_corpus
-from crmpy.watch.options import DAY, Options
+from crmpy.watch.options import Options
 from crmpy.watch.watcher import open_watcher
 
 SLOW = True
@@ -51,7 +52,9 @@ class _Month:
         self._client, self._mail, self._user = client, mail, user
         self._chance = random.Random(1)
         self._read_spam: list[int] = []
+        # The numbers of today's mail, and of what the provider left in the inbox.
         self._delivered: set[int] = set()
+        self._passed: set[int] = set()
         self.counts: Counter[str] = Counter()
         for folder in "Junk", "Trash":
             client.create_folder(folder)
@@ -73,7 +76,8 @@ class _Month:
             is_filed = self._chance.random() < _PROVIDER_FILES[spam]
             arrived = datetime.fromtimestamp(_EPOCH + number, UTC)
             self._client.append("Junk" if is_filed else "INBOX", message, msg_time=arrived)
-            self._passed |= set() if is_filed else {number}
+            if not is_filed:
+                self._passed.add(number)
 
     def read_mail(self, day: int) -> None:
         client, mail = self._client, self._mail
@@ -100,12 +104,14 @@ class _Month:
             self.counts["corrections"] += len(spam) * self._user.corrects
 
 
-def _live(bench: Bench, client: Any, options: Options, mail: list[Labelled], user: _User) -> Any:
+def _live(
+    bench: Bench, client: Any, options: Options, mail: list[Labelled], user: _User
+) -> Counter[str]:
     month, start = _Month(client, mail, user), time.time()
     with (
         mock.patch.object(time, "time", return_value=start) as clock,
         Filter.open(bench.folder("month")) as learner,
-        open_watcher(learner, options, False, len, print) as watcher,  # type: ignore[arg-type]
+        open_watcher(learner, options, False, lambda _: None, print) as watcher,
     ):
         watcher.scan()
         for day in range(_DAYS):

@@ -185,7 +185,7 @@ def test_unfile_beside_a_running_watch(box, watch, background, tmp_path):
     wait_until(lambda: "recorded" in running.log.read_text())
     box.deliver(mail("a\x1b[2J", SPAMMY))
     wait_until(lambda: r'filed in .Junk: ann@example.org, "a\x1b[2J"' in running.log.read_text())
-    assert b"1 moved back from .Junk" in crmpy("unfile", box.root, "--db", db).stdout
+    assert b"1 moved back from .Junk" in crmpy("unfile", "--db", db).stdout
     box.deliver(mail("b", SPAMMY))
     wait_until(lambda: '"b"' in running.log.read_text())
     assert (len(box.contents("INBOX")), watch.totals()[:2]) == (1, (12, 12))

@@ -1,0 +1,15 @@
+"""Lengths of time, as users type them."""
+
+import re
+
+DAY = 86_400
+_SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY}
+
+
+def seconds_in(text: str) -> float | None:
+    """The seconds in 90m, 12h, 3d or 2 weeks. None if it is no such thing."""
+    if found := re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) *([a-z]{1,7}?)s?", text.strip().lower()):
+        for unit, seconds in _SECONDS_IN.items():
+            if unit.startswith(found[2]):
+                return float(found[1]) * seconds
+    return None
