@@ -114,7 +114,7 @@ def _live(
         open_watcher(learner, options, False, lambda _: None, print) as watcher,
     ):
         watcher.scan()
-        for day in range(_DAYS):
+        for day in range(_DAYS - 5 if bench.quick else 0, _DAYS):
             for step in month.deliver, month.read_mail:
                 clock.return_value += DAY / 2
                 step(day)
@@ -130,7 +130,7 @@ def run(bench: Bench) -> None:
         return
     rows = []
     with running_dovecot() as (server, password):
-        for corpus, seed in _CORPORA.items():
+        for corpus, seed in islice(_CORPORA.items(), 1 if bench.quick else None):
             ordered = read_corpus(bench.corpus(corpus)).in_order(seed)
             mail = list(islice(ordered, bench.scaled(_MESSAGES)))
             most_lost = 0

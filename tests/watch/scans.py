@@ -1,5 +1,9 @@
 """Scans in the test's own process."""
 
+import random
+
+from crmpy import Lesson
+from crmpy.database.editing import set_setting
 from crmpy.watch.options import Options
 from crmpy.watch.unfiling import unfile
 from crmpy.watch.watcher import open_watcher
@@ -43,6 +47,18 @@ class Watch:
         unfile(self.directory, None, options, since, self.said.append, self.warnings.append)
 
     def educate(self):
-        for number in range(12):
-            self.filter.train(mail(f"s{number}", SPAMMY), spam=True)
-            self.filter.train(mail(f"h{number}", HAMMY), spam=False)
+        educate(self.filter)
+
+
+def educate(spam_filter):
+    """12 of each class. They differ, since the filter counts copies of one mailing as one."""
+    chance, lessons = random.Random(1), []
+    for number in range(12):
+        for name, text, spam in ("s", SPAMMY, True), ("h", HAMMY, False):
+            body = " ".join(chance.choices(text.split(), k=40))
+            sender = f"{name}{number}@{name}{number}.example"
+            lessons.append(Lesson(mail(f"{name}{number}", body, sender=sender), spam))
+    spam_filter.submit(lessons)
+    # So young a filter scores plain spam close to the default threshold.
+    set_setting(spam_filter.directory, "spam_threshold", -0.4)
+    spam_filter.close()

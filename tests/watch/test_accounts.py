@@ -4,13 +4,16 @@ import json
 
 import pytest
 
+from crmpy import Filter
+from crmpy.database.editing import set_setting
 from crmpy.errors import SettingsError
 from crmpy.mail.identity.correspondents import sent_digests
 from crmpy.watch.configuration import read_options
-from tests.letters import configure, mbox
+from tests.letters import configure
 from tests.server.support import wait_until
 from tests.support import crmpy
 from tests.watch.mailboxes import HAMMY, SPAMMY, mail
+from tests.watch.scans import educate
 from tests.watch.test_command import trained
 
 ONE, OTHER = "imaps://ann@127.0.0.1", "imaps://ann@127.0.0.2"
@@ -64,12 +67,13 @@ def test_several_accounts_go_on_without_a_broken_one(maildir, imap, background, 
     crmpy("watch", "--once", "--db", db, code=66)
 
 
-def test_unsure_mail_is_filed_on_request(box, watch, tmp_path):
+def test_unsure_mail_is_filed_on_request(box, watch):
     watch(file_unsure=True)
     box.deliver(mail("too-early"))
     watch(file_unsure=True)
     watch.educate()
-    configure(tmp_path / "db", "good_threshold = 900\nspam_threshold = -900")
+    for key, value in ("good_threshold", 900), ("spam_threshold", -900):
+        set_setting(watch.directory, key, value)
     watch.filter.close()
     for subject in ("good", "spam"):
         box.deliver(mail(subject))
@@ -100,9 +104,8 @@ def test_correspondents_are_kept_up_to_date(box, watch):
 
 def test_what_it_files_and_leaves_is_in_the_history(maildir, tmp_path):
     db = tmp_path / "db"
-    for label, text in ("--spam", SPAMMY), ("--ham", HAMMY):
-        spool = mbox(mail(f"{label}{n}", text) for n in range(12))
-        crmpy("train", label, "--db", db, stdin=spool)
+    with Filter.open(db) as learner:
+        educate(learner)
     configure(db, "history_days = 1")
     once = ["watch", maildir.root, "--once", "--file-spam", "--db", db]
     crmpy(*once)

@@ -109,7 +109,7 @@ def test_a_message_that_breaks_the_classifier_holds_up_no_other(
     watch(file_spam=True)
     box.deliver(faulty(mail("bad", SPAMMY), fault))
     box.deliver(faulty(mail("denied", sender="denied@example.net"), fault))
-    box.deliver(mail("spam", SPAMMY))
+    box.deliver(mail("spam", SPAMMY, sender="stranger@example.com"))
     for subject in "bad-move", "move":
         box.move(subject, "Junk", "INBOX")
     watch(file_spam=True)

@@ -149,6 +149,7 @@ def test_the_filters_own_verdicts_never_train(box, watch):
     box.deliver(mail("moved-unseen", HAMMY, good), "Junk")
     assert watch() == [("moved-unseen", "spam")]
     box.move("by-a-rule", "INBOX", "Junk")
+    box.flag("forged", "INBOX")
     box.move("forged", "INBOX", "Junk")
     assert watch() == [("forged", "spam")]
 
