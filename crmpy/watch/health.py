@@ -66,15 +66,14 @@ def _rows(record: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
 
 
 def problems(directory: str) -> list[Problem]:
-    found = [
+    return [
         Problem(f"{record['account']}: {problem['text']}", problem["next_step"])
         for record in report(directory)
         if (problem := record["problem"])
     ]
-    return found + settings_problems(directory, with_files=False)
 
 
-def settings_problems(directory: str, with_files: bool = True) -> list[Problem]:
+def settings_problems(directory: str) -> list[Problem]:
     """All that `crmpy watch` would refuse before it connects to a server."""
     try:
         accounts = listed_accounts(directory)
@@ -84,8 +83,7 @@ def settings_problems(directory: str, with_files: bool = True) -> list[Problem]:
     for options in accounts:
         try:
             _locate(directory, options)
-            if with_files:
-                options.check_files()
+            options.check_files()
         except (CrmpyError, OSError) as error:
             found.append(Problem(describe(error), f"Mend it, or the account in {FILE_NAME}."))
     return found

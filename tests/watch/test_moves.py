@@ -146,10 +146,9 @@ def test_the_filters_own_verdicts_never_train(box, watch):
     box.deliver(mail("unsure", SPAMMY, "X-CRM114-Status: UNSURE ( 1.00 )\n"), "Junk")
     box.deliver(mail("by-a-rule", SPAMMY, spam))
     box.deliver(mail("forged", HAMMY, spam))
-    box.deliver(mail("moved-unseen", HAMMY, good), "Junk")
+    box.deliver(mail("moved-unseen", "lunch notes", good, sender="bob@example.net"), "Junk")
     assert watch() == [("moved-unseen", "spam")]
     box.move("by-a-rule", "INBOX", "Junk")
-    box.flag("forged", "INBOX")
     box.move("forged", "INBOX", "Junk")
     assert watch() == [("forged", "spam")]
 
