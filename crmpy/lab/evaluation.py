@@ -12,7 +12,7 @@ from crmpy.lab.calibration import Band, Thresholds
 from crmpy.lab.corpus import Corpus
 from crmpy.lab.jobs import Track
 from crmpy.lab.metrics import Estimate, Ranking, error_estimate, ranking_error
-from crmpy.lab.online import Run, run_online
+from crmpy.lab.online import Run, run_guarded
 from crmpy.lab.page import Page
 from crmpy.settings import Settings
 from crmpy.verdict import GOOD, SPAM, UNSURE, WARM_UP
@@ -24,7 +24,7 @@ _FIRST_STRETCH = 50
 FEW = 100
 
 
-class Outcomes(NamedTuple):
+class VerdictCounts(NamedTuple):
     """How many messages of one class got each verdict."""
 
     messages: int
@@ -57,8 +57,8 @@ class Evaluation(NamedTuple):
     spam_missed: int
     unsure: int
     spam_missed_percent_at_strict_cut: float
-    ham: Outcomes
-    spam: Outcomes
+    ham: VerdictCounts
+    spam: VerdictCounts
     learning_curve: list[Stretch]
     calibration: list[Band]
     thresholds: list[Thresholds]
@@ -74,17 +74,17 @@ def evaluate(
 ) -> tuple[Evaluation, Run]:
     if len(set(corpus.labels)) < 2:
         raise InputError(one_class(corpus))
-    database = MemoryDatabase(settings)
-    run = run_online(database, track(corpus.in_order(shuffle), "Evaluating", len(corpus)))
+    model = MemoryDatabase(settings).model
+    run = run_guarded(settings, lambda: track(corpus.in_order(shuffle), "Evaluating", len(corpus)))
     ham, spam = _outcomes(run, spam=False), _outcomes(run, spam=True)
-    settled, good_threshold = calibration.past_warm_up(run), database.model.good_threshold
+    warmed_up, good_threshold = calibration.past_warm_up(run), model.good_threshold
     return Evaluation(
         corpus=corpus.name,
         recipe=vars(settings.recipe),
         shuffle=shuffle,
         messages=len(run.scores),
         good_threshold=good_threshold,
-        spam_threshold=database.model.spam_threshold,
+        spam_threshold=model.spam_threshold,
         one_minus_roca_percent=error_estimate(run.scores, run.spam),
         ham_lost=ham.spam,
         spam_missed=spam.good,
@@ -95,8 +95,8 @@ def evaluate(
         ham=ham,
         spam=spam,
         learning_curve=_learning_curve(run),
-        calibration=calibration.bands(settled),
-        thresholds=[calibration.thresholds_for(settled, p, good_threshold) for p in ham_losses],
+        calibration=calibration.bands(warmed_up),
+        thresholds=[calibration.thresholds_for(warmed_up, p, good_threshold) for p in ham_losses],
         notes=_notes(ham, spam),
     ), run
 
@@ -106,9 +106,9 @@ def one_class(corpus: Corpus) -> str:
     return f"{corpus.name} holds {has} but no {lacks}, and accuracy needs both"
 
 
-def _outcomes(run: Run, spam: bool) -> Outcomes:
+def _outcomes(run: Run, spam: bool) -> VerdictCounts:
     verdicts = run.verdicts[run.spam == spam]
-    return Outcomes(len(verdicts), *(int((verdicts == v).sum()) for v in (GOOD, UNSURE, SPAM)))
+    return VerdictCounts(len(verdicts), *(int((verdicts == v).sum()) for v in (GOOD, UNSURE, SPAM)))
 
 
 def _learning_curve(run: Run) -> list[Stretch]:
@@ -133,7 +133,7 @@ def _learning_curve(run: Run) -> list[Stretch]:
     return curve
 
 
-def _notes(ham: Outcomes, spam: Outcomes) -> list[str]:
+def _notes(ham: VerdictCounts, spam: VerdictCounts) -> list[str]:
     notes = []
     if (fewest := min(ham.messages, spam.messages)) < FEW:
         notes.append(

@@ -1,12 +1,12 @@
 """Running a report's measurements on every core."""
 
 import multiprocessing
-import os
 import signal
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from typing import Any, Protocol, TypeVar
 
+from crmpy.batches import usable_cores
 from crmpy.errors import CrmpyError
 
 Item = TypeVar("Item")
@@ -34,9 +34,8 @@ def run_jobs(
     Workers are forked, so jobs may be closures over a whole corpus; only results are pickled.
     """
     _inherited[:] = jobs.values()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     pool = ProcessPoolExecutor(
-        max(1, min(cores or 1, len(jobs), _MOST_WORKERS)),
+        max(1, min(usable_cores(), len(jobs), _MOST_WORKERS)),
         multiprocessing.get_context("fork"),
         initializer=signal.signal,
         initargs=(signal.SIGINT, signal.SIG_DFL),

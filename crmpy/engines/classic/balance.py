@@ -37,8 +37,8 @@ class Balance:
         self._stores = stores
         self._enough = _ENOUGH[recipe.classifier]
 
-    def forces(self, spam: bool) -> bool:
-        """Count a message of this class, and say whether to learn it whatever its score."""
+    def count(self, spam: bool) -> tuple[bool, bool]:
+        """Count a message. Says whether to learn it whatever its score, and if a store changed."""
         own, other = self._stores[spam], self._stores[not spam]
         shown, forced = self._tally(_SHOWN, own), self._tally(_FORCED, own)
         # Files that `crm` trained have no tallies, but their counts of texts say as much.
@@ -49,12 +49,12 @@ class Balance:
             and (self._recipe.has("microgroom") or own.fullness() < 0.5)
         )
         if shown < self._enough:
-            self._count(_SHOWN, own)
+            self._add_one(_SHOWN, own)
         if force:
-            self._count(_FORCED, own)
-        return force
+            self._add_one(_FORCED, own)
+        return force, force or shown < self._enough
 
-    def _count(self, word: bytes, store: Store) -> None:
+    def _add_one(self, word: bytes, store: Store) -> None:
         self._classifier.learn(word, store)
         self._classifier.recount(store, -1)
 

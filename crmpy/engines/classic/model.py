@@ -9,31 +9,50 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from crmpy.engines.classic.training import Trainer
+    from crmpy.engines.interface import Images
+    from crmpy.settings import Settings
     from crmpy.verdict import Evidence
 
 
-class ClassicModel(MailScorer):
+class ClassicModel:
+    def __init__(self, settings: Settings, images: Images) -> None:
+        self._scorer = scorer = MailScorer(settings, images)
+        self.classifier = scorer.classifier
+        self.good_threshold, self.spam_threshold = scorer.good_threshold, scorer.spam_threshold
+        self._trainer: Trainer | None = None
+        # An online run learns the message that it has just scored, which need not be scored again.
+        self._scored: tuple[bytes, float] | None = None
+
+    def score(self, message: bytes) -> float:
+        self._scored = message, self._scorer.score(message)
+        return self._scored[1]
+
     def extract(self, message: bytes) -> bytes:
         return b""
 
     def learn(self, message: bytes, spam: bool, extracted: bytes = b"") -> int:
-        return self._training().learn(message, spam)
+        scored, self._scored = self._scored, None
+        known_pr = scored[1] if scored and scored[0] == message else None
+        return self._training().learn(message, spam, known_pr)
 
     def unlearn(self, message: bytes, spam: bool, receipt: int) -> None:
+        self._scored = None
         self._training().unlearn(message, spam, receipt)
 
     def _training(self) -> Trainer:
-        from crmpy.engines.classic.training import Trainer
+        if not self._trainer:
+            from crmpy.engines.classic.training import Trainer
 
-        return Trainer(self)
+            self._trainer = Trainer(self._scorer)
+        return self._trainer
 
     def explain(self, message: bytes) -> list[Evidence]:
         from crmpy.engines.classic.evidence import evidence
 
-        return evidence(self.classifier, self.text(message), self.stores)
+        return evidence(self.classifier, self._scorer.text(message), self._scorer.stores)
 
     def fullness(self) -> float:
-        return max(store.fullness() for store in self.stores)
+        return max(store.fullness() for store in self._scorer.stores)
 
     # CRM114's files have no room for whole messages or for senders.
 

@@ -32,6 +32,7 @@ def thick_step(
     thick: float,
     pr_of: Callable[[Scores], float] = reaver_pr,
     refute_within: float | None = None,
+    known_pr: float | None = None,
 ) -> Step:
     """mailtrainer's step, on the stores of good mail and of spam, in that order.
 
@@ -39,7 +40,7 @@ def thick_step(
     within `refute_within`, where that is given), it is also refuted from the other class.
     """
     side = -1 if spam else 1
-    step = Step(pr_of(classifier.classify(text, stores)))
+    step = Step(pr_of(classifier.classify(text, stores)) if known_pr is None else known_pr)
     if side * step.before < thick:
         classifier.learn(text, stores[spam])
         step.learned = True

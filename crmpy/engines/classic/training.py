@@ -26,16 +26,23 @@ class Trainer:
         # mailreaver's pR for Winnow says nothing of the spam file, so it is not worth chasing.
         self._most_steps = 1 if recipe.classifier == "winnow" and scorer.as_scripts else MOST_STEPS
 
-    def learn(self, message: bytes, spam: bool) -> int:
-        """The receipt has two bits for each step, lowest first: _LEARNED and _REFUTED."""
+    def learn(self, message: bytes, spam: bool, known_pr: float | None = None) -> int:
+        """The receipt has two bits for each step, lowest first: _LEARNED and _REFUTED.
+
+        `known_pr` is the message's score on the stores as they are now.
+        """
         scorer = self._scorer
         text = scorer.text(message, training=True)
         if scorer.as_scripts:
             first = thick_step(self._classifier, text, self._stores, spam, scorer.thick_threshold)
         else:
-            thick = inf if self._balance.forces(spam) else scorer.thick_threshold
+            forced, has_counted = self._balance.count(spam)
+            thick = inf if forced else scorer.thick_threshold
+            before = None if has_counted else known_pr
             # Refuting what is already on the right side costs accuracy.
-            first = thick_step(self._classifier, text, self._stores, spam, thick, scorer.pr, 0)
+            first = thick_step(
+                self._classifier, text, self._stores, spam, thick, scorer.pr, 0, before
+            )
         steps = [first]
         if scorer.as_scripts or self._shortfall(first.after, spam) > 0:
             steps += self._reach_verdict(message, text, spam)

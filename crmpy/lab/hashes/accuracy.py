@@ -6,23 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crmpy.database.memory import MemoryDatabase
 from crmpy.engines import blank_images
 from crmpy.engines.classic.stores.store import DEFAULT_BUCKETS
-from crmpy.lab.corpus import Labelled
-from crmpy.lab.hashes.trials import (
-    MATERIAL,
-    STANDARD_ERRORS,
-    Contrast,
-    Trial,
-    contrast,
-    mean_error,
-    run_trial,
-)
+from crmpy.lab.hashes.contrasts import MATERIAL, STANDARD_ERRORS, Contrast, contrast, contrast_cells
 from crmpy.lab.hashes.variants import CRM114, H1, H1_MMH3, H1H2_MMH3, H64, VARIANTS, Variant
 from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.page import COLOURS, Page
-from crmpy.settings import Settings
+from crmpy.lab.trials import Sample, Trial, mean_error, run_trial
 from crmpy.verdict import GOOD, SPAM, UNSURE
 
 # The slowest first, so that the cores finish together.
@@ -72,10 +62,9 @@ def _arms() -> Iterator[Arm]:
                 yield Arm(classifier, variant, int(gain * DEFAULT_BUCKETS[classifier]) | 1)
 
 
-def measure_accuracy(messages: Sequence[Labelled], seeds: range, track: Track) -> list[Accuracy]:
+def measure_accuracy(messages: Sequence[Sample], seeds: range, track: Track) -> list[Accuracy]:
     def trial(arm: Arm, seed: int) -> Trial:
-        database = MemoryDatabase(Settings(arm.variant.recipe(arm.classifier, arm.buckets)))
-        return run_trial(database, messages, seed)
+        return run_trial(arm.variant.recipe(arm.classifier, arm.buckets), messages, seed)
 
     def summarise(arm: Arm) -> Accuracy:
         ours = [trials[arm, seed] for seed in seeds]
@@ -92,7 +81,7 @@ def measure_accuracy(messages: Sequence[Labelled], seeds: range, track: Track) -
             contrast=contrast(ours, theirs) if theirs else None,
             bytes_per_feature=bucket_bytes(arm.classifier, arm.variant),
             fullness=float(np.mean([t.fullness for t in ours])),
-            microseconds=1e6 * min(t.seconds for t in ours) / len(messages),
+            microseconds=min(t.scoring_time + t.learning_time for t in ours),
         )
 
     arms = list(_arms())
@@ -154,12 +143,6 @@ def show(page: Page, rows: Sequence[Accuracy], shuffles: int) -> None:
 
 def _errors(row: Accuracy) -> tuple[float, float, float]:
     return row.ham_lost, row.spam_missed, row.unsure
-
-
-def contrast_cells(found: Contrast | None) -> tuple[object, ...]:
-    if not found:
-        return None, None, "reference"
-    return f"{found.difference:+.4f}", found.changed_verdicts, found.outcome
 
 
 def _plot(page: Page, groups: dict[str, list[Accuracy]]) -> None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from crmpy.lab.hashes.accuracy import Accuracy
 from crmpy.lab.hashes.avalanche import CONTROL
 from crmpy.lab.hashes.collisions import ByVariant
+from crmpy.lab.hashes.contrasts import BETTER, WORSE
 from crmpy.lab.hashes.scale import PROJECTED_TO, widest_that_hurts
 from crmpy.lab.hashes.study import Study
-from crmpy.lab.hashes.trials import BETTER, WORSE
 from crmpy.lab.hashes.variants import (
     CRM114,
     H1,

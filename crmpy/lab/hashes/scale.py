@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crmpy.database.memory import MemoryDatabase
 from crmpy.engines.classic.model import ClassicModel
-from crmpy.lab.corpus import Labelled, shuffled
-from crmpy.lab.hashes.accuracy import contrast_cells
+from crmpy.engines.interface import Model
+from crmpy.lab.corpus import shuffled
 from crmpy.lab.hashes.census import Words, distinct
-from crmpy.lab.hashes.trials import WORSE, Contrast, Trial, contrast, run_trial
+from crmpy.lab.hashes.contrasts import WORSE, Contrast, contrast, contrast_cells
 from crmpy.lab.hashes.variants import CRM114, H1, H1_MMH3, VARIANTS, Variant, ideal_loss
 from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.metrics import ranking_error
 from crmpy.lab.page import COLOURS, Page
-from crmpy.settings import Settings
+from crmpy.lab.trials import Sample, Trial, run_trial
 
 BITS = (12, 14, 16, 18, 20, 22, 24, 28, 32)
 FULL_KEY = 64
@@ -54,15 +53,15 @@ def measure_crowding(keys: Words) -> Crowding:
 
 
 def measure_cuts(
-    messages: Sequence[Labelled], features: int, seeds: range, track: Track
+    messages: Sequence[Sample], features: int, seeds: range, track: Track
 ) -> list[Cut]:
     def trial(bits: int, seed: int) -> Trial:
-        variant = CRM114 if bits == FULL_KEY else H1
-        database = MemoryDatabase(Settings(variant.recipe(buckets=ROOMY_BUCKETS)))
-        assert isinstance(database.model, ClassicModel)
-        if bits != FULL_KEY:
-            database.model.classifier.scheme.first_mask = (1 << bits) - 1
-        return run_trial(database, messages, seed)
+        def cut_keys(model: Model) -> None:
+            assert isinstance(model, ClassicModel)
+            model.classifier.scheme.first_mask = (1 << bits) - 1
+
+        variant, adjust = (CRM114, None) if bits == FULL_KEY else (H1, cut_keys)
+        return run_trial(variant.recipe(buckets=ROOMY_BUCKETS), messages, seed, adjust)
 
     def error(bits: int, seed: int, share: float) -> float:
         run = trials[bits, seed].run

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, NamedTuple
 
-from crmpy.lab.corpus import Corpus, Labelled, shuffled
+from crmpy.lab.corpus import Corpus, shuffled
 from crmpy.lab.evaluation import FEW, one_class
 from crmpy.lab.hashes.accuracy import Accuracy, measure_accuracy
 from crmpy.lab.hashes.avalanche import Avalanches, measure_avalanches
@@ -16,7 +16,7 @@ from crmpy.lab.hashes.lookups import FEWEST_FEATURES, Lookups, measure_lookups
 from crmpy.lab.hashes.scale import Crowding, Cut, measure_crowding, measure_cuts
 from crmpy.lab.hashes.variants import H1, VARIANTS, Variant
 from crmpy.lab.jobs import Track, run_jobs
-from crmpy.mail.identity.abridge import abridge
+from crmpy.lab.trials import Sample, samples_of
 from crmpy.settings import Settings
 
 
@@ -40,11 +40,8 @@ class Study(NamedTuple):
 
 def conduct(corpus: Corpus, track: Track, shuffles: int, most_messages: int) -> Study:
     chosen = set(shuffled(len(corpus), 0)[:most_messages])
-    messages = [
-        Labelled(source, abridge(message), spam)
-        for place, (source, message, spam) in enumerate(track(corpus, "Reading", len(corpus)))
-        if place in chosen
-    ]
+    mail = enumerate(track(corpus, "Reading", len(corpus)))
+    messages = samples_of(item for place, item in mail if place in chosen)
     texts = [item.message[: Settings.decision_length] for item in messages]
     counts = _count(texts, track)
     collisions = {variant: counts[variant][0] for variant in VARIANTS}
@@ -89,7 +86,7 @@ def _count(texts: list[bytes], track: Track) -> dict[Hashable, Any]:
     return run_jobs(jobs, "Counting collisions", track)
 
 
-def _why_no_accuracy(corpus: Corpus, messages: list[Labelled]) -> str:
+def _why_no_accuracy(corpus: Corpus, messages: list[Sample]) -> str:
     if len(set(corpus.labels)) < 2:
         return f"{one_class(corpus)}."
     spam = sum(item.spam for item in messages)

@@ -14,11 +14,11 @@ from crmpy.engines.measure import measure_message
 from crmpy.engines.numeric import BITS, CODE_WORDS, NAMES, POINTS, Quantities
 from crmpy.hamming import BarCode, ThermometerCode, random_words
 from crmpy.hamming.bits import Words, pack, random_orders
-from crmpy.lab.corpus import Corpus
+from crmpy.lab.corpus import Corpus, shuffled
 from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.metrics import ranking_error
 from crmpy.lab.page import COLOURS, Page
-from crmpy.lab.trials import Trial, difference, in_words, order_name, run_trial
+from crmpy.lab.trials import Sample, Trial, difference, in_words, order_name, run_trial, samples_of
 from crmpy.settings import Recipe
 
 CODES = ("none", "bins", "thermometer", "bar", "scatter")
@@ -50,19 +50,20 @@ def numbers_coded_as(code: str) -> Iterator[None]:
         table[:] = scatter
 
 
-def _trial(code: str, corpus: Corpus, seed: int | None) -> Trial:
+def _trial(code: str, samples: list[Sample], seed: int | None) -> Trial:
     with numbers_coded_as(code):
-        return run_trial(Recipe(numeric=code != "none"), corpus, seed)
+        return run_trial(Recipe(numeric=code != "none"), samples, seed)
 
 
-def _error_alone(code: str, corpus: Corpus, seed: int | None) -> float:
+def _error_alone(code: str, samples: list[Sample], seed: int | None) -> float:
     """The (1-ROCA)% of online naive Bayes that sees nothing but the numeric features."""
     measurements, batch = Quantities(), Features()
     counts: tuple[Counter[int], Counter[int]] = Counter(), Counter()
     (in_ham, in_spam), totals = counts, [1, 1]
     scores, labels = [], []
     with numbers_coded_as(code):
-        for _, message, spam in corpus.in_order(seed):
+        for place in shuffled(len(samples), seed):
+            message, spam, *_ = samples[place]
             measure_message(message, measurements)
             batch.count = 0
             measurements.append_to(batch, 0)
@@ -77,9 +78,9 @@ def _error_alone(code: str, corpus: Corpus, seed: int | None) -> float:
     return ranking_error(scores, labels)
 
 
-def _alone(page: Page, corpus: Corpus, track: Track) -> dict[str, list[float]]:
+def _alone(page: Page, samples: list[Sample], track: Track) -> dict[str, list[float]]:
     codes = CODES[1:]
-    jobs = {(c, seed): partial(_error_alone, c, corpus, seed) for c in codes for seed in ORDERS}
+    jobs = {(c, seed): partial(_error_alone, c, samples, seed) for c in codes for seed in ORDERS}
     done = run_jobs(jobs, "Codes alone", track)
     errors = {code: [done[code, seed] for seed in ORDERS] for code in codes}
     page.heading("The measurements alone", 3)
@@ -95,11 +96,12 @@ def _alone(page: Page, corpus: Corpus, track: Track) -> dict[str, list[float]]:
 
 
 def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object]:
-    jobs = {(code, seed): partial(_trial, code, corpus, seed) for code in CODES for seed in ORDERS}
+    samples = samples_of(corpus)
+    jobs = {(code, seed): partial(_trial, code, samples, seed) for code in CODES for seed in ORDERS}
     done = run_jobs(jobs, "Codes on mail", track)
     trials = {code: [done[code, seed] for seed in ORDERS] for code in CODES}
     errors = {code: [trial.error for trial in trials[code]] for code in CODES}
-    changes = {code: difference(trials[code], trials["none"], corpus) for code in CODES[1:]}
+    changes = {code: difference(trials[code], trials["none"]) for code in CODES[1:]}
     page.finding(
         f"Scatter-coded numeric features make {in_words(changes['scatter'])} on {corpus.name}",
         f"The mean (1-ROCA)% is {fmean(errors['scatter']):.4f} with them and"
@@ -133,5 +135,5 @@ def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object]:
         "orders": ORDERS,
         "errors": errors,
         "changes": changes,
-        "alone": _alone(page, corpus, track),
+        "alone": _alone(page, samples, track),
     }

@@ -10,7 +10,7 @@ from crmpy.lab.corpus import Corpus
 from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.metrics import Estimate
 from crmpy.lab.page import Page
-from crmpy.lab.trials import Trial, difference, in_words, order_name, run_trial
+from crmpy.lab.trials import Sample, Trial, difference, in_words, order_name, run_trial, samples_of
 from crmpy.settings import Recipe
 
 STORES = ("css", "sdm")
@@ -20,7 +20,7 @@ BUCKET_BYTES = {"fused": sdm_tally.BUCKET_BYTES, "osb": 2 * sdm.BUCKET_BYTES}
 ORDERS = (None, 1, 2)
 
 
-class Figures(NamedTuple):
+class StoreFigures(NamedTuple):
     """Means over ORDERS. Times are CPU µs a message."""
 
     error: float
@@ -29,10 +29,10 @@ class Figures(NamedTuple):
     fullness: float
 
 
-class Comparison(NamedTuple):
+class StoresAtSize(NamedTuple):
     size: int
-    css: Figures
-    sdm: Figures
+    css: StoreFigures
+    sdm: StoreFigures
     change: Estimate
 
 
@@ -40,31 +40,31 @@ def _size_name(size: int) -> str:
     return f"{size >> 20} MB" if size >> 20 else f"{size >> 10} KB"
 
 
-def _compare(size: int, trials: dict[str, list[Trial]], corpus: Corpus) -> Comparison:
+def _compare(size: int, trials: dict[str, list[Trial]]) -> StoresAtSize:
     css, sdm = (
-        Figures(*(fmean(getattr(run, name) for run in trials[store]) for name in Figures._fields))
+        StoreFigures(
+            *(fmean(getattr(run, name) for run in trials[store]) for name in StoreFigures._fields)
+        )
         for store in STORES
     )
-    return Comparison(size, css, sdm, difference(trials["sdm"], trials["css"], corpus))
+    return StoresAtSize(size, css, sdm, difference(trials["sdm"], trials["css"]))
 
 
-def _measure(classifier: str, corpus: Corpus, track: Track) -> list[Comparison]:
+def _measure(classifier: str, samples: list[Sample], track: Track) -> list[StoresAtSize]:
     jobs = {}
     for size in SIZES:
         for seed in ORDERS:
             for store in STORES:
                 recipe = Recipe(classifier, store=store, buckets=size // BUCKET_BYTES[classifier])
-                jobs[size, store, seed] = partial(run_trial, recipe, corpus, seed)
+                jobs[size, store, seed] = partial(run_trial, recipe, samples, seed)
     done = run_jobs(jobs, f"{classifier} on mail", track)
     return [
-        _compare(
-            size, {store: [done[size, store, seed] for seed in ORDERS] for store in STORES}, corpus
-        )
+        _compare(size, {store: [done[size, store, seed] for seed in ORDERS] for store in STORES})
         for size in SIZES
     ]
 
 
-def _conclude(page: Page, classifier: str, rows: list[Comparison]) -> None:
+def _conclude(page: Page, classifier: str, rows: list[StoresAtSize]) -> None:
     wins = ", ".join(_size_name(row.size) for row in rows if row.change.high < 0)
     roomy = rows[-2]
     page.finding(
@@ -76,7 +76,7 @@ def _conclude(page: Page, classifier: str, rows: list[Comparison]) -> None:
     )
 
 
-def _show(page: Page, classifier: str, rows: list[Comparison]) -> None:
+def _show(page: Page, classifier: str, rows: list[StoresAtSize]) -> None:
     page.heading(classifier, 3)
     page.table(
         ("Size", "css", "sdm", "Change", "css in use", "sdm in use"),
@@ -108,8 +108,9 @@ def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object]:
         " by paired bootstrap. Times are CPU time for a whole message."
     )
     results: dict[str, object] = {"corpus": corpus.name, "orders": ORDERS}
+    samples = samples_of(corpus)
     for classifier in BUCKET_BYTES:
-        results[classifier] = rows = _measure(classifier, corpus, track)
+        results[classifier] = rows = _measure(classifier, samples, track)
         _conclude(page, classifier, rows)
         _show(page, classifier, rows)
     return results

@@ -1,20 +1,19 @@
 """Does the order of a message's headers tell spam from ham, and does it add to the default?"""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import groupby, islice
 
 import numpy as np
 
-from crmpy.database.memory import MemoryDatabase
 from crmpy.hamming import SequenceMemory
 from crmpy.lab.corpus import Corpus
 from crmpy.lab.jobs import Track, run_jobs
 from crmpy.lab.metrics import Flags, Reals, paired_difference, ranking_error
-from crmpy.lab.online import run_online
 from crmpy.lab.page import Page
-from crmpy.lab.trials import in_words
+from crmpy.lab.trials import in_words, run_trial, samples_of
 from crmpy.mail.mime.fields import split_message
-from crmpy.settings import Recipe, Settings
+from crmpy.settings import Recipe
 
 Order = tuple[str, ...]
 
@@ -46,14 +45,9 @@ def surprises(orders: list[Order], to_learn: Flags) -> Reals:
     return bits
 
 
-def _fused_scores(corpus: Corpus) -> Reals:
-    messages = islice(corpus.in_order(SEED), MOST_MESSAGES)
-    return run_online(MemoryDatabase(Settings(Recipe())), messages).scores
-
-
 def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object] | None:
-    messages = islice(corpus.in_order(SEED), MOST_MESSAGES)
-    labelled = [(header_order(message), spam) for _, message, spam in messages]
+    samples = samples_of(islice(corpus.in_order(SEED), MOST_MESSAGES))
+    labelled = [(header_order(sample.message), sample.spam) for sample in samples]
     orders, spam = [order for order, _ in labelled], np.array([label for _, label in labelled])
     early, late = slice(len(spam) // 2), slice(len(spam) // 2, None)
     if len(set(orders)) < 2 or len(set(spam[early])) < 2 or len(set(spam[late])) < 2:
@@ -62,10 +56,10 @@ def section(page: Page, corpus: Corpus, track: Track) -> dict[str, object] | Non
             "That needs headers in more than one order, and both classes in each half of the mail.",
         )
         return None
-    jobs = {
+    jobs: dict[str, Callable[[], Reals]] = {
         "ham": partial(surprises, orders, ~spam),
         "spam": partial(surprises, orders, spam),
-        "fused": partial(_fused_scores, corpus),
+        "fused": lambda: run_trial(Recipe(), samples, None).run.scores,
     }
     done = run_jobs(jobs, "Header orders", track)
     fused, by_order = done["fused"], done["spam"] - done["ham"]

@@ -34,6 +34,7 @@ _MIXER = cython.declare(u64, int.from_bytes(os.urandom(8)) | 1)
 AHEAD = cython.declare(index, 32)
 # Two files of the usual sizes have at most half as many. The index takes 28 bytes for each.
 MOST_FEATURES = 1 << 22
+_HUGE_PAGE = 2 << 20
 # Words with three scattered bits, to be looked up: that is quicker than shifting them into place.
 _PATTERNS = memoryview(bytearray(8 * 1024)).cast("Q")
 for _at in range(1024):
@@ -63,7 +64,7 @@ def _pattern(mixed: u64) -> u32:
 
 
 def _zeroed_words(count: int) -> memoryview:
-    memory = mmap.mmap(-1, 8 * count, flags=mmap.MAP_PRIVATE)
+    memory = mmap.mmap(-1, (8 * count | _HUGE_PAGE - 1) + 1, flags=mmap.MAP_PRIVATE)
     if sys.platform == "linux":
         try:
             # Reads land all over it, and with small pages each would also miss the TLB.
@@ -87,11 +88,12 @@ class _Index:
     size: index
 
     def __init__(self, tables: list[Table], used: index) -> None:
-        self.bits = _zeroed_words(used // 6 + 1)  # 11 bits for each feature let about 3% through.
+        filter_words = used // 6 + 1  # 11 bits for each feature let about 3% through.
         self.patterns = _PATTERNS
         self.size = used * 5 // 3 + 1
         # A run of entries never wraps: it has room to end even if all of them are in it.
-        self.entries = _zeroed_words(2 * (self.size + used + 1))
+        memory = _zeroed_words(filter_words + 2 * (self.size + used + 2))
+        self.bits, self.entries = memory[:filter_words], memory[filter_words + filter_words % 2 :]
         self._add(tables[0], 0, used)
         self._add(tables[1], 32, used)
 
