@@ -2,7 +2,6 @@ import os
 import random
 import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
@@ -10,8 +9,13 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from crmpy.errors import UnavailableError
 from tests import faults
 from tests.support import NOBODY, ROOT, unavailable
+
+sys.path.insert(0, str(ROOT / "scripts"))
+
+from benchmarks.harness.corpora import corpus_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,22 +35,16 @@ def private_default_database(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
     """corpus("spamassassin") is that public corpus's folder. See corpora/README.md."""
-    source = Path(os.environ.get("CRMPY_CORPORA", ROOT.parent / "shared" / "corpora"))
     scratch = tmp_path_factory.getbasetemp()
     if "PYTEST_XDIST_WORKER" in os.environ:
         scratch = scratch.parent
 
     def folder(name):
-        if (source / name).is_dir():
-            return source / name
-        archive = source / ("lists.tar.xz" if name.startswith("list-") else f"{name}.tar.xz")
-        if not archive.exists():
-            unavailable(f"the {name} corpus is not in $CRMPY_CORPORA")
-        with FileLock(scratch / f"{name}.lock"):
-            if not (scratch / name).exists():
-                with tarfile.open(archive) as packed:
-                    packed.extractall(scratch, filter="data")
-        return scratch / name
+        with FileLock(scratch / "corpora.lock"):
+            try:
+                return corpus_folder(name, scratch)
+            except UnavailableError as error:
+                unavailable(str(error))
 
     return folder
 

@@ -68,7 +68,9 @@ class _FileCorpus(Corpus):
         self._files = files
 
     def in_order(self, seed: int | None) -> Iterator[Labelled]:
-        return _labelled((self._files[place] for place in shuffled(len(self), seed)), _strictly)
+        return _labelled(
+            (self._files[place] for place in shuffled(len(self), seed)), _raise_on_failure
+        )
 
     def readable(self, on_skip: OnSkip) -> Iterator[Labelled]:
         return _labelled(self._files, on_skip)
@@ -95,17 +97,17 @@ def shuffled(count: int, seed: int | None) -> list[int]:
     return places
 
 
-def _strictly(source: str, why: str) -> None:
+def _raise_on_failure(source: str, why: str) -> None:
     """Leave out what is not mail without a word, but stop at mail that cannot be read."""
     if isinstance(why, Failure):
         raise InputError(f"{source}: {why}")
 
 
-def _quietly(source: str, why: str) -> None:
-    """For a second pass: the first has said it."""
+def _ignore_skip(source: str, why: str) -> None:
+    """For a second pass, since the first has reported every skip."""
 
 
-def read_corpus(path: str | os.PathLike[str], on_skip: OnSkip = _strictly) -> Corpus:
+def read_corpus(path: str | os.PathLike[str], on_skip: OnSkip = _raise_on_failure) -> Corpus:
     """The corpus at `path`. A bad layout or index raises here, before any message is given."""
     root = Path(path)
     name = root.resolve().name
@@ -152,10 +154,10 @@ def _index_entries(index: Path) -> list[tuple[str, bool]]:
 def read_mailboxes(
     spam: Sequence[str | os.PathLike[str]],
     ham: Sequence[str | os.PathLike[str]],
-    on_skip: OnSkip = _strictly,
+    on_skip: OnSkip = _raise_on_failure,
     name: str = "your mailboxes",
 ) -> Corpus:
-    """Two sets of mailboxes, dealt together at random but the same way each time.
+    """Two sets of mailboxes, interleaved at random but in the same way each time.
 
     Each class keeps its own order. Enron-Spam's files are numbered by arrival, and come so.
     """
@@ -171,7 +173,7 @@ def read_mailboxes(
     if not labels:
         raise InputError(f"{name}: there are no messages")
     random.Random(0).shuffle(labels)
-    return Corpus(name, labels, lambda: _dealt(labels, files))
+    return Corpus(name, labels, lambda: _interleaved(labels, files))
 
 
 def _mail_files(paths: Sequence[str | os.PathLike[str]], on_skip: OnSkip) -> list[str]:
@@ -182,14 +184,14 @@ def _mail_files(paths: Sequence[str | os.PathLike[str]], on_skip: OnSkip) -> lis
     return [path for path in files if os.path.basename(path) != _NOT_MAIL]
 
 
-def _dealt(labels: Iterable[bool], files: dict[bool, list[str]]) -> Iterator[Labelled]:
-    def pile(label: bool) -> Iterator[Labelled]:
+def _interleaved(labels: Iterable[bool], files: dict[bool, list[str]]) -> Iterator[Labelled]:
+    def messages_of(label: bool) -> Iterator[Labelled]:
         for path in files[label]:
-            for stored in read_file(path, _quietly, label):
+            for stored in read_file(path, _ignore_skip, label):
                 yield Labelled(stored.source, stored.message, label)
 
-    piles = {label: pile(label) for label in files}
+    by_label = {label: messages_of(label) for label in files}
     for label in labels:
         # A live mailbox may have shrunk since it was counted.
-        if mail := next(piles[label], None):
+        if mail := next(by_label[label], None):
             yield mail

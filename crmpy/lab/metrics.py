@@ -91,8 +91,11 @@ def paired_difference(scores: Reals, reference: Reals, spam: Flags) -> Estimate:
     generator = np.random.default_rng(1)
 
     def difference(rows: ArrayLike, weights: Reals | None) -> float:
-        chosen = (pairs[row] for row in np.asarray(rows))
-        return float(np.mean([ours.error(weights) - base.error(weights) for ours, base in chosen]))
+        drawn = np.asarray(rows).tolist()
+        each = {
+            row: pairs[row][0].error(weights) - pairs[row][1].error(weights) for row in {*drawn}
+        }
+        return float(np.mean([each[row] for row in drawn]))
 
     draws = [
         difference(generator.choice(len(pairs), len(pairs)), weights) for weights in resamples(spam)

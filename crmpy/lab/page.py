@@ -121,7 +121,9 @@ class Page:
         """A table to be saved as NAME.csv, in which no text can run as a formula."""
         text = io.StringIO()
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerows([_inert(plain(cell)) for cell in row] for row in (header, *rows))
+        writer.writerows(
+            [_safe_for_spreadsheets(plain(cell)) for cell in row] for row in (header, *rows)
+        )
         self._files[f"{name}.csv"] = text.getvalue().encode()
 
     def html(self) -> str:
@@ -183,7 +185,7 @@ def _text(text: str) -> str:
     return escape(printable(text))
 
 
-def _inert(cell: object) -> object:
+def _safe_for_spreadsheets(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
     text = printable(cell)

@@ -5,7 +5,7 @@ from benchmarks.harness.tables import US
 from benchmarks.large_files import adopted
 
 # The target, and how many messages. `crm` takes milliseconds for each under two of the four.
-CONTESTS = {"osb": (4, 20_000), "osbf": (3, 20_000), "markovian": (3, 3000), "winnow": (3, 3000)}
+CONTESTS = {"osb": (8, 20_000), "osbf": (3, 20_000), "markovian": (3, 3000), "winnow": (3, 3000)}
 
 
 def run(bench: Bench) -> None:

@@ -17,7 +17,7 @@ from crmpy.lab.hashes.census import Census, distinct
 from crmpy.lab.hashes.claims import judge_claims, recommend
 from crmpy.lab.hashes.collisions import count_collisions
 from crmpy.lab.hashes.lookups import LOADS, measure_lookups
-from crmpy.lab.hashes.study import conduct
+from crmpy.lab.hashes.study import run_study
 from crmpy.lab.hashes.variants import CRM114, H1, H1_MMH3, H1H2_MMH3, H64, VARIANTS, ideal_loss
 from tests.cli.test_eval import write_corpus
 
@@ -31,7 +31,7 @@ def small_study(monkeypatch):
     monkeypatch.setattr(avalanche, "SAMPLES", 200)
     monkeypatch.setattr(accuracy, "CLASSIFIERS", ("osb",))
     monkeypatch.setattr(scale, "BITS", (8, 32))
-    monkeypatch.setattr(scale, "ROOMY_BUCKETS", 500_009)
+    monkeypatch.setattr(scale, "UNGROOMED_BUCKETS", 500_009)
 
 
 def strnhash(token):
@@ -125,7 +125,7 @@ def test_a_weak_token_hash_changes_the_verdicts(tmp_path, real_mail, monkeypatch
     corpus = read_corpus(write_corpus(tmp_path / "mail", real_mail[:400]))
 
     def verdicts():
-        study = conduct(corpus, track, shuffles=2, most_messages=400)
+        study = run_study(corpus, track, shuffles=2, most_messages=400)
         return [claim.verdict for claim in judge_claims(study)], recommend(study)
 
     sound, advice = verdicts()
@@ -153,7 +153,7 @@ def test_a_weak_h1_overturns_the_claim_that_it_is_enough(tmp_path, real_mail, mo
 
     monkeypatch.setattr(windows, "narrow_keys", keys_with_a_short_h1)
     corpus = read_corpus(write_corpus(tmp_path / "mail", real_mail[:400]))
-    study = conduct(corpus, track, shuffles=1, most_messages=400)
+    study = run_study(corpus, track, shuffles=1, most_messages=400)
     assert judge_claims(study)[1].verdict == "false"
     assert "Avoid h1" in recommend(study).reasons
 

@@ -14,7 +14,7 @@ _LONGEST_ID = 64  # Twice the length of any that the scripts make.
 
 
 def claimed_id(message: bytes) -> str:
-    """The ID that the header names, which anyone may have written."""
+    """The cache ID in the header. A sender may have forged it."""
     for name in (b"x-crm114-cacheid", b"message-id"):
         for start, end in field_spans(message, name, 1):
             if claim := _id_in(message[start:end]):

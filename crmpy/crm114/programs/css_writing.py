@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # The widest of CRM114's counters.
 _WORD = 8
 # Small enough to be compared inside the processor's cache.
-_STRETCH = 1 << 16
+_CHUNK = 1 << 16
 
 
 class locking:
@@ -94,10 +94,10 @@ class updating:
 
 
 def _save(files: Iterable[tuple[str, Image | None, Image]]) -> None:
-    """mailtrainer counts a text even in a file that learns nothing of it.
+    """Replace each file that changed, unless only one word did: that is written in place.
 
-    So one changed word is written in place, which is all or nothing too, and is not worth waiting
-    for the disk. That comes last, so that a full disk leaves it unwritten.
+    It is the usual case, since mailtrainer counts a text even in a file that learns nothing of it.
+    Such words are written last, so that a full disk leaves every file as it was.
     """
     words = []
     for path, saved, copy in files:
@@ -113,8 +113,8 @@ def _save(files: Iterable[tuple[str, Image | None, Image]]) -> None:
 def _changed_words(saved: Image, copy: Image) -> list[int] | None:
     """Where they start, or None if there are several."""
     starts: list[int] = []
-    for at in range(0, len(copy), _STRETCH):
-        before, after = saved[at : at + _STRETCH], copy[at : at + _STRETCH]
+    for at in range(0, len(copy), _CHUNK):
+        before, after = saved[at : at + _CHUNK], copy[at : at + _CHUNK]
         if before != after:
             bits = int.from_bytes(before, "little") ^ int.from_bytes(after, "little")
             last = (bits.bit_length() - 1) // (8 * _WORD) * _WORD

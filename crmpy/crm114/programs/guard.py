@@ -33,7 +33,7 @@ class time_limit:
 def judged_or_unsure(
     message: bytes, judge: Callable[[], Output], unsure: Callable[[bytes], Output], has_body: bool
 ) -> Output:
-    """`judge()`, or if that hangs or crashes, `unsure(header)` and then, `has_body`, the body."""
+    """`judge()`, or if that hangs or crashes, `unsure(header)` and, if `has_body`, the body."""
     with time_limit(len(message)):
         start = body_start(message)
         header, code = unsure(message[:start])

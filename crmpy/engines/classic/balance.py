@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Classes that take turns, even unevenly, hardly ever drift this many times apart.
 FAR_AHEAD = 20
 # About as many messages as a table of the usual size holds.
-_ENOUGH = {"osb": 300, "markovian": 120, "osbf": 300, "winnow": 300}
+_MOST_FORCED = {"osb": 300, "markovian": 120, "osbf": 300, "winnow": 300}
 # CRM114's files have no room for counters of ours, so these are words, learned once per count.
 _SHOWN, _FORCED = b"crmpy:shown", b"crmpy:forced"
 
@@ -35,24 +35,24 @@ class Balance:
             recipe.replace(token_pattern="", flags=recipe.flags + " unigram")
         )
         self._stores = stores
-        self._enough = _ENOUGH[recipe.classifier]
+        self._most_forced = _MOST_FORCED[recipe.classifier]
 
     def count(self, spam: bool) -> tuple[bool, bool]:
         """Count a message. Says whether to learn it whatever its score, and if a store changed."""
         own, other = self._stores[spam], self._stores[not spam]
         shown, forced = self._tally(_SHOWN, own), self._tally(_FORCED, own)
         # Files that `crm` trained have no tallies, but their counts of texts say as much.
-        rivals = max(self._tally(_SHOWN, other), other.documents() - 1)
+        others_shown = max(self._tally(_SHOWN, other), other.documents() - 1)
         force = (
-            forced < self._enough
-            and (shown >= FAR_AHEAD * rivals or forced < self._tally(_FORCED, other))
+            forced < self._most_forced
+            and (shown >= FAR_AHEAD * others_shown or forced < self._tally(_FORCED, other))
             and (self._recipe.has("microgroom") or own.fullness() < 0.5)
         )
-        if shown < self._enough:
+        if shown < self._most_forced:
             self._add_one(_SHOWN, own)
         if force:
             self._add_one(_FORCED, own)
-        return force, force or shown < self._enough
+        return force, force or shown < self._most_forced
 
     def _add_one(self, word: bytes, store: Store) -> None:
         self._classifier.learn(word, store)

@@ -38,8 +38,9 @@ _MOST_TOKENS = {"osb": 131_071, "winnow": 262_144}
 # any mail script's is taken in parts, of few enough tokens to stay in the processor's cache.
 _LONGEST_WHOLE_TEXT = 1 << 17
 _TOKENS_IN_A_PART = 1024
-# So many texts are no delivery, and yet too few to have repaid an index of the stores.
-_TEXTS_TO_BE_BUSY = 20
+# After this many texts it is a bulk run, which may repay an index of the stores. One delivery
+# never gets this far, and so never imports that code.
+_TEXTS_BEFORE_INDEXING = 20
 
 
 def _scorer(classifier: str) -> Scorer:
@@ -53,7 +54,7 @@ def _scorer(classifier: str) -> Scorer:
 
 
 class TextClassifier:
-    """A recipe at work. It serves one thread at a time.
+    """One of the four classifiers, as a recipe sets it up. It serves one thread at a time.
 
     `tokens` and `features` are those of the latest text. If there are `measurements`, their
     features follow each text's own.
@@ -143,7 +144,7 @@ class TextClassifier:
         is then left in `features`.
         """
         self._texts_scored += 1
-        if self._texts_scored == _TEXTS_TO_BE_BUSY:
+        if self._texts_scored == _TEXTS_BEFORE_INDEXING:
             from crmpy.engines.classic.stores.merged import MergedMatches
 
             self._matches = MergedMatches()

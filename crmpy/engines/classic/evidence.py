@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from crmpy.engines.classic.classifier import TextClassifier
-from crmpy.mail.splice import header_end
+from crmpy.mail.mime.header import header_end
 from crmpy.verdict import Evidence
 
 if TYPE_CHECKING:
@@ -41,9 +41,8 @@ def evidence(classifier: TextClassifier, text: bytes, stores: Sequence[Store]) -
         place, window = places[features.h1[at], features.h2[at]]
         last = place // per_token
         if classifier.measurements and last >= len(words):
-            weights[
-                "measure", classifier.measurements.describe(place - per_token * len(words))
-            ] += share
+            measurement = classifier.measurements.describe(place - per_token * len(words))
+            weights["measure", measurement] += share
         else:
             backs = reversed(range(min(window.bit_length(), last + 1)))
             phrase = " ".join(words[last - back] if window >> back & 1 else "_" for back in backs)

@@ -1,4 +1,4 @@
-"""The engines' `Model` for CRM114's classifiers. A delivery loads no more of it than scores."""
+"""The engines' `Model` for CRM114's classifiers. A delivery loads only what scores."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from crmpy.engines.classic.training import Trainer
+    from crmpy.engines.classic.training import MailTrainer
     from crmpy.engines.interface import Images
     from crmpy.settings import Settings
     from crmpy.verdict import Evidence
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 class ClassicModel:
     def __init__(self, settings: Settings, images: Images) -> None:
         self._scorer = scorer = MailScorer(settings, images)
-        self.classifier = scorer.classifier
+        self.classifier, self.stores = scorer.classifier, scorer.stores
         self.good_threshold, self.spam_threshold = scorer.good_threshold, scorer.spam_threshold
-        self._trainer: Trainer | None = None
+        self._trainer: MailTrainer | None = None
         # An online run learns the message that it has just scored, which need not be scored again.
         self._scored: tuple[bytes, float] | None = None
 
@@ -39,20 +39,20 @@ class ClassicModel:
         self._scored = None
         self._training().unlearn(message, spam, receipt)
 
-    def _training(self) -> Trainer:
+    def _training(self) -> MailTrainer:
         if not self._trainer:
-            from crmpy.engines.classic.training import Trainer
+            from crmpy.engines.classic.training import MailTrainer
 
-            self._trainer = Trainer(self._scorer)
+            self._trainer = MailTrainer(self._scorer)
         return self._trainer
 
     def explain(self, message: bytes) -> list[Evidence]:
         from crmpy.engines.classic.evidence import evidence
 
-        return evidence(self.classifier, self._scorer.text(message), self._scorer.stores)
+        return evidence(self.classifier, self._scorer.text(message), self.stores)
 
     def fullness(self) -> float:
-        return max(store.fullness() for store in self._scorer.stores)
+        return max(store.fullness() for store in self.stores)
 
     # CRM114's files have no room for whole messages or for senders.
 

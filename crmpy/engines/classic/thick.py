@@ -38,6 +38,7 @@ def thick_step(
 
     A text within `thick` of the wrong side is learned into its class. If it still is (or is
     within `refute_within`, where that is given), it is also refuted from the other class.
+    `known_pr` saves scoring the text first.
     """
     side = -1 if spam else 1
     step = Step(pr_of(classifier.classify(text, stores)) if known_pr is None else known_pr)

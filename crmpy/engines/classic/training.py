@@ -11,19 +11,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from crmpy.engines.classic.scoring import MailScorer
 
-# Enough to turn round a message learned wrongly many times, in a receipt of 32 bits.
+# Enough to reverse many wrong trainings of one message, and at two bits each, a 32-bit receipt.
 MOST_STEPS = 16
 _LEARNED, _REFUTED = 1, 2
 
 
-class Trainer:
+class MailTrainer:
     def __init__(self, scorer: MailScorer) -> None:
         self._scorer = scorer
         self._classifier = scorer.classifier
         self._stores = scorer.stores
         recipe = scorer.classifier.recipe
         self._balance = Balance(recipe, scorer.stores)
-        # mailreaver's pR for Winnow says nothing of the spam file, so it is not worth chasing.
+        # mailreaver's pR for Winnow ignores the spam file, so more steps would not move it.
         self._most_steps = 1 if recipe.classifier == "winnow" and scorer.as_scripts else MOST_STEPS
 
     def learn(self, message: bytes, spam: bool, known_pr: float | None = None) -> int:

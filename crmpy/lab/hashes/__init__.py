@@ -3,7 +3,7 @@
 from crmpy.lab.corpus import Corpus
 from crmpy.lab.hashes import accuracy, avalanche, collisions, cost, lookups, scale
 from crmpy.lab.hashes.claims import judge_claims, recommend
-from crmpy.lab.hashes.study import conduct
+from crmpy.lab.hashes.study import run_study
 from crmpy.lab.hashes.variants import H1
 from crmpy.lab.jobs import Track
 from crmpy.lab.page import Page
@@ -12,7 +12,7 @@ from crmpy.lab.page import Page
 def report(
     page: Page, corpus: Corpus, track: Track, shuffles: int, most_messages: int
 ) -> dict[str, object]:
-    study = conduct(corpus, track, shuffles, most_messages)
+    study = run_study(corpus, track, shuffles, most_messages)
     claims, advice = judge_claims(study), recommend(study)
     if study.no_accuracy:
         page.finding("Accuracy was not measured", study.no_accuracy)

@@ -23,9 +23,9 @@ from crmpy.lab.hashes.variants import (
 
 TRUE, FALSE, PARTLY, OPEN = "true", "false", "partly true", "undecided"
 # A combiner mixes poorly if its bias is this many times the control's.
-_POOR = 5
+_POOR_BIAS_RATIO = 5
 # An ideal 32-bit hash must be expected to lose this many, for losing none to mean anything.
-_TELLING = 5
+_FEWEST_EXPECTED_LOSSES = 5
 
 
 class Claim(NamedTuple):
@@ -65,7 +65,7 @@ def _information(study: Study) -> tuple[str, str]:
     )
     if both.lost < one.lost:
         return FALSE, evidence
-    if one.ideal < _TELLING and not one.lost:
+    if one.ideal < _FEWEST_EXPECTED_LOSSES and not one.lost:
         return OPEN, f"{evidence} This mail is too small for h1 to lose any."
     return TRUE, evidence
 
@@ -109,7 +109,13 @@ def _h1_alone(study: Study) -> tuple[str, str]:
 def _mixing(study: Study) -> tuple[str, str]:
     combiners, mail = study.avalanche.combiners, study.collisions[H1]
     one, both, control = (combiners[name].bias for name in ("h1", "h1h2", CONTROL))
-    verdict = FALSE if one < _POOR * control else PARTLY if both < _POOR * control else TRUE
+    verdict = (
+        FALSE
+        if one < _POOR_BIAS_RATIO * control
+        else PARTLY
+        if both < _POOR_BIAS_RATIO * control
+        else TRUE
+    )
     costly = beyond_chance(mail.lost_in_combining, mail.ideal)
     return verdict, (
         f"The avalanche bias is {one:.2f} for h1 and {both:.2f} for h1h2, against {control:.2f} "
@@ -142,7 +148,7 @@ def _token_hash(study: Study) -> tuple[str, str]:
         return TRUE, f"A better token hash removes most of the excess collisions. {evidence}"
     if "this mail" in by_combiner:
         return FALSE, f"Excess collisions remain under a good token hash. {evidence}"
-    if study.collisions[H1].ideal < _TELLING:
+    if study.collisions[H1].ideal < _FEWEST_EXPECTED_LOSSES:
         return OPEN, f"This mail is too small to show excess collisions. {evidence}"
     if by_hash:
         return PARTLY, (
@@ -168,10 +174,10 @@ def _wide_keys(study: Study) -> tuple[str, str]:
     else:
         gain = "h64 makes no classifier more accurate beyond noise."
     halves_true = (not better) + (weak - strong > strong - wide)
-    return (FALSE, PARTLY, TRUE)[halves_true], f"{gain} {evidence} {_outlook(study)}"
+    return (FALSE, PARTLY, TRUE)[halves_true], f"{gain} {evidence} {_projection(study)}"
 
 
-def _outlook(study: Study) -> str:
+def _projection(study: Study) -> str:
     share = ideal_loss(PROJECTED_TO, 32) / PROJECTED_TO
     projection = f"32-bit keys lose {share:.0%} of a billion features"
     if not (cut := widest_that_hurts(study.cuts)):

@@ -15,7 +15,7 @@ _LONGEST_SHOWN = 44
 TOKEN, BY_TOKEN_HASH, BY_COMBINING = "tokens", "token hash", "combining"
 
 
-class Example(NamedTuple):
+class CollidingPair(NamedTuple):
     cause: str
     first: str
     second: str
@@ -33,7 +33,7 @@ class Collisions(NamedTuple):
     lost_in_token_hash: int
     lost_in_combining: int
     ideal: float
-    examples: list[Example]
+    examples: list[CollidingPair]
 
 
 ByVariant = Mapping[Variant, Collisions]
@@ -44,13 +44,13 @@ def count_collisions(census: Census, variant: Variant, hashes: Words, keys: Word
     lost = len(census) - distinct(keys)
     early = len(census) - distinct(codes)
     tokens = [
-        Example(TOKEN, census.tokens[first + 1].decode(), census.tokens[second + 1].decode())
+        CollidingPair(TOKEN, census.tokens[first + 1].decode(), census.tokens[second + 1].decode())
         for first, second in _pairs(hashes)[:_EXAMPLES_KEPT]
     ]
     pairs = _pairs(keys)
     same_code = codes[pairs[:, 0]] == codes[pairs[:, 1]]
     phrases = [
-        Example(cause, census.phrase(first), census.phrase(second))
+        CollidingPair(cause, census.phrase(first), census.phrase(second))
         for cause, chosen in ((BY_TOKEN_HASH, same_code), (BY_COMBINING, ~same_code))
         for first, second in pairs[chosen][:_EXAMPLES_KEPT]
     ]
@@ -96,7 +96,7 @@ def show_mail(page: Page, mail: ByVariant) -> None:
     examples = [(variant, example) for variant in VARIANTS for example in mail[variant].examples]
     page.csv(
         "collisions",
-        ("hash", "token_hash", *Example._fields),
+        ("hash", "token_hash", *CollidingPair._fields),
         [(*variant, *example) for variant, example in examples],
     )
     if not examples:

@@ -21,8 +21,8 @@ BITS = (12, 14, 16, 18, 20, 22, 24, 28, 32)
 FULL_KEY = 64
 PROJECTED_TO = 10**9
 SHARES = (0.25, 0.5, 1.0)
-# So roomy that nothing is groomed away, which leaves collisions as the only loss.
-ROOMY_BUCKETS = 4_000_037
+# So many that nothing is groomed away, which leaves collisions as the only loss.
+UNGROOMED_BUCKETS = 4_000_037
 
 
 class Crowding(NamedTuple):
@@ -61,7 +61,7 @@ def measure_cuts(
             model.classifier.scheme.first_mask = (1 << bits) - 1
 
         variant, adjust = (CRM114, None) if bits == FULL_KEY else (H1, cut_keys)
-        return run_trial(variant.recipe(buckets=ROOMY_BUCKETS), messages, seed, adjust)
+        return run_trial(variant.recipe(buckets=UNGROOMED_BUCKETS), messages, seed, adjust)
 
     def error(bits: int, seed: int, share: float) -> float:
         run = trials[bits, seed].run

@@ -38,7 +38,7 @@ class Study(NamedTuple):
     cuts: list[Cut]
 
 
-def conduct(corpus: Corpus, track: Track, shuffles: int, most_messages: int) -> Study:
+def run_study(corpus: Corpus, track: Track, shuffles: int, most_messages: int) -> Study:
     chosen = set(shuffled(len(corpus), 0)[:most_messages])
     mail = enumerate(track(corpus, "Reading", len(corpus)))
     messages = samples_of(item for place, item in mail if place in chosen)

@@ -19,7 +19,7 @@ FAR = 50
 TRIALS = ((32, 200, 40), (64, 200, 100), (64, 1000, 20), (100, 3355, 20), (100, 17_000, 4))
 
 
-class Capacity(NamedTuple):
+class CapacityRow(NamedTuple):
     bits: int
     risk: float
     paper: float
@@ -28,7 +28,7 @@ class Capacity(NamedTuple):
     pair_risk: float
 
 
-class Risk(NamedTuple):
+class RiskRow(NamedTuple):
     bits: int
     points: int
     codes: int
@@ -37,7 +37,7 @@ class Risk(NamedTuple):
     measured_code_risk: float
 
 
-def _measure(bits: int, points: int, codes: int) -> Risk:
+def _measure(bits: int, points: int, codes: int) -> RiskRow:
     close = np.zeros(codes)
     for seed in range(codes):
         code = hamming.ScatterCode(hamming.Span(1, points, rate=RATE), bits=bits, seed=seed)
@@ -46,7 +46,7 @@ def _measure(bits: int, points: int, codes: int) -> Risk:
             close[seed] += np.count_nonzero(distances_to(table[at + FAR :], table[at]) <= bits // 4)
     pairs = (points - FAR) * (points - FAR + 1) / 2
     predicted = hamming.chance_within(bits, bits // 4)
-    return Risk(bits, points, codes, predicted, close.mean() / pairs, float(np.mean(close > 0)))
+    return RiskRow(bits, points, codes, predicted, close.mean() / pairs, float(np.mean(close > 0)))
 
 
 def section(page: Page, track: Track) -> dict[str, object]:
@@ -54,7 +54,7 @@ def section(page: Page, track: Track) -> dict[str, object]:
     for bits, risk, paper in PAPER_TABLE:
         pair_risk = hamming.chance_within(bits, bits // 4)
         safe = (2 * risk / pair_risk) ** 0.5
-        table.append(Capacity(bits, risk, paper, hamming.capacity(bits, risk), safe, pair_risk))
+        table.append(CapacityRow(bits, risk, paper, hamming.capacity(bits, risk), safe, pair_risk))
     jobs = {trial: partial(_measure, *trial) for trial in reversed(TRIALS)}
     risks = sorted(run_jobs(jobs, "Capacity", track).values())
     largest = risks[-1]

@@ -17,7 +17,7 @@ PAPER_VALUES = (40, 41, 43, 140, 143, 170, 220, 700)
 PAPER_POINTS = (0, 0, 1, 16, 17, 20, 28, 99)
 
 
-class Distance(NamedTuple):
+class DistanceRow(NamedTuple):
     steps: int
     paper: int
     predicted: float
@@ -25,14 +25,14 @@ class Distance(NamedTuple):
     constant_weight: float
 
 
-class Radius(NamedTuple):
+class RadiusRow(NamedTuple):
     rate: float
     paper: int
     predicted: float
     measured: float
 
 
-class Spread(NamedTuple):
+class VarianceRow(NamedTuple):
     bits: int
     flips: int
     predicted_variance: float
@@ -49,10 +49,10 @@ def _walks(rate: float, steps: int, bits: int = BITS, balanced: bool = False) ->
     return np.array([hamming.distance(code.encode(0), code.words) for code in codes])
 
 
-def by_steps(page: Page) -> list[Distance]:
+def by_steps(page: Page) -> list[DistanceRow]:
     measured, balanced = (_walks(0.1, 10, balanced=flag).mean(axis=0) for flag in (False, True))
     rows = [
-        Distance(t, paper, hamming.expected_distance(BITS, 10 * t), measured[t], balanced[t])
+        DistanceRow(t, paper, hamming.expected_distance(BITS, 10 * t), measured[t], balanced[t])
         for t, paper in enumerate(PAPER_DISTANCES)
     ]
     page.finding(
@@ -80,24 +80,26 @@ def by_steps(page: Page) -> list[Distance]:
     return rows
 
 
-def radii(page: Page) -> list[Radius]:
+def radii(page: Page) -> list[RadiusRow]:
     rows = []
     for rate, paper in PAPER_RADII.items():
         measured = float(np.interp(BITS / 4, _walks(rate, 12).mean(axis=0), range(13)))
-        rows.append(Radius(rate, paper, hamming.radius_of_association(BITS, rate), measured))
+        rows.append(RadiusRow(rate, paper, hamming.radius_of_association(BITS, rate), measured))
     page.heading("Radius of association")
     page.paragraph("The steps after which words are n/4 apart on average.")
     page.table(("s", "Paper", "Predicted", "Measured"), rows)
     return rows
 
 
-def spread(page: Page) -> list[Spread]:
+def spread(page: Page) -> list[VarianceRow]:
     rows = []
     for bits in (10, 25, 50, 100, 256, 1000):
         flips = round(bits * hamming.scatter_rate(bits, 1))
         measured = _walks(flips / bits, 1, bits)[:, 1]
         variance = hamming.distance_variance(bits, flips)
-        rows.append(Spread(bits, flips, variance, measured.var(), measured.std() / measured.mean()))
+        rows.append(
+            VarianceRow(bits, flips, variance, measured.var(), measured.std() / measured.mean())
+        )
     page.heading("Variance")
     page.paragraph("At the radius of association. Short words give uneven distances.")
     page.table(("n", "Flips", "Predicted", "Measured", "Deviation / mean"), rows)

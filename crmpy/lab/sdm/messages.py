@@ -23,10 +23,10 @@ MOST_STORED, MOST_ASKED = 4096, 1000
 BITS = 1024
 # How familiar a sketch is, and how far it leans to ham.
 Ask = Callable[[bytes], tuple[float, float]]
-Stored = list[tuple[bytes, bool]]
+Sketches = list[tuple[bytes, bool]]
 
 
-class Outcome(NamedTuple):
+class MemoryResult(NamedTuple):
     """The errors are (1-ROCA)%."""
 
     memory: str
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
     microseconds: float
 
 
-def _neighbours(stored: Stored) -> Ask:
+def _neighbours(stored: Sketches) -> Ask:
     held = [b"".join(code for code, label in stored if label == spam) for spam in (False, True)]
     sketch = Sketch((), BITS // 8)
 
@@ -54,7 +54,7 @@ def _address(code: bytes) -> NDArray[np.uint8]:
     return np.unpackbits(np.where(bins, bins, noise))
 
 
-def _distributed(make: Callable[[], Memory], stored: Stored) -> Ask:
+def _distributed(make: Callable[[], Memory], stored: Sketches) -> Ask:
     """Each location counts its writes, and ham less spam among them."""
     memory = make()
     for code, spam in stored:
@@ -70,7 +70,7 @@ def _distributed(make: Callable[[], Memory], stored: Stored) -> Ask:
 
 
 # Each takes 512 KB: 4,096 sketches, 4,096 addresses, or 262,144 pairs of counters.
-MEMORIES: dict[str, Callable[[Stored], Ask]] = {
+MEMORIES: dict[str, Callable[[Sketches], Ask]] = {
     "Nearest neighbours": _neighbours,
     "SDM, by radius": partial(_distributed, partial(RadiusMemory, BITS, 4096, data_bits=2)),
     **{
@@ -90,7 +90,7 @@ def _variant(message: bytes) -> bytes:
     return header + gap + b" ".join(words)
 
 
-def section(page: Page, corpus: Corpus) -> list[Outcome]:
+def section(page: Page, corpus: Corpus) -> list[MemoryResult]:
     count = min(MOST_STORED, len(corpus) * 3 // 4)
     mail = list(islice(corpus.in_order(1), count + MOST_ASKED))
     labels = [item.spam for item in mail[count:]]
@@ -111,7 +111,9 @@ def section(page: Page, corpus: Corpus) -> list[Outcome]:
         familiar, lean = np.array([ask(code) for code in new + variants]).T
         each = 1e6 * (time.process_time() - started) / len(familiar)
         seen_error = ranking_error(familiar[counted], unseen[counted])
-        outcomes.append(Outcome(name, seen_error, ranking_error(lean[: len(new)], labels), each))
+        outcomes.append(
+            MemoryResult(name, seen_error, ranking_error(lean[: len(new)], labels), each)
+        )
     page.heading("A memory of whole messages")
     page.paragraph(
         f"Each memory has 512 KB, and holds the 1,024-bit sketches of {count:,} messages. "

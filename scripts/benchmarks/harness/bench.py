@@ -1,19 +1,16 @@
 """The mail, databases and peers of one run, each made when it is first asked for."""
 
-import os
 import shutil
-import tarfile
 import tempfile
 from functools import cached_property
 from pathlib import Path
 
+from benchmarks.harness.corpora import corpus_folder
 from benchmarks.harness.peers import Bogofilter, Crm114
 from benchmarks.harness.workloads import Workload, distinct_messages
 from crmpy import Filter, Lesson, Recipe
-from crmpy.errors import UnavailableError
 from crmpy.lab.corpus import Labelled, read_corpus
 
-_CHECKOUT = Path(__file__).resolve().parents[3]
 _CRM114_SCRIPTS = Path("/usr/share/crm114")
 
 
@@ -47,16 +44,7 @@ class Bench:
         return path
 
     def corpus(self, name: str) -> Path:
-        source = Path(os.environ.get("CRMPY_CORPORA", _CHECKOUT.parent / "shared" / "corpora"))
-        if (source / name).is_dir():
-            return (source / name).resolve()
-        if not (self._scratch / name).is_dir():
-            archive = source / ("lists.tar.xz" if name.startswith("list-") else f"{name}.tar.xz")
-            if not archive.exists():
-                raise UnavailableError(f"{name} is not in $CRMPY_CORPORA: see corpora/README.md")
-            with tarfile.open(archive) as packed:
-                packed.extractall(self._scratch, filter="data")
-        return self._scratch / name
+        return corpus_folder(name, self._scratch)
 
     @cached_property
     def _shuffled(self) -> list[Labelled]:

@@ -44,7 +44,7 @@ def report(path: str, histogram: bool) -> str:
 
 
 def _start_counters(table: Table, copy: Words) -> None:
-    """cssutil writes absent counters into the file before it reports. We only imagine them."""
+    """cssutil writes absent counters into the file before it reports. We use a copy."""
     for at, mark in (table.documents_at, DOCUMENTS_MARK), (table.total_at, TOTAL_MARK):
         if not copy[at // 3, :2].any():
             copy[at // 3] = mark, 0, 1

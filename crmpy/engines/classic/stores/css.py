@@ -76,8 +76,8 @@ class Table:
     def look_up(self, features: Features) -> bytearray:
         """The value words of the features' buckets, and -1 for those that are not there.
 
-        Most walks end within a few slots, but which do cannot be predicted. So every feature gets
-        a glance at three, with no branch to mispredict, and only the stragglers walk on.
+        Most probing ends within a few slots, but where cannot be predicted. So three slots are
+        probed for every feature, with no branch to mispredict, and only the stragglers go on.
         """
         result = bytearray(4 * features.count)
         values: u32s = memoryview(result).cast("I")
@@ -201,7 +201,7 @@ class Table:
         return used
 
     def check(self) -> None:
-        """Refuse what cannot be this classifier's table. CRM114's files bear no mark of type."""
+        """Refuse what cannot be this classifier's table. CRM114's files do not name their type."""
         buckets: const_u32s = self._buckets
         stride: index = self.stride
         # The first bucket in use of each 64th of the table: few page faults, and enough to tell.

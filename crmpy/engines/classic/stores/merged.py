@@ -1,7 +1,7 @@
-"""A busy reader's own index of two `css.Table`s, which answers for both classes at one look.
+"""For bulk classifying: an index in memory of two `css.Table`s, with both classes in one entry.
 
-The files are slow to ask: each has to be walked, and a walk that finds nothing, as most do, is the
-longest. Here a Bloom filter that fits the processor's cache turns most such features away.
+Each file needs its own linear probing, which takes longest for a feature that is not there, as
+most are not. A Bloom filter that fits the processor's cache rules out most of those.
 """
 
 import mmap
@@ -119,7 +119,7 @@ class _Index:
             # Only if the file grew since it was counted, and then this index is never trusted.
             if entry >= self.size + used:
                 continue
-            # As a walk finds it: grooming can cut a bucket off from its home, or leave a twin.
+            # Looked up, not copied: grooming can leave a bucket unreachable, or a duplicate.
             complement: u32 = ~table.value_of(h1, h2)
             entries[2 * entry] = mixed
             entries[2 * entry + 1] |= cython.cast(u64, complement) << shift
@@ -180,10 +180,10 @@ class _Index:
 @cython.final
 @cython.cclass
 class MergedMatches(Matches):
-    """Makes the index once it has been asked enough to repay that.
+    """Builds the index once there have been enough lookups to repay that.
 
     It does so only for two tables that are open for reading. Their database opens them afresh
-    after any change, and as a rule their counters show another program's learning sooner still.
+    after any change. The index is also dropped when their counters change, as when `crm` learns.
     """
 
     _version: object

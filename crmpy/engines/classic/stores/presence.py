@@ -1,7 +1,7 @@
-"""A Bloom filter over a bucket table, which spares a busy reader most of its walks.
+"""A Bloom filter over a bucket table, which spares bulk classifying most of its probing.
 
-Most of a text's features are not in the table, and those walks are the longest. The filter fits in
-the processor's cache, and is made only once enough has been asked to repay the scan.
+Most of a text's features are not in the table, and probing for those takes longest. The filter
+fits in the processor's cache, and is built only after enough lookups to repay the scan.
 """
 
 import cython
