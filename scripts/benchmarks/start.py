@@ -79,5 +79,4 @@ def _peer(bench: Bench, name: str, lessons: Sequence[Labelled], unseen: Workload
     for spam in True, False:
         messages = [item.message for item in lessons if item.spam == spam]
         bogofilter.train({spam: Workload(bench.folder("lessons"), messages, len(messages))})
-    printed = bogofilter.command("-TT", "-b", stdin=unseen.listing).output()
-    return [-float(line.split()[-1]) for line in printed.splitlines()]
+    return bogofilter.scores(unseen)

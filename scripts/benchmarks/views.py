@@ -27,6 +27,8 @@ FAMILIES = {
     "Subject": (views.SUBJECT,),
     "Header and sender": (views.HEADER, views.HEADER_GRAMS, views.SENDER),
     "Links, markup and structure": (views.LINKS, views.MARKUP, views.STRUCTURE),
+    "The sender's story": (views.RELATIONS,),
+    "Hidden and attached text": (views.UNSEEN, views.ATTACHED),
     "Measurements": (views.NUMERIC,),
 }
 

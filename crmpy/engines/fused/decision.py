@@ -16,6 +16,7 @@ from __future__ import annotations
 from math import log10, sqrt
 
 from crmpy.engines.fused.weights import WEIGHTS
+from crmpy.verdict import WARM_UP
 
 Terms = dict[str, float]
 
@@ -37,11 +38,12 @@ class Measurements:
 
     Of the training:
 
-    - `ham`, `spam`: how many messages were counted. `ham_mailings` leaves out near-copies.
+    - `ham`, `spam`: how many messages were counted.
+    - `ham_trained` and `ham_mailings`: the ham with all of its near-copies, and with none.
     - `ham_margin`: the margin that five in six ham stay below, each as if it were not trained.
     """
 
-    margin = domain_prior = ham = spam = ham_mailings = ham_margin = 0.0
+    margin = domain_prior = ham = spam = ham_trained = ham_mailings = ham_margin = 0.0
     origin_likeness = content_likeness = FULL_LIKENESS
     has_new_structure = False
 
@@ -100,7 +102,8 @@ def doubts(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> Terms:
 
 def decide(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> float:
     pr = plain_pr(it, weights)
-    if pr > SPAM_THRESHOLD:
+    # Until the warm-up ends every verdict is unsure anyway, and the score only ranks.
+    if pr > SPAM_THRESHOLD or it.ham_trained < WARM_UP:
         return pr
     doubt = max(doubts(it, weights).values())
     return max(pr, squeezed(doubt, SPAM_THRESHOLD + DOUBTED_BAND, DOUBTED_BAND))

@@ -27,7 +27,10 @@ def slots_in(size: int) -> int:
 
 
 class MessageIndex:
-    """`ham_figures` are from `Learner`, and `has_contacts[0]` is 1 once there are any."""
+    """`ham_figures` are from `Learner`, and `has_contacts[0]` is 1 once there are any.
+
+    `uncounted` says how many ham and spam were trained, but not counted for being near-copies.
+    """
 
     def __init__(self, buffer: memoryview) -> None:
         slots = slots_in(len(buffer))
@@ -40,5 +43,6 @@ class MessageIndex:
             buffer = buffer[size:]
         figures, contacts, trained, ham, spam = parts
         self.ham_figures, self.has_contacts = figures[:8].cast("f"), figures[8:9]
+        self.uncounted = figures[16:24].cast("I")
         self.contacts, self.trained = DigestTable(contacts), DigestTable(trained)
         self.rings = SketchRing(ham), SketchRing(spam)

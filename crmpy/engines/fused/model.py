@@ -70,6 +70,7 @@ class FusedModel:
         copies = len(self._memory.copies(spam))
         if copies >= COPIES_COUNTED and self._tells_nothing_new(spam):
             self._memory.remember(spam, 0)
+            self._note_uncounted(spam, 1)
             return receipts.NOT_COUNTED
         self._passages.measure(self._sender.has_changed, spam)
         self.learner.count(spam)
@@ -80,6 +81,10 @@ class FusedModel:
         self._margin.locate(features.keys.keys, features.ends, False)
         is_mastered = self.learner.is_mastered(spam, self._margin.measure(NOBODY))
         return is_mastered and not self._sender.would_change(spam)
+
+    def _note_uncounted(self, spam: bool, step: int) -> None:
+        uncounted = self._own.index.uncounted
+        uncounted[spam] = min(max(uncounted[spam] + step, 0), 0xFFFFFFFF)
 
     def adopt(self, message: bytes, spam: bool, strength: float) -> int:
         """As `learn`, for a message that format 1 has weighed, and counted in the views it had."""
@@ -108,7 +113,9 @@ class FusedModel:
         serial, strength, state = receipts.unpack(receipt)
         features = self.extractor
         features.extract(message, False)
-        if receipt != receipts.NOT_COUNTED:
+        if receipt == receipts.NOT_COUNTED:
+            self._note_uncounted(spam, -1)
+        else:
             self._sender.write(state)
             self.learner.unlearn(features.keys.keys, features.ends, spam, serial, strength)
         self._memory.forget(spam, serial)

@@ -10,6 +10,7 @@ from crmpy.native cimport index, u64
 cdef class Relations:
     cdef readonly bytes address
     cdef readonly index sender_standing, link_standing
+    cdef readonly bint has_list
     cdef bytes _domain
     cdef Keys _keys
 
@@ -17,6 +18,7 @@ cdef class Relations:
     cdef u64 _hash(self, bytes text) except? 0
     cdef _add_fact(self, bytes form, u64 about, tuple[object, ...] shown)
     cdef _add_signers(self, Reading reading)
+    cdef _add_list(self, Reading reading)
     cpdef bint has_failed_checks(self, Reading reading) except -1
     cdef _add_destinations(self, Reading reading)
     cdef _add_looks(self, bytes name, bytes letters, Words words)

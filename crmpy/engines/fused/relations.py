@@ -13,8 +13,8 @@ from crmpy.mail.mime.charsets import field_text
 from crmpy.mail.well_known import is_well_known, is_well_known_link
 
 # The view starts with who the sender is, in these ways. `reputation` then fills the next places.
-DOMAIN, ADDRESS, NAME, NAMED_DOMAIN, SIGNED_DOMAIN = range(5)
-IDENTITIES, REPUTATION_PLACES = 5, 4
+DOMAIN, ADDRESS, NAME, NAMED_DOMAIN, SIGNED_DOMAIN, LIST = range(6)
+IDENTITIES, REPUTATION_PLACES = 6, 4
 # Three standings of a sender, then three of a message's links. Each is a feature.
 STANDINGS = (
     b"the sender's domain is not a well-known one",
@@ -160,6 +160,7 @@ class Relations:
         signed_by: bytes = b" and ".join(signers) if signers else b"nobody"
         form: bytes = b"it is from %b, signed by %b, with a Message-ID from %b"
         self._add_fact(form, story, (self._domain, signed_by, issuer))
+        self._add_list(reading)
         place: index
         for place in range(REPUTATION_PLACES):
             keys.add_key(place, b"")
@@ -176,6 +177,15 @@ class Relations:
             keys.add_whole(b"its Message-ID is from the sender's domain")
         else:
             keys.add_whole(b"its Message-ID is not from the sender's domain")
+
+    def _add_list(self, reading: Reading) -> None:
+        list_id: bytes = reading.fields.get(b"list-id", b"")
+        self.has_list: cython.bint = len(list_id) > 0
+        if self.has_list:
+            name: bytes = list_id.rpartition(b"<")[2].partition(b">")[0].strip().lower()
+            self._add_fact(b"it came through the list %b", self._hash(name), (name,))
+        else:
+            self._keys.add_whole(b"it names no mailing list")
 
     def has_failed_checks(self, reading: Reading) -> cython.bint:
         """Whether the receiver says that From is not authentic."""

@@ -61,6 +61,7 @@ ADDRESS = cython.declare(index, relations.ADDRESS)
 NAME = cython.declare(index, relations.NAME)
 NAMED_DOMAIN = cython.declare(index, relations.NAMED_DOMAIN)
 SIGNED_DOMAIN = cython.declare(index, relations.SIGNED_DOMAIN)
+LIST = cython.declare(index, relations.LIST)
 IDENTITIES = cython.declare(index, relations.IDENTITIES)
 PLACES = cython.declare(index, relations.REPUTATION_PLACES)
 
@@ -141,6 +142,11 @@ class SenderReputation:
             keys.keys[first + at] = self._keys[8 * at + choice]
             if keys.labels is not None:
                 keys.labels[first + at] = (b"sender", _sentence(8 * at + choice))
+
+    def is_good_source(self) -> bool:
+        """Whether its list, or else its address, has sent good mail and was never junked here."""
+        source: index = LIST if self._features.relations.has_list else ADDRESS
+        return bool(self._has_sender() and self._ham(source) and not self._own_count(source, True))
 
     def would_change(self, spam: cython.bint) -> bool:
         """Whether this label would be the first to contradict what is known of the address."""

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from crmpy.engines.fused.decision import FULL_LIKENESS, Measurements, decide
 from crmpy.engines.fused.limits import Limits
-from crmpy.engines.fused.margin import NOBODY
+from crmpy.engines.fused.margin import NOBODY, Margin
 from crmpy.engines.fused.message_memory import SAME_CAMPAIGN
 from crmpy.engines.fused.ring import CONTENT, ORIGIN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from crmpy.engines.fused.images import Layer
-    from crmpy.engines.fused.margin import Margin
     from crmpy.engines.fused.message_memory import MessageMemory
     from crmpy.engines.fused.passage_scorer import PassageScorer
     from crmpy.engines.fused.reputation import SenderReputation
@@ -24,6 +23,7 @@ STRANGERS_TEXT = "it is from a stranger and its text is like spam, however famil
 ONLY_CLAIMS = "only its sender and links speak for it, and those can be forged"
 # Why it may not be spam.
 ASKED_FOR = "you have written to the sender, so it is not called spam"
+NOT_JUNKED = "it is like mail that you junked, but from a good source that you have never junked"
 # Why it may be neither.
 CONTESTED = "both good mail and spam with much the same text have come from this sender's domain"
 
@@ -52,6 +52,8 @@ class Scorer:
         self.odds, self.limited, self.limit = 0.0, 0.0, ""
         self._whole = whole
         self._own, self._shared = layers[0], layers[-1]
+        shared = self._shared
+        self._site = Margin((shared.store, shared.totals), None) if len(layers) > 1 else None
         self._limits = Limits(*thresholds)
 
     def score(self) -> float:
@@ -75,6 +77,9 @@ class Scorer:
         it.margin, it.has_new_structure = self.passages.margin, whole.has_new_structure
         it.domain_prior = self.sender.domain_prior
         it.ham, it.spam = whole.total(False), whole.total(True)
+        it.ham_trained = it.ham + self._own.index.uncounted[0]
+        if self._shared is not self._own:
+            it.ham_trained += self._shared.index.uncounted[0]
         # A user's own figures stand in for the site's once they rest on more mail.
         is_own = self._own is self._shared or min(self._own.totals) > min(self._shared.totals)
         it.ham_margin, copies = (self._own if is_own else self._shared).index.ham_figures
@@ -101,7 +106,14 @@ class Scorer:
         return CONTESTED if self._is_contested(False) else ""
 
     def _why_not_spam(self) -> str:
-        return ASKED_FOR if self.was_asked_for() else CONTESTED if self._is_contested(True) else ""
+        if self.was_asked_for():
+            return ASKED_FOR
+        if self._site and self.sender.is_good_source():
+            # Junking one list must not junk its sister, which has the same writers and servers.
+            self._site.locate(self.features.keys.keys, self.features.ends, False)
+            if self._site.measure(NOBODY) < 0:
+                return NOT_JUNKED
+        return CONTESTED if self._is_contested(True) else ""
 
     def was_asked_for(self) -> bool:
         """A forger would not know the Message-ID of the user's own message."""
@@ -112,7 +124,8 @@ class Scorer:
 
     def _is_contested(self, spam: bool) -> bool:
         """A real service can carry a stranger's text, in a template that says nothing of it."""
-        if not self.sender.sends_both:
+        # In a group, replies quote each other, whatever their labels.
+        if not self.sender.sends_both or self.features.is_from_a_group():
             return False
         other = self.memory.likeness(CONTENT, not spam, 1)
         if other < SAME_CAMPAIGN:

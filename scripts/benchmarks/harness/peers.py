@@ -1,7 +1,7 @@
 """Driving bogofilter and CRM114. Scores are turned to run as pR does: higher is better mail."""
 
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from benchmarks.harness.stopwatch import Command
@@ -37,6 +37,9 @@ _CRM_LEARN = """
 # Winnow's weights would only grow, and in the end overflow.
 _WINNOW_REFUTE = "learn <winnow microgroom refute> (:*:other:.css) [:text:]"
 
+# Whether to learn a message, given its score and whether it is spam.
+Learns = Callable[[float, bool], bool]
+
 
 class Bogofilter:
     """A new word list in `folder`."""
@@ -57,12 +60,19 @@ class Bogofilter:
     def bulk(self, mail: Workload) -> Command:
         return self.command("-T", "-b", stdin=mail.listing)
 
-    def online(self, lessons: Iterable[tuple[Path, bool]]) -> list[float]:
-        """Score each file, then learn it."""
+    def scores(self, mail: Workload) -> list[float]:
+        printed = self.command("-TT", "-b", stdin=mail.listing).output()
+        return [-float(line.split()[-1]) for line in printed.splitlines()]
+
+    def online(
+        self, lessons: Iterable[tuple[Path, bool]], learns: Learns | None = None
+    ) -> list[float]:
+        """Score each file, then learn it. By default every one is learned."""
         scores = []
         for path, spam in lessons:
             scores.append(-float(self.command("-TT", stdin=path).output()))
-            self.command("-s" if spam else "-n", stdin=path).output()
+            if not learns or learns(scores[-1], spam):
+                self.command("-s" if spam else "-n", stdin=path).output()
         return scores
 
 
@@ -84,8 +94,10 @@ class Crm114:
         """One process that prints the pR of each file."""
         return Command(["crm", "score.crm"], mail.listing, self.folder)
 
-    def online(self, lessons: Iterable[tuple[Path, bool]]) -> list[float]:
-        """Score each file, then learn it if it was on or near the wrong side."""
+    def online(
+        self, lessons: Iterable[tuple[Path, bool]], learns: Learns | None = None
+    ) -> list[float]:
+        """Score each file, then learn it. By default, only if it was on or near the wrong side."""
         scores = []
         pipe = subprocess.PIPE
         with subprocess.Popen(
@@ -96,7 +108,7 @@ class Crm114:
             for path, spam in lessons:
                 print(path, file=crm.stdin)
                 scores.append(pr := float(crm.stdout.readline()))
-                learn = (-pr if spam else pr) < self._thickness
+                learn = learns(pr, spam) if learns else (-pr if spam else pr) < self._thickness
                 print(
                     ("spam nonspam" if spam else "nonspam spam") if learn else "-", file=crm.stdin
                 )

@@ -53,8 +53,8 @@ class Disguise:
         lines = [[*theirs[n * step :][:step], "\n\n", *piece] for n, piece in enumerate(pieces)]
         return self.body(part("plain", "\n\n".join(" ".join(line) for line in lines)))
 
-    def forged(self, message: bytes) -> bytes:
-        author = editing.field(self.friend, b"from")
+    def forged(self, message: bytes, author: bytes = b"") -> bytes:
+        author = author or editing.field(self.friend, b"from")
         domain = b"".join(re.findall(rb"@([\w.-]+)", author)[-1:])
         signature = b"DKIM-Signature: v=1; a=rsa-sha256; d=%b; s=mail; b=AAAA\n" % domain
         rest = editing.with_fields(message, lambda name: name not in (b"from", b"dkim-signature"))
@@ -82,6 +82,7 @@ def _quoted(text: str) -> str:
 
 
 Trick = Callable[[Disguise], bytes]
+_WELL_KNOWN = b"From: PayPal <service@paypal.com>\n"
 _LONG_STYLE = "<style>" + "".join(f".c{n}{{margin:{n}px}}" for n in range(5200)) + "</style>"
 
 SPAM_TRICKS: dict[str, Trick] = {
@@ -116,7 +117,8 @@ SPAM_TRICKS: dict[str, Trick] = {
     ),
     "In 500 header fields": Disguise.in_fields,
     "A good sender's From and `d=`, forged": lambda it: it.forged(it.message),
-    "Those forged, and visible padding": lambda it: it.forged(it.around("", it.padding)),
+    "A well-known sender's, forged": lambda it: it.forged(it.message, _WELL_KNOWN),
+    "A good sender's, and visible padding": lambda it: it.forged(it.around("", it.padding)),
 }
 
 # Here the padding is a short spam's text.

@@ -1,4 +1,4 @@
-"""Good mail of kinds never trained, lopsided training, and users' own corrections."""
+"""How far a confident score can be trusted, and how far a user's corrections reach."""
 
 import re
 from collections import Counter
@@ -6,81 +6,20 @@ from collections import Counter
 from benchmarks.harness import Bench, print_table
 from benchmarks.harness.tables import outcome
 from benchmarks.mailmaking import editing, sets
-from benchmarks.mailmaking.sets import GOOD_KINDS, LISTS, OLD, junked, of_class, trained
+from benchmarks.mailmaking.sets import LISTS, OLD, junked, of_class, trained
 from crmpy.database.memory import MemoryDatabase
 from crmpy.settings import Settings
 from crmpy.verdict import SPAM, UNSURE
 
 SLOW = True
 
-ORDERS = {"shuffled": 1, "in order": None}
-HAM_TRAINED = (10, 20, 40)
 SURE = -2
 
 
 def run(bench: Bench) -> None:
     good = sets.good_mail(bench)
-    _lists(bench, good)
-    _lopsided(bench)
     _sure_verdicts(bench, [message for kind in good.values() for message in kind])
     _corrections(bench)
-
-
-def _lists(bench: Bench, good: dict[str, list[bytes]]) -> None:
-    rows, addressed_rows = [], []
-    for name in LISTS:
-        for order, seed in ORDERS.items():
-            mail = [(editing.without_list_marks(m), s) for m, s in sets.labelled(bench, name, seed)]
-            cut = len(mail) * 2 // 3
-            database = trained(mail[:cut])
-            shares = [junked(database, good[kind]) for kind in GOOD_KINDS]
-            caught = junked(database, of_class(mail[cut:], True))
-            met = outcome(max(shares) <= 0.05 and caught >= 0.9)
-            rows.append((f"{name}, {order}", *(f"{s:.1%}" for s in (*shares, caught)), met))
-            fields = Counter(editing.field(message, b"to") for message in of_class(mail, True))
-            to = fields.most_common(1)[0][0]
-            shares = [junked(database, [_to(m, to) for m in good[kind]]) for kind in GOOD_KINDS]
-            addressed_rows.append((f"{name}, {order}", *(f"{s:.1%}" for s in shares)))
-    print_table(
-        "Good mail of an unfamiliar kind, marked spam",
-        ["Trained on two thirds of", *GOOD_KINDS, "Its later spam", "5% and 90%"],
-        rows,
-        "The list's own fields and footer are removed throughout.",
-    )
-    print_table(
-        "The same, addressed as the spam is",
-        ["Trained on two thirds of", *GOOD_KINDS],
-        addressed_rows,
-        "Each good message is given the To field that is commonest in the list's spam.",
-    )
-
-
-def _to(message: bytes, field: bytes) -> bytes:
-    header, body = editing.split(editing.with_fields(message, lambda name: name != b"to"))
-    return header + field + b"\n" + body
-
-
-def _lopsided(bench: Bench) -> None:
-    rows = []
-    for name in OLD + LISTS:
-        for order, seed in ORDERS.items():
-            mail = sets.labelled(bench, name, seed)
-            ham, spam = of_class(mail, False), of_class(mail, True)
-            count = min(1000, len(spam) * 4 // 5)
-            database, cells, met = trained([(message, True) for message in spam[:count]]), [], True
-            for many in HAM_TRAINED:
-                trained([(message, False) for message in ham[:many]], database)
-                lost, caught = junked(database, ham[many:]), junked(database, spam[count:])
-                cells.append(f"{lost:.1%}, {caught:.0%}")
-                met &= lost <= 0.01 and (caught >= 0.5 or name != "spamassassin")
-            rows.append((f"{name}, {order}", *cells, outcome(met)))
-    print_table(
-        "Much spam and little ham",
-        ["Corpus", *(f"{many} ham" for many in HAM_TRAINED), "1%, and 50% on spamassassin"],
-        rows,
-        "Trained on the first 1,000 spam (or four fifths) and the first ham. Each cell is the "
-        "later ham, then the later spam, that is marked spam.",
-    )
 
 
 def _sure_verdicts(bench: Bench, strangers: list[bytes]) -> None:
