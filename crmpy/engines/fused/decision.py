@@ -50,7 +50,7 @@ class Measurements:
 
 def plain_terms(it: Measurements) -> Terms:
     # While spam is the rarer class, less of it has been seen, and all margins lean to ham.
-    scarcity = min(max(log10((it.ham + 1) / (it.spam + 1)), 0), 1)
+    scarcity = min(max(log10((it.ham + 1) / (it.spam + 1)), 0), 1.5)
     return {"constant": 1, "margin": it.margin, "scarcity of spam": scarcity}
 
 
@@ -66,15 +66,16 @@ def scant_terms(it: Measurements) -> Terms:
 
 
 def narrow_terms(it: Measurements) -> Terms:
+    # A varied mailbox's ham lies about this far from spam. One mailing list's lies twice as far.
+    usual = 0.5 * log10(it.ham + 1)
     return {
         "constant": 1,
         "margin": it.margin,
-        # The ham's margin is about -1 in a varied mailbox, and -3 on one mailing list.
-        "narrowness": log10(min(max(-1 - it.ham_margin, 0), 2) + 0.01),
+        "narrowness": log10(min(max(-it.ham_margin - usual, 0), 1) + 0.01),
         "origin likeness": log10(it.origin_likeness + 0.03),
         "content likeness": log10(it.content_likeness + 0.03),
         # The nearest of many spam is near by chance.
-        "spam trained": log10(it.spam + 1),
+        "spam trained": log10(it.spam + 300),
         "new structure": it.has_new_structure,
     }
 

@@ -61,7 +61,7 @@ def explain(scorer: Scorer) -> list[Evidence]:
         nonlocal reason
         if label_for(before, scorer.good_threshold, scorer.spam_threshold) != label:
             reason = text
-        elif label != UNSURE:
+        elif label == SPAM:
             text = "an allowance for good mail of kinds that were never trained"
         if after != before:
             evidence.append(Evidence("familiarity", text, after - before))

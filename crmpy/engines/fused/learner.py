@@ -21,14 +21,11 @@ EXTRA_WHILE_YOUNG = cython.declare(f64, 150)
 ROUNDS_AFTER_UNLEARNING = cython.declare(index, 8)
 # The 1 / 2C of a machine with squared hinge loss: a message may fall short of its margin by this
 # times its strength, so that a wrong label cannot bend the weights without end.
-SOFTNESS = cython.declare(f64, 0.3)
+SOFTNESS = cython.declare(f64, 0.2)
 # A smaller change of margin would be lost in rounding the weights.
 SMALLEST_MOVE = cython.declare(f64, 0.01)
 MOST_STRENGTH = cython.declare(f64, 30)  # As much as a receipt holds.
 MOST_COUNTED = cython.declare(index, 30_000)  # Counts have 16 bits, and a layer adds two.
-# However lopsided the training, ham and spam are taken at least to these margins.
-LEAST_HAM_MARGIN = cython.declare(f64, 0.26)
-LEAST_SPAM_MARGIN = cython.declare(f64, 0.66)
 # A calibration is due when a class has changed in size by this share, or after so many messages.
 GROWTH_WHILE_SMALL = cython.declare(f64, 0.1)
 LATER_GROWTH = cython.declare(f64, 0.35)
@@ -71,9 +68,8 @@ class Learner:
 
     def is_mastered(self, spam: cython.bint, margin: f64) -> bool:
         """Whether a message with this margin would add nothing to the weights."""
-        return not self._margin.total(not spam) or (margin if spam else -margin) > self._target(
-            spam
-        )
+        own_side: f64 = margin if spam else -margin
+        return not self._margin.total(not spam) or own_side > self._target(spam)
 
     def weigh(
         self, spam: cython.bint, strength: f64, is_copy: cython.bint, rivals: list[int]
@@ -164,7 +160,7 @@ class Learner:
     def _target(self, spam: cython.bint) -> f64:
         """The rarer class is less known, so it gets the wider margin (Cao and others, 2019)."""
         ratio: f64 = (self._margin.total(spam) + 5) / (self._margin.total(not spam) + 5)
-        return max(2 / (1 + sqrt(sqrt(ratio))), LEAST_SPAM_MARGIN if spam else LEAST_HAM_MARGIN)
+        return 2 / (1 + sqrt(sqrt(sqrt(ratio))))
 
     @cython.cfunc
     def _rehearse(self, surprised: cython.bint) -> None:

@@ -42,10 +42,10 @@ AGAINST_ROLE = cython.declare(index, view_table.AGAINST_ROLE)
 SMOOTHING = cython.declare(f64, 0.05)
 CROWDING = cython.declare(f32, 2)
 # A view votes VOTE_SCALE v / (n + SQUASH |v|), where v is the sum of its votes: near their mean,
-# but never beyond 7.5. In n, a feature never seen counts NOVELTY times, and ABSTENTIONS are added.
-VOTE_SCALE = cython.declare(f64, 1.5)
+# but never beyond 6.25. In n, a feature never seen counts NOVELTY times, and ABSTENTIONS are added.
+VOTE_SCALE = cython.declare(f64, 1.25)
 SQUASH = cython.declare(f64, 0.2)
-NOVELTY = cython.declare(f64, 3)
+NOVELTY = cython.declare(f64, 4.5)
 ABSTENTIONS = cython.declare(f64, 16)
 # The views' votes are averaged by share, over shares of at least this much, so that a message with
 # next to nothing in it is not judged firmly by that little.

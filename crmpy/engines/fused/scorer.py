@@ -25,8 +25,11 @@ ONLY_CLAIMS = "only its sender and links speak for it, and those can be forged"
 ASKED_FOR = "you have written to the sender, so it is not called spam"
 NOT_JUNKED = "it is like mail that you junked, but from a good source that you have never junked"
 # Why it may be neither.
+TOO_LITTLE = "too little in it speaks either way"
 CONTESTED = "both good mail and spam with much the same text have come from this sender's domain"
 
+# The odds lean one way or the other with the amounts trained. A verdict takes some margin as well.
+LEAST_GOOD_MARGIN, LEAST_SPAM_MARGIN = 0.2, 0.1
 # A stranger's text that gives this much margin keeps a message from being good.
 SPAMLIKE_TEXT = 0.4
 # Sketches must differ in likeness by this much to show which class is the nearer.
@@ -99,6 +102,8 @@ class Scorer:
             return SUSPECT_PASSAGE
         if self.sender.is_stranger and self._whole.text_part() > SPAMLIKE_TEXT:
             return STRANGERS_TEXT
+        if self.passages.margin > -LEAST_GOOD_MARGIN:
+            return TOO_LITTLE
         if self.passages.without_claims() > 0:
             return ONLY_CLAIMS
         if self.odds - self.measurements.domain_prior < self.good_threshold <= self.odds:
@@ -108,6 +113,8 @@ class Scorer:
     def _why_not_spam(self) -> str:
         if self.was_asked_for():
             return ASKED_FOR
+        if self.passages.margin < LEAST_SPAM_MARGIN:
+            return TOO_LITTLE
         if self._site and self.sender.is_good_source():
             # Junking one list must not junk its sister, which has the same writers and servers.
             self._site.locate(self.features.keys.keys, self.features.ends, False)

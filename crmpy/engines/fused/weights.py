@@ -1,15 +1,24 @@
 """The weights of `decision.py`, in pR. `scripts/fit` writes this file."""
 
 WEIGHTS = {
-    "plain": {"constant": 0.49, "margin": -2.42, "scarcity of spam": -0.81},
-    "scant": {"constant": 0.27, "margin": -2.15, "fewness of ham": 1.22, "surplus of spam": 3.49},
+    "plain": {
+        "constant": 0.51,
+        "margin": -2.81,
+        "scarcity of spam": -0.99,
+    },
+    "scant": {
+        "constant": 0.29,
+        "margin": -2.5,
+        "fewness of ham": 1.09,
+        "surplus of spam": 3.4,
+    },
     "narrow": {
-        "constant": -10.23,
-        "margin": -0.91,
-        "narrowness": 3.18,
-        "origin likeness": -8.34,
-        "content likeness": -1.98,
-        "spam trained": 0.92,
-        "new structure": 1.41,
+        "constant": -15.44,
+        "margin": -1.17,
+        "narrowness": 1.68,
+        "origin likeness": -8.13,
+        "content likeness": -1.85,
+        "spam trained": 3.06,
+        "new structure": 1.36,
     },
 }

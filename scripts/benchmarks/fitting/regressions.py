@@ -16,7 +16,7 @@ GROWTH_WITH_RATIO = 0.25
 # With less ham than this, a life fits the `scant` regression, and otherwise the `plain`.
 SCANT_HAM = 90
 # The share of good mail that is of a new kind.
-STRANGERS = {lives.NARROW: 0.3, lives.SETTLED: 0.01}
+STRANGERS = {lives.NARROW: 0.25, lives.SETTLED: 0.05}
 # How much a life counts, where that is not 1.
 KIND_WEIGHTS = {
     lives.FIRST_WEEK: 1.5,

@@ -122,7 +122,7 @@ def for_fitting(bench: Bench, name: str) -> Iterator[Life]:
         yield from troubles(bench, name, seed)
     for seed, spam in enumerate(SPAM_COUNTS):
         yield start(IN_ORDER, box, 300, spam, seed)
-    for seed, size in enumerate([(600, 600), (1500, 500), (3000, 1000), (2500, 100)]):
+    for seed, size in enumerate([(600, 600), (1500, 500), (3000, 1000), (2500, 100), (1000, 25)]):
         life = start(SETTLED, box.shuffled(100 + seed), *size, seed)
         # Of the varied mailboxes, only this one has real headers and none of the strangers.
         yield life._replace(strangers=strangers(bench, name, False)) if name == VARIED[0] else life

@@ -1,21 +1,17 @@
 """Verdicts in mailboxes as people have them. `scripts/bench lives` measures far more of them."""
 
-import sys
 from statistics import mean
 
 import pytest
+from benchmarks.mailmaking import lives
+from benchmarks.mailmaking.campaigns import copies
+from benchmarks.mailmaking.mailboxes import Mailbox
 
 from crmpy.engines import blank_images
 from crmpy.engines.fused import MEMORY, STORE
 from crmpy.settings import Recipe
 from crmpy.verdict import SPAM
 from tests.engines.fused.test_fused import opened, verdict
-from tests.support import ROOT
-
-sys.path.append(str(ROOT / "scripts"))
-from benchmarks.mailmaking import lives
-from benchmarks.mailmaking.campaigns import copies
-from benchmarks.mailmaking.mailboxes import Mailbox
 
 
 @pytest.fixture(scope="module")
