@@ -7,6 +7,7 @@ The hang holds Python's lock and ignores its signal handlers, as a loop in compi
 """
 
 import ctypes
+import faulthandler
 import resource
 from pathlib import Path
 
@@ -26,6 +27,7 @@ def _trip(message):
             libc.pthread_mutex_lock(mutex)
     if CRASH in message:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        faulthandler.disable()
         ctypes.string_at(0)
     if RAISE in message:
         raise IndexError("injected")

@@ -20,6 +20,7 @@ from crmpy.verdict import WARM_UP
 
 Terms = dict[str, float]
 
+AMPLE_MAILINGS = 100
 # A likeness beyond this tells no more: the message is of a known kind.
 FULL_LIKENESS = 0.4
 # The default thresholds: about 3 to 1 for good mail, and 20 to 1 for spam.
@@ -55,13 +56,13 @@ def plain_terms(it: Measurements) -> Terms:
 
 
 def scant_terms(it: Measurements) -> Terms:
-    few = 1 / sqrt(max(it.ham_mailings, 1))
+    """These are added to the plain pR, and are all 0 once there are AMPLE_MAILINGS."""
+    shortage = max(1 / sqrt(max(it.ham_mailings, 1)) - 1 / sqrt(AMPLE_MAILINGS), 0)
     surplus = log10((it.spam + 1) / (it.ham + 1))
     return {
-        "constant": 1,
-        "margin": it.margin,
-        "fewness of ham": few * few,
-        "surplus of spam": few * surplus,
+        "shortage of ham": shortage,
+        "that shortage, squared": shortage * shortage,
+        "surplus of spam": sqrt(shortage) * surplus,
     }
 
 
@@ -93,10 +94,14 @@ def plain_pr(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> float:
     return it.domain_prior + regression(plain_terms(it), weights["plain"])
 
 
+def scant_pr(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> float:
+    return plain_pr(it, weights) + regression(scant_terms(it), weights["scant"])
+
+
 def doubts(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> Terms:
     # Good mail of a new kind need not come from domains like those of the trained ham.
     return {
-        "scant": regression(scant_terms(it), weights["scant"]) + it.domain_prior,
+        "scant": scant_pr(it, weights),
         "narrow": regression(narrow_terms(it), weights["narrow"]) + max(it.domain_prior, 0),
     }
 
@@ -104,7 +109,7 @@ def doubts(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> Terms:
 def decide(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> float:
     pr = plain_pr(it, weights)
     # Until the warm-up ends every verdict is unsure anyway, and the score only ranks.
-    if pr > SPAM_THRESHOLD or it.ham_trained < WARM_UP:
+    if pr > SPAM_THRESHOLD + DOUBTED_BAND or it.ham_trained < WARM_UP:
         return pr
     doubt = max(doubts(it, weights).values())
     return max(pr, squeezed(doubt, SPAM_THRESHOLD + DOUBTED_BAND, DOUBTED_BAND))

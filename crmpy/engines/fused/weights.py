@@ -2,23 +2,22 @@
 
 WEIGHTS = {
     "plain": {
-        "constant": 0.51,
-        "margin": -2.81,
-        "scarcity of spam": -0.99,
+        "constant": 0.5,
+        "margin": -2.83,
+        "scarcity of spam": -1.15,
     },
     "scant": {
-        "constant": 0.29,
-        "margin": -2.5,
-        "fewness of ham": 1.09,
-        "surplus of spam": 3.4,
+        "shortage of ham": 1.78,
+        "that shortage, squared": -3.65,
+        "surplus of spam": 3.17,
     },
     "narrow": {
-        "constant": -15.44,
-        "margin": -1.17,
-        "narrowness": 1.68,
-        "origin likeness": -8.13,
-        "content likeness": -1.85,
-        "spam trained": 3.06,
-        "new structure": 1.36,
+        "constant": -16.1,
+        "margin": -1.16,
+        "narrowness": 1.55,
+        "origin likeness": -8.12,
+        "content likeness": -1.84,
+        "spam trained": 3.28,
+        "new structure": 1.33,
     },
 }

@@ -1,6 +1,7 @@
 """Fitting the decision's three regressions. The constants here say what mail we expect."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,11 +11,9 @@ from crmpy.engines.fused import decision
 from crmpy.engines.fused.decision import GOOD_THRESHOLD, SPAM_THRESHOLD, Measurements, Terms
 
 # Good messages for each spam, in a mailbox that has trained as many of one as of the other.
-HAM_PER_SPAM = 2.5
+HAM_PER_SPAM = 2.3
 # Someone with little spam to train gets little spam, so that grows as this power of their ratio.
-GROWTH_WITH_RATIO = 0.25
-# With less ham than this, a life fits the `scant` regression, and otherwise the `plain`.
-SCANT_HAM = 90
+GROWTH_WITH_RATIO = 0.125
 # The share of good mail that is of a new kind.
 STRANGERS = {lives.NARROW: 0.25, lives.SETTLED: 0.05}
 # How much a life counts, where that is not 1.
@@ -28,8 +27,8 @@ KIND_WEIGHTS = {
 }
 # Enron's three mailboxes have no headers, and count as little more than one.
 ENRON_WEIGHT = 0.4
-# Ham from a few templates tells little of the rest, and the worst draws matter more than the mean.
-REPETITIVE_CAUTION = 5
+# A few ham are a matter of luck, and the worst draws matter more than the mean.
+CAUTION = {lives.LOPSIDED: 2, lives.REPETITIVE: 3}
 RIDGE = 0.01
 
 # Some messages, whether they are good, and their weight in all.
@@ -37,25 +36,22 @@ Group = tuple[Sequence[Measurements], bool, float]
 
 
 def fit(samples: Sequence[Sample]) -> dict[str, Terms]:
-    scant = [sample for sample in samples if sample.size[0] < SCANT_HAM]
-    ample = [sample for sample in samples if sample.size[0] >= SCANT_HAM]
-    both = {SPAM_THRESHOLD: 1, GOOD_THRESHOLD: 0.5}
-    weights = {
-        "plain": _regression(decision.plain_terms, _own_mail(ample), both),
-        "scant": _regression(decision.scant_terms, _own_mail(scant), {SPAM_THRESHOLD: 1}),
-    }
-
-    def would_be_junked(it: Measurements) -> bool:
-        scant_pr = decision.regression(decision.scant_terms(it), weights["scant"]) + it.domain_prior
-        return max(decision.plain_pr(it, weights), scant_pr) <= SPAM_THRESHOLD
-
+    scant = [sample for sample in samples if sample.size[0] < decision.AMPLE_MAILINGS]
+    ample = [sample for sample in samples if sample.size[0] >= decision.AMPLE_MAILINGS]
+    both, junking = {SPAM_THRESHOLD: 1, GOOD_THRESHOLD: 0.5}, {SPAM_THRESHOLD: 1.0}
+    plain = _regression(decision.plain_terms, lambda it: it.domain_prior, _own_mail(ample), both)
+    weights = {"plain": plain}
+    plain_pr = partial(decision.plain_pr, weights=weights)
+    weights["scant"] = _regression(decision.scant_terms, plain_pr, _own_mail(scant), junking)
+    # The last doubt matters only for mail that the others would junk.
     groups = []
-    with_strangers = [sample for sample in scant if sample.strangers]
-    for mail, good, weight in _spam_and_strangers(ample + with_strangers):
-        junked = list(filter(would_be_junked, mail))
+    for mail, good, weight in _spam_and_strangers(ample + [it for it in scant if it.strangers]):
+        junked = [
+            it for it in mail if max(plain_pr(it), decision.scant_pr(it, weights)) <= SPAM_THRESHOLD
+        ]
         groups.append((junked, good, weight * len(junked) / len(mail)))
     weights["narrow"] = _regression(
-        decision.narrow_terms, groups, {SPAM_THRESHOLD: 1}, lowest_prior=0
+        decision.narrow_terms, lambda it: max(it.domain_prior, 0), groups, junking
     )
     return weights
 
@@ -67,7 +63,7 @@ def _weight(sample: Sample) -> float:
 def _own_mail(samples: Iterable[Sample]) -> Iterator[Group]:
     for sample in samples:
         ratio = HAM_PER_SPAM * max(sample.size[0] / sample.size[1], 1) ** GROWTH_WITH_RATIO
-        ratio *= REPETITIVE_CAUTION if sample.kind == lives.REPETITIVE else 1
+        ratio *= CAUTION.get(sample.kind, 1)
         yield sample.spam, False, _weight(sample)
         yield sample.ham, True, _weight(sample) * ratio
 
@@ -82,18 +78,18 @@ def _spam_and_strangers(samples: Iterable[Sample]) -> Iterator[Group]:
 
 def _regression(
     terms_of: Callable[[Measurements], Terms],
+    offset_of: Callable[[Measurements], float],
     groups: Iterable[Group],
     thresholds: dict[float, float],
-    lowest_prior: float = -np.inf,
 ) -> Terms:
-    """Logistic regression by Newton's method, in base 10, with the domains' prior as an offset.
+    """Logistic regression by Newton's method, in base 10.
 
     For each threshold the ham is reweighted, so that the fit is closest where verdicts change.
     """
     rows = [(it, good, weight / len(mail)) for mail, good, weight in groups for it in mail]
     names = list(terms_of(Measurements()))
     terms = np.log(10) * np.array([list(terms_of(it).values()) for it, _, _ in rows], float)
-    offsets = np.log(10) * np.maximum([it.domain_prior for it, _, _ in rows], lowest_prior)
+    offsets = np.log(10) * np.array([offset_of(it) for it, _, _ in rows])
     good, weights = np.array([row[1] for row in rows]), np.array([row[2] for row in rows])
     fitted = np.zeros(len(names))
     for _ in range(100):

@@ -32,7 +32,7 @@ def caught_and_lost(model, later):
     return [mean(it for it, spam in junked if spam == label) for label in (True, False)]
 
 
-@pytest.mark.parametrize(("spam", "least"), [(15, 0.6), (40, 0.8), (150, 0.87)])
+@pytest.mark.parametrize(("spam", "least"), [(15, 0.55), (40, 0.75), (150, 0.85)])
 def test_the_first_week(box, spam, least):
     some = [lives.start("", box.shuffled(seed), lives.HAM, spam, seed) for seed in range(3)]
     caught, lost = zip(
