@@ -161,7 +161,9 @@ class _Index:
         count: index = 0
         for at in range(-AHEAD, listed):
             if at + AHEAD < listed:
-                prefetch(cython.address(entries[2 * _home(words[at + AHEAD], size)]))
+                home = cython.address(entries[2 * _home(words[at + AHEAD], size)])
+                prefetch(home)
+                prefetch(home + 4)  # Two entries on, which may be in the next cache line.
             if at < 0:
                 continue
             mixed: u64 = words[at]
