@@ -15,20 +15,27 @@ _OPENSSL_GROUP = 64
 
 def expand(text: bytes, header: bytes, new_name: bytes) -> bytes:
     """Decode the first encoded lines after each `header` (in lower case), and rename it."""
+    searched = 0
     for _ in range(MOST_PARTS):
         at = text.lower().find(header)
-        if at < 0 or not (span := _encoded_lines(text, at + len(header))):
+        if at < 0 or not (span := _encoded_lines(text, at + len(header), searched)):
             break
         start, end = span
         decoded = decode_like_openssl(text[start:end])
-        text = text[:at] + new_name + text[at + header.index(b":") : start] + decoded + text[end:]
+        before = text[:at] + new_name + text[at + header.index(b":") : start]
+        text = before + decoded + text[end:]
+        # What was decoded can make encoded lines of the line above it, but of none before that.
+        searched = max(before.rfind(b"\n", 0, max(before.rfind(b"\n"), 0)), 0)
     return text
 
 
-def _encoded_lines(text: bytes, after: int) -> tuple[int, int] | None:
-    """The first 2 to MOST_LINES lines of base64 characters. The first may be a line's tail."""
+def _encoded_lines(text: bytes, after: int, searched: int) -> tuple[int, int] | None:
+    """The first 2 to MOST_LINES lines of base64 characters. The first may be a line's tail.
+
+    The text before `searched` is known to hold none.
+    """
     shapes = text.translate(_SHAPES)
-    search = after
+    search = max(after, searched)
     while (first := shapes.find(b"a\na", search)) >= 0:
         search = end = first + 2
         for _ in range(MOST_LINES - 1):

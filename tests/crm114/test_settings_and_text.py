@@ -9,7 +9,7 @@ import pytest
 
 from crmpy.engines.classic.classifier import TextClassifier
 from crmpy.errors import SettingsError
-from crmpy.mailfilter import posix_regex
+from crmpy.mailfilter import posix_regex, script_base64
 from crmpy.mailfilter.mailfilter_cf import read_crm114_settings
 from crmpy.mailfilter.posix_regex import PosixPattern
 from crmpy.mailfilter.priority import priority_pr
@@ -153,6 +153,14 @@ def test_a_long_line_does_not_outlast_a_rule_with_a_leading_repeat(rule):
     line = b"@spam" + b"a" * 300_000 + b"\n"
     assert priority_pr(line + b"x@spam1\n", rule) == -999.99
     assert priority_pr(line, rule) is None
+
+
+def test_near_misses_are_not_searched_again_for_each_base64_header():
+    header = b"content-transfer-encoding: base64"
+    text = (header + b" ") * 400 + b"a\na " * 50_000 + b"QUJD\nREVG\n " * 400
+    started = time.process_time()
+    assert script_base64.expand(text, header, b"done").endswith(b"ABCDEF " * 400)
+    assert time.process_time() - started < 2
 
 
 def test_a_fixed_pattern_is_found_behind_many_near_misses():
