@@ -41,8 +41,7 @@ def objection(
         return None
     if knows_sender:
         return Objection.KNOWN_SENDER
-    # Spam that only just passes as good has the most to teach, so plainly good means passing by
-    # the whole width of the unsure band.
+    # Some spam just passes as good, so plainly good means passing by the unsure band's width.
     spam_threshold, good_threshold = thresholds
     is_plainly_good = verdict.pr >= good_threshold + (good_threshold - spam_threshold)
     return Objection.LOOKS_GOOD if verdict.label == GOOD and is_plainly_good else None

@@ -12,13 +12,21 @@ from crmpy.database.location import has_ledger
 from crmpy.database.read.judging import why_too_young
 from crmpy.errors import DatabaseError
 from crmpy.filter import Filter
-from crmpy.verdict import Verdict, unscored
+from crmpy.verdict import BY_SCORE, SPAM, UNSURE, Verdict, unscored
 from crmpy.watch.activity import Say, describe_mail
 from crmpy.watch.moves import Copy
 
+# A filter that knows spam mostly from guesses has never been shown the good mail that looks like
+# it, and nobody may be correcting it. So spam must pass the threshold by half as much again. In
+# simulated months that lost a sixth as much good mail, and still filed over half of the spam.
+_CAUTION = 1.5
+
 
 class Opinion(NamedTuple):
+    # What `watch` acts on: unsure, if it is spam by less than the margin of caution.
     verdict: Verdict
+    # What the filter says anywhere else.
+    plain_verdict: Verdict
     # Spam's, then good mail's.
     thresholds: tuple[float, float] = (0, 0)
     knows_sender: bool = False
@@ -35,6 +43,8 @@ class GuardedFilter:
         self._filter = spam_filter
         self._is_dry = is_dry
         self._warn = warn
+        # How much of its spam it has learned from this account's guesses.
+        self.guessed_spam = 0
 
     @property
     def user(self) -> str | None:
@@ -56,8 +66,9 @@ class GuardedFilter:
     def opinions(self, messages: Mapping[Copy, bytes]) -> dict[Copy, Opinion]:
         if not (copies := [copy for copy in messages if messages[copy]]):
             return {}
-        if not self._totals():
-            return dict.fromkeys(copies, Opinion(unscored(self.too_young())))
+        if not (totals := self._totals()):
+            verdict = unscored(self.too_young())
+            return dict.fromkeys(copies, Opinion(verdict, verdict))
         from crmpy.database.lesson import Lesson
         from crmpy.isolation import Failure, isolated
 
@@ -67,6 +78,8 @@ class GuardedFilter:
 
         self._filter.prepare()
         thresholds = self._filter.spam_threshold, self._filter.good_threshold
+        is_cautious = 2 * self.guessed_spam > totals[0]
+        is_cautious &= self._filter.settings.spam_threshold is None
         results = list(isolated(partial(map, examine), map(messages.__getitem__, copies), len))
         labels = self._filter.labels_of(it[2] for _, it in results if not isinstance(it, Failure))
         opinions = {}
@@ -74,9 +87,14 @@ class GuardedFilter:
             if isinstance(result, Failure):
                 self._warn(f"could not judge {describe_mail(message)}: {result.reason}")
                 verdict = self._filter.classify_unscored(message, result.reason)
-                opinions[copy] = Opinion(verdict, broke_classifier=True)
+                opinions[copy] = Opinion(verdict, verdict, broke_classifier=True)
             else:
-                opinions[copy] = Opinion(result[0], thresholds, result[1], labels.get(result[2]))
+                plain, knows_sender, identity = result
+                is_close = plain.decided_by == BY_SCORE and plain.pr > _CAUTION * thresholds[0]
+                is_doubted = is_cautious and plain.label == SPAM and is_close
+                verdict = Verdict(UNSURE, plain.pr) if is_doubted else plain
+                label = labels.get(identity)
+                opinions[copy] = Opinion(verdict, plain, thresholds, knows_sender, label)
         return opinions
 
     def teach(self, messages: Mapping[Copy, bytes], spam: bool, guess: bool = False) -> list[Copy]:

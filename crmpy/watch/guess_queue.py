@@ -60,6 +60,14 @@ class GuessQueue:
         with self._sql:
             self._sql.executemany("DELETE FROM guesses WHERE fingerprint = ?", zip(fingerprints))
 
+    def count_learned_spam(self, number: int) -> None:
+        with self._sql:
+            self._sql.execute("UPDATE guessed SET spam = spam + ?", (number,))
+
+    def learned_spam(self) -> int:
+        """How many spam have ever been learned by guessing."""
+        return int(self._sql.execute("SELECT spam FROM guessed").fetchone()[0])
+
     def expire(self, added_before: float) -> None:
         with self._sql:
             self._sql.execute("DELETE FROM guesses WHERE added < ?", (added_before,))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from crmpy.accounts.guessing import Objection, is_kept, is_vouched_for, objection
 from crmpy.accounts.roles import Role
 from crmpy.durations import DAY
+from crmpy.verdict import GOOD
 from crmpy.watch.activity import describe_mail
 from crmpy.watch.guarded_filter import Opinion
 from crmpy.watch.guess_queue import Candidate, GuessQueue
@@ -28,11 +29,14 @@ class Guesser:
         """Whether the filter objects to that guess. Mail in Junk that seems good is named."""
         if opinion.broke_classifier:
             return True
-        found = objection(spam, opinion.verdict, opinion.thresholds, opinion.knows_sender)
+        # Another computer, or a filter at delivery, may have filed it without our caution.
+        verdict = opinion.plain_verdict if spam else opinion.verdict
+        found = objection(spam, verdict, opinion.thresholds, opinion.knows_sender)
         if found in _SEEMS_LOST and not opinion.label:
             folder = self._scan.survey.folders[copy.folder]
             self._scan.activity.note_lost(copy, message, folder.name)
-        return bool(found)
+        # Even mail that is only just good: one wrong guess can send all its sender's mail to Junk.
+        return bool(found) or (spam and verdict.label == GOOD)
 
     def examine_junk(self, delivered: Mapping[Copy, Move]) -> None:
         """Judge it as it comes, since only then can we tell whether we would have filed it."""
@@ -114,6 +118,8 @@ class Guesser:
                 if not self._objects(spam, copy, messages[copy], opinion)
             }
             taught = self._scan.filter.teach(chosen, spam, guess=True)
+            if spam and not self._scan.options.dry_run:
+                self._queue.count_learned_spam(len(taught))
             if self._scan.options.dry_run:
                 self._scan.activity.name(what, (describe_mail(chosen[it]) for it in taught))
             else:

@@ -74,6 +74,8 @@ _STEPS = (
     CREATE TABLE guesses (
         fingerprint BLOB PRIMARY KEY, spam INTEGER, added REAL, since REAL
     ) WITHOUT ROWID;
+    CREATE TABLE guessed (spam INTEGER);
+    INSERT INTO guessed VALUES (0);
     CREATE TABLE lost (fingerprint BLOB PRIMARY KEY, time REAL, description TEXT) WITHOUT ROWID;
     CREATE TABLE activity (day INTEGER, what TEXT, count INTEGER, PRIMARY KEY (day, what));
     """,

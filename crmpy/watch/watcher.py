@@ -14,6 +14,7 @@ from crmpy.retry import repeat
 from crmpy.watch.activity import Say, ScanActivity
 from crmpy.watch.filing import Filer, folders_to_file_in
 from crmpy.watch.guarded_filter import GuardedFilter
+from crmpy.watch.guess_queue import GuessQueue
 from crmpy.watch.guesses import Guesser
 from crmpy.watch.index import Index
 from crmpy.watch.index_file import IndexCopy, IndexFile, is_running
@@ -89,6 +90,7 @@ class Watcher:
     def _act_on(self, scan: AccountScan) -> bool:
         """Whether any mail was filed."""
         now, filer, guesser = scan.survey.now, Filer(scan), Guesser(scan)
+        self._filter.guessed_spam = GuessQueue(scan.sql).learned_spam()
         settle_arrivals(scan, filer, guesser)
         filer.file_queued()
         if now - self._guessed_at >= min(_SECONDS_BETWEEN_GUESSES, scan.options.learn_after or 0):

@@ -6,10 +6,11 @@ import pytest
 
 from crmpy import Filter
 from crmpy.mail.identity.correspondents import sent_digests
+from crmpy.verdict import Verdict
 from crmpy.watch import guesses, health
-from tests.letters import configure
+from tests.letters import configure, lessons
 from tests.watch.conftest import only_maildir
-from tests.watch.mailboxes import ANSWERED, DAY, FLAGGED, HAMMY, SEEN, SPAMMY, mail
+from tests.watch.mailboxes import ANSWERED, DAY, FLAGGED, HAMMY, SEEN, SPAMMY, mail, subject_of
 from tests.watch.scans import Watch
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -162,3 +163,27 @@ def test_it_says_what_a_young_filter_needs(box, watch):
     watch.educate()
     watch(file_spam=True, once=False)
     assert watch.said == []
+
+
+@only_maildir
+def test_a_filter_that_rests_on_guesses_files_only_clear_spam(box, watch, monkeypatch):
+    def classify(message):
+        pr = {"close": 1.2, "clear": 1.6}.get(subject_of(message), 0) * watch.spam_threshold
+        return Verdict("spam" if pr else "unsure", pr)
+
+    def filed():
+        for subject in "close", "clear":
+            box.deliver(mail(subject, delivery=time.time()))
+        watch(file_spam=True)
+        return [subject for subject, _ in box.flags("Junk") if subject[0] == "c"]
+
+    watch.filter.submit(lessons(10))
+    monkeypatch.setattr(watch, "classify", classify)
+    watch()
+    assert filed() == ["clear", "close"]
+    for number in range(11):
+        box.deliver(mail(f"m{number}", sender=f"m@{number}.example"), "Junk")
+    watch()
+    time.sleep(3 * DAY)
+    assert len(watch()) == 11
+    assert filed() == ["clear", "clear", "close"]
