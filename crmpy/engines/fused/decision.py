@@ -61,7 +61,6 @@ def scant_terms(it: Measurements) -> Terms:
     surplus = log10((it.spam + 1) / (it.ham + 1))
     return {
         "shortage of ham": shortage,
-        "that shortage, squared": shortage * shortage,
         "surplus of spam": sqrt(shortage) * surplus,
     }
 

@@ -7,17 +7,16 @@ WEIGHTS = {
         "scarcity of spam": -1.15,
     },
     "scant": {
-        "shortage of ham": 1.78,
-        "that shortage, squared": -3.65,
-        "surplus of spam": 3.17,
+        "shortage of ham": 0.29,
+        "surplus of spam": 3.1,
     },
     "narrow": {
-        "constant": -16.1,
+        "constant": -16.11,
         "margin": -1.16,
         "narrowness": 1.55,
-        "origin likeness": -8.12,
+        "origin likeness": -8.11,
         "content likeness": -1.84,
-        "spam trained": 3.28,
+        "spam trained": 3.29,
         "new structure": 1.33,
     },
 }
