@@ -14,6 +14,7 @@ from crmpy.history.housekeeping import open_history
 from crmpy.quarantine.remains import held_for
 from crmpy.user_links import UserLinks
 from crmpy.watch.health import erase_user
+from crmpy.wording import counted
 
 
 class Removal(NamedTuple):
@@ -59,7 +60,7 @@ def remove_user(shared: Filter, given: str) -> Removal:
         "rule": user["rules"],
         "history row": user["history"],
     }
-    erased = [f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count]
+    erased = [counted(count, what) for what, count in counts.items() if count]
     if os.path.isdir(downloads := os.path.join(shared.directory, SETUP_DOWNLOADS)):
         remains.append(f"An unfinished crmpy setup has left mail in {downloads}.")
     remains.append("Backups keep what they had, and so does the shared model.")

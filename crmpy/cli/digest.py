@@ -4,12 +4,12 @@ from typing import Any
 import click
 
 from crmpy.cli.listing import named_user
-from crmpy.cli.quarantine import open_site, sending_options
+from crmpy.cli.quarantine import open_quarantine, sending_options
 from crmpy.errors import SettingsError, printable
-from crmpy.history.text import counted
 from crmpy.quarantine.digest import Digest, send_digests
 from crmpy.server.settings import serve_table, table_option
 from crmpy.settings.keys import FILE_NAME
+from crmpy.wording import counted
 
 _EXAMPLES = {"public_url": '"https://spam.example.org"', "local_domains": '["example.org"]'}
 _MOST_NAMED = 5
@@ -53,11 +53,11 @@ def command(dry_run: bool, user: str, **choices: Any) -> int:
       crmpy digest --dry-run
       crmpy digest --user bob@example.org
     """
-    shared, site = open_site(choices)
+    shared, settings = open_quarantine(choices)
     public_url, domains = (_required(shared.directory, name) for name in _EXAMPLES)
     code, anyone, skipped = os.EX_OK, False, []
     with shared:
-        for digest in send_digests(shared, site, public_url, domains, user, dry_run):
+        for digest in send_digests(shared, settings, public_url, domains, user, dry_run):
             anyone = True
             if digest.address:
                 _report(digest, dry_run)

@@ -12,11 +12,11 @@ from crmpy.cli.listing import iso_time, local_time, named_user, print_table, whe
 from crmpy.cli.options import db_option, json_option
 from crmpy.errors import CrmpyError, describe, printable
 from crmpy.filter import Filter
-from crmpy.history.text import counted
 from crmpy.quarantine.held import Held, Quarantine, Wanted
 from crmpy.quarantine.purging import choose, purge
 from crmpy.quarantine.release import Release, release
-from crmpy.quarantine.site import Site, find_site
+from crmpy.quarantine.release_settings import ReleaseSettings, find_release_settings
+from crmpy.wording import counted
 
 _quarantine_option = click.option(
     "--quarantine", type=click.Path(), metavar="MAILDIR", help="Where it is."
@@ -43,13 +43,13 @@ def _user_option(help_text: str) -> Callable[..., Any]:
     return click.option("--user", metavar="NAME", callback=named_user, help=help_text)
 
 
-def open_site(choices: dict[str, Any]) -> tuple[Filter, Site]:
+def open_quarantine(choices: dict[str, Any]) -> tuple[Filter, ReleaseSettings]:
     """The options may come before the subcommand or after it."""
     group = click.get_current_context().parent
     before = group.params if group else {}
     given = {key: it for key, it in (*before.items(), *choices.items()) if it is not None}
     shared = Filter.open(given.pop("db", None))
-    return shared, find_site(shared.directory, given)
+    return shared, find_release_settings(shared.directory, given)
 
 
 @click.group("quarantine")
@@ -87,8 +87,8 @@ def _as_data(held: Held) -> dict[str, Any]:
 @_site_options
 def list_held(as_json: bool, user: str, **choices: Any) -> None:
     """Show what is held, newest first."""
-    shared, site = open_site(choices)
-    quarantine = Quarantine(site.quarantine, shared.directory)
+    shared, settings = open_quarantine(choices)
+    quarantine = Quarantine(settings.quarantine, shared.directory)
     messages = quarantine.messages(Wanted(user, any_domain=True))
     if as_json:
         for held in messages:
@@ -133,12 +133,12 @@ def release_held(as_json: bool, user: str, names: tuple[str, ...], **choices: An
 
     A message leaves the quarantine only once it has been accepted.
     """
-    shared, site = open_site(choices)
+    shared, settings = open_quarantine(choices)
     code = os.EX_OK
     with shared:
         for name in dict.fromkeys(names):
             try:
-                code = _report(name, release(shared, site, name, user), as_json) or code
+                code = _report(name, release(shared, settings, name, user), as_json) or code
             except CrmpyError as error:
                 _complain(describe(error))
                 code = error.exit_code
@@ -163,8 +163,8 @@ def purge_held(
     **choices: Any,
 ) -> None:
     """Delete held mail for good: the messages named, or else all that the options allow."""
-    shared, site = open_site(choices)
-    quarantine = Quarantine(site.quarantine, shared.directory)
+    shared, settings = open_quarantine(choices)
+    quarantine = Quarantine(settings.quarantine, shared.directory)
     if older_than is not None and older_than > time.time():
         raise click.BadParameter(
             f"{local_time(older_than)} is in the future", param_hint="--older-than"
@@ -176,7 +176,7 @@ def purge_held(
         question = f"Delete all the held mail{which} ({len(chosen):,}) for good?"
         click.confirm(question, abort=True, err=True)
     done = purge(quarantine, chosen)
-    said = printable(f"Purged {counted(done.count)}{which} from {site.quarantine}.")
+    said = printable(f"Purged {counted(done.count)}{which} from {settings.quarantine}.")
     click.echo(json.dumps({"purged": done.count}) if as_json else said)
     if done.shared:
         click.echo(f"Still held for other recipients: {counted(done.shared)}.", err=True)

@@ -6,6 +6,7 @@ import click
 
 from crmpy.errors import InputError, printable
 from crmpy.mail.stores.skips import Failure, LeftOut
+from crmpy.wording import counted
 
 SKIPS_SHOWN = 10
 
@@ -37,7 +38,7 @@ class Skips:
         if (unnamed := self.count - self._failures - SKIPS_SHOWN) > 0:
             click.echo(f"skipped {unnamed:,} more", err=True)
         for why, count in self.left_out.items():
-            click.echo(f"left out {count:,} message{'s' * (count > 1)} {why}", err=True)
+            click.echo(f"left out {counted(count)} {why}", err=True)
         if self._failures:
             items = "files or messages" if self._failures > 1 else "file or message"
             rest = "; the rest is done" * bool(messages)

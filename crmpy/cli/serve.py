@@ -9,13 +9,13 @@ from click.core import ParameterSource
 from crmpy.cli.options import db_option
 from crmpy.errors import SettingsError
 from crmpy.filter import Filter
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 from crmpy.server.settings import parse_option, read_options
 
 
 def _option(flag: str, metavar: str, text: str, shown: str = "") -> Callable[[Any], Any]:
     """An option that takes text. `shown` is its default, where that is not a plain number."""
-    default = getattr(Options, flag[2:].replace("-", "_"))
+    default = getattr(ServerOptions, flag[2:].replace("-", "_"))
     text += f" Default: {shown or default}." if default else ""
     return click.option(flag, metavar=metavar, multiple=default == (), help=text)
 

@@ -15,6 +15,7 @@ from crmpy.errors import SettingsError, printable
 from crmpy.filter import Filter
 from crmpy.watch.configuration import read_options, remember_accounts
 from crmpy.watch.options import Options
+from crmpy.wording import counted
 
 
 @click.command("setup")
@@ -92,7 +93,7 @@ def _offer_sweep(spam_filter: Filter, accounts: Sequence[Options], unread: int, 
     from crmpy.watch.several import watch_accounts
 
     click.echo(
-        f"\nYour inbox has {unread:,} unread message{'s' * (unread > 1)}. A sweep moves the spam "
+        f"\nYour inbox has {counted(unread, 'unread message')}. A sweep moves the spam "
         f"of the last {SWEEP_DAYS} days to Junk,\nand `crmpy unfile` moves it back. "
         f"Add --dry-run to see the list first.\n  {printable(line)}"
     )

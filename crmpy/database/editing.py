@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import tomlkit
 
 from crmpy.database import configuration, user_rules
-from crmpy.database.files import remove, replace_file, write_lock
+from crmpy.database.files import make_directory, remove, replace_file, write_lock
 from crmpy.database.location import no_database, user_directory
 from crmpy.database.write import creation
 from crmpy.errors import InputError
@@ -60,7 +60,7 @@ def _edited_rules(root: str, user: str | None) -> Iterator[Lists]:
 def _edited_user_rules(root: str, user: str) -> Iterator[Lists]:
     if not os.path.isdir(root):
         raise no_database(root)
-    creation.make_directory(root, directory := user_directory(root, user))
+    make_directory(root, directory := user_directory(root, user))
     with write_lock(directory):
         yield (lists := read_rules(root, user))
         path = os.path.join(directory, user_rules.FILE_NAME)

@@ -27,10 +27,6 @@ def readable(field: bytes) -> str:
     return (text if text.isprintable() else " ".join(text.split()))[:LONGEST_TEXT]
 
 
-def counted(messages: int) -> str:
-    return f"{messages:,} message{'s' * (messages != 1)}"
-
-
 def _without_case_or_accents(text: str) -> str:
     if text.isascii():
         return text.lower()

@@ -14,9 +14,9 @@ from crmpy.quarantine.digest_text import PLAIN_ADDRESS, digest_message
 from crmpy.quarantine.files import Held
 from crmpy.quarantine.held import Quarantine
 from crmpy.quarantine.passes import expire_passes
+from crmpy.quarantine.release_settings import ReleaseSettings
 from crmpy.quarantine.selection import Selection, Wanted
 from crmpy.quarantine.sending import send_with_pass
-from crmpy.quarantine.site import Site
 from crmpy.user_links import UserLinks
 
 MOST_LISTED = 50
@@ -39,21 +39,24 @@ class Digest:
 
 def send_digests(
     shared: Filter,
-    site: Site,
+    settings: ReleaseSettings,
     public_url: str,
     local_domains: Collection[str],
     only_user: str = "",
     dry_run: bool = False,
 ) -> Iterator[Digest]:
     """Each as it is done. It raises if the next hop is down, and the rest wait for the next run."""
-    quarantine, links = Quarantine(site.quarantine, shared.directory), UserLinks(shared.directory)
+    quarantine, links = (
+        Quarantine(settings.quarantine, shared.directory),
+        UserLinks(shared.directory),
+    )
     # A second run waits here, and then finds nothing new.
     with nullcontext() if dry_run else write_lock(digest_mark.make_folder(shared.directory)):
         if not dry_run:
-            expire_passes(site.quarantine)
+            expire_passes(settings.quarantine)
         for user, names in _users_with_new_mail(quarantine, only_user):
             with quarantine.indexed(catch_up=False) as sql:
-                new = Selection(sql, site.quarantine, _NEW, names)
+                new = Selection(sql, settings.quarantine, _NEW, names)
                 ids, listed = new.ids(), list(new.messages(least_certain=True, most=MOST_LISTED))
             if not ids:
                 continue
@@ -62,9 +65,9 @@ def send_digests(
                 text = digest_message(address, listed, len(ids), links.url(public_url, user))
                 text = digest_mark.with_mark(shared.directory, text, address.partition("@")[2])
                 # With no sender, a digest that cannot be delivered does not bounce.
-                if not (refused := send_with_pass(shared, site, text, "", [address], REASON)):
+                if not (refused := send_with_pass(shared, settings, text, "", [address], REASON)):
                     with quarantine.indexed(catch_up=False) as sql:
-                        Selection(sql, site.quarantine, _NEW, names).mark_listed(ids)
+                        Selection(sql, settings.quarantine, _NEW, names).mark_listed(ids)
             yield Digest(user, address, len(ids), listed, refused.get(address, ""))
 
 

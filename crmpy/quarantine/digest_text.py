@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from email.message import EmailMessage
 from email.utils import formatdate
 
-from crmpy.history.text import counted
 from crmpy.mail.mime.addresses import first_address
 from crmpy.quarantine.files import Held
 from crmpy.user_links import LINK_DAYS
+from crmpy.wording import counted
 
 LONGEST_SUBJECT = 100
 LONGEST_NAME = 50

@@ -15,8 +15,8 @@ from crmpy.quarantine.claims import claim
 from crmpy.quarantine.files import Held, NotHeld
 from crmpy.quarantine.held import Quarantine
 from crmpy.quarantine.passes import expire_passes
+from crmpy.quarantine.release_settings import ReleaseSettings
 from crmpy.quarantine.sending import send_with_pass
-from crmpy.quarantine.site import Site
 from crmpy.quarantine.storing import RECIPIENT_FIELD
 
 
@@ -37,12 +37,12 @@ def layers_for(shared: Filter, per_user: bool, users: Iterable[str]) -> list[Fil
 
 
 def release(
-    shared: Filter, site: Site, held_id: str, user: str = "", train: bool = True
+    shared: Filter, settings: ReleaseSettings, held_id: str, user: str = "", train: bool = True
 ) -> Release:
     """With a user, it stays held for the others. If nobody got it, this raises."""
-    quarantine = Quarantine(site.quarantine, shared.directory)
+    quarantine = Quarantine(settings.quarantine, shared.directory)
     with claim(quarantine, held_id, user) as (held, stored):
-        refused = _deliver(shared, site, held, stored)
+        refused = _deliver(shared, settings, held, stored)
         delivered = [it for it in held.recipients if it not in refused]
         remains = False
         with suppress(NotHeld):  # It was purged while it was being sent.
@@ -50,23 +50,25 @@ def release(
     history.note_outcome(shared.directory, [held_id], PARTLY_RELEASED if remains else RELEASED)
     done, lesson = Release(delivered, refused), Lesson(without_verdict(stored), False)
     try:
-        for layer in layers_for(shared, site.per_user, delivered) if train else ():
+        for layer in layers_for(shared, settings.per_user, delivered) if train else ():
             layer.submit([lesson])
     except (CrmpyError, OSError) as error:
         done.training_problem = describe(error)
     return done
 
 
-def _deliver(shared: Filter, site: Site, held: Held, stored: bytes) -> dict[str, str]:
+def _deliver(
+    shared: Filter, settings: ReleaseSettings, held: Held, stored: bytes
+) -> dict[str, str]:
     if not held.recipients:
         raise InputError(f"{held.id} has no {RECIPIENT_FIELD.decode()} to say whose it is")
     # Without this right it would be delivered and stay, to be delivered again.
     if not os.access(folder := os.path.dirname(held.path), os.W_OK):
         raise UnavailableError(f"{folder}: no permission to remove mail from it")
     try:
-        expire_passes(site.quarantine)
+        expire_passes(settings.quarantine)
         envelope = held.envelope_sender, held.recipients
-        refused = send_with_pass(shared, site, stored, *envelope, RELEASE_REASON)
+        refused = send_with_pass(shared, settings, stored, *envelope, RELEASE_REASON)
         if refused.keys() == set(held.recipients):
             raise UnavailableError(f"the next hop refused it: {next(iter(refused.values()))}")
     except (CrmpyError, OSError) as error:

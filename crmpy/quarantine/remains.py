@@ -10,10 +10,10 @@ from crmpy.errors import CrmpyError, describe, printable
 from crmpy.history.erasing import rows_of
 from crmpy.history.housekeeping import open_history
 from crmpy.history.keys import header_key
-from crmpy.history.text import counted
 from crmpy.mail.identity.digest import identity
 from crmpy.quarantine.held import Quarantine, Wanted
-from crmpy.quarantine.site import quarantine_of
+from crmpy.quarantine.release_settings import quarantine_of
+from crmpy.wording import counted
 
 _MOST_NAMED = 20
 

@@ -11,23 +11,28 @@ from crmpy.database.configuration import CurrentAliases
 from crmpy.errors import CrmpyError, UnavailableError
 from crmpy.filter import Filter
 from crmpy.quarantine.passes import issue_pass
-from crmpy.quarantine.site import Site
+from crmpy.quarantine.release_settings import ReleaseSettings
 from crmpy.transport.addresses import Address
 from crmpy.transport.envelope import as_sent
 from crmpy.transport.relay import own_name
-from crmpy.transport.smtp_client import Link
+from crmpy.transport.smtp_client import SmtpClient
 from crmpy.transport.tls import tls_for_next_hop
 
 
 def send_with_pass(
-    shared: Filter, site: Site, message: bytes, sender: str, recipients: Sequence[str], reason: str
+    shared: Filter,
+    settings: ReleaseSettings,
+    message: bytes,
+    sender: str,
+    recipients: Sequence[str],
+    reason: str,
 ) -> dict[str, str]:
     """The recipients who were refused, each with the reply. It raises if nobody was asked.
 
     `reason` is what the filter says of the message, if it comes by.
     """
     tagged, issued = issue_pass(
-        site.quarantine,
+        settings.quarantine,
         message,
         sender,
         recipients,
@@ -36,7 +41,7 @@ def send_with_pass(
         spam_headers=shared.settings.spam_headers,
     )
     try:
-        refused = _send(site, tagged, sender, recipients)
+        refused = _send(settings, tagged, sender, recipients)
     except (CrmpyError, OSError):
         issued.withdraw()
         raise
@@ -47,12 +52,14 @@ def send_with_pass(
     return refused
 
 
-def _send(site: Site, message: bytes, sender: str, recipients: Sequence[str]) -> dict[str, str]:
-    if not site.relay:
-        _sendmail(message.replace(b"\r\n", b"\n"), sender, recipients, site.relay_timeout)
+def _send(
+    settings: ReleaseSettings, message: bytes, sender: str, recipients: Sequence[str]
+) -> dict[str, str]:
+    if not settings.relay:
+        _sendmail(message.replace(b"\r\n", b"\n"), sender, recipients, settings.relay_timeout)
         return {}
     lines = re.sub(rb"\r\n|\r|\n", b"\r\n", message if message.endswith(b"\n") else message + b"\n")
-    replies = asyncio.run(_relay(site, lines, sender, recipients))
+    replies = asyncio.run(_relay(settings, lines, sender, recipients))
     return {to: it.decode(errors="replace") for to, it in replies.items() if it[:1] != b"2"}
 
 
@@ -71,11 +78,13 @@ def _sendmail(message: bytes, sender: str, recipients: Sequence[str], timeout: f
 
 
 async def _relay(
-    site: Site, message: bytes, sender: str, recipients: Sequence[str]
+    settings: ReleaseSettings, message: bytes, sender: str, recipients: Sequence[str]
 ) -> dict[str, bytes]:
-    address = Address.parse(str(site.relay))
-    link = Link(address, site.relay_timeout)
-    await link.open(own_name().encode(), tls_for_next_hop(address, site.relay_tls, site.relay_ca))
+    address = Address.parse(str(settings.relay))
+    link = SmtpClient(address, settings.relay_timeout)
+    await link.open(
+        own_name().encode(), tls_for_next_hop(address, settings.relay_tls, settings.relay_ca)
+    )
     try:
         opening = b"MAIL FROM:<%b>" % as_sent(sender)
         if b"8BITMIME" in link.extensions and not message.isascii():

@@ -14,7 +14,7 @@ from crmpy.filter import Filter
 from crmpy.history.lines import read_for_history
 from crmpy.quarantine.passes import Pass, find_pass
 from crmpy.server.log import fault
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 from crmpy.server.policy import Envelope, is_own_allow
 from crmpy.verdict import UNSURE, Verdict
 
@@ -50,7 +50,7 @@ class Findings(NamedTuple):
 class Examiner:
     _settings: CurrentSettings
 
-    def __init__(self, shared: Filter, options: Options) -> None:
+    def __init__(self, shared: Filter, options: ServerOptions) -> None:
         self._shared = shared
         self._options = options
         self._looked_at = -math.inf

@@ -23,7 +23,7 @@ from crmpy.mail.stores.unframing import messages_in
 from crmpy.quarantine import storing
 from crmpy.server.examiner import Examiner, Findings
 from crmpy.server.log import cause
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 from crmpy.server.policy import Envelope, ExtraMarks
 from crmpy.server.tagging import find_body, tagged_header
 from crmpy.verdict import Verdict
@@ -32,7 +32,7 @@ LONGEST_SUBJECT = 4096
 
 
 class FilterService:
-    def __init__(self, shared: Filter, options: Options) -> None:
+    def __init__(self, shared: Filter, options: ServerOptions) -> None:
         self.shared = shared
         self._options = options
         self._examine = Examiner(shared, options).examine

@@ -9,7 +9,7 @@ from typing import Any
 from crmpy.errors import CrmpyError, SettingsError, describe, missing_extra
 from crmpy.problems import Problem
 from crmpy.server import token
-from crmpy.server.options import MAIL_PROTOCOLS, PROTOCOLS, Options
+from crmpy.server.options import MAIL_PROTOCOLS, PROTOCOLS, ServerOptions
 from crmpy.server.settings import read_options, serve_table, table_option
 from crmpy.server.state import MailActivity, ServerRecord, read_activity, read_records
 from crmpy.transport.addresses import Address
@@ -90,7 +90,7 @@ def settings_problems(directory: str) -> list[Problem]:
     return [Problem(text, step) for text in dict.fromkeys(map(describe, errors))]
 
 
-def check_requirements(directory: str, options: Options) -> None:
+def check_requirements(directory: str, options: ServerOptions) -> None:
     """Raise if a package or a file that the options need is missing or unusable."""
     for protocol, (extra, *modules) in _EXTRAS.items():
         if getattr(options, protocol) and not all(map(find_spec, modules)):

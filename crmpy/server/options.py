@@ -14,7 +14,7 @@ PROTOCOLS = (*MAIL_PROTOCOLS, "http", "metrics")
 
 
 @dataclass(frozen=True)
-class Options:
+class ServerOptions:
     """`crmpy serve --help` describes each."""
 
     smtp: tuple[Address, ...] = ()

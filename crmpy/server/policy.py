@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 from crmpy.verdict import BY_USER_RULE, GOOD, SPAM, UNSURE, Verdict
 
 _MILDNESS = {SPAM: 0, UNSURE: 1, GOOD: 2}
@@ -68,7 +68,7 @@ class Disposition(NamedTuple):
 def decide(
     verdicts: Sequence[Verdict],
     envelope: Envelope,
-    options: Options,
+    options: ServerOptions,
     spam_headers: bool = False,
     without_own_allow: Mapping[str, Verdict] | None = None,
 ) -> list[Disposition]:
@@ -104,12 +104,14 @@ def is_own_allow(verdict: Verdict) -> bool:
     return verdict.decided_by == BY_USER_RULE and verdict.label == GOOD
 
 
-def is_spared(envelope: Envelope, options: Options) -> bool:
+def is_spared(envelope: Envelope, options: ServerOptions) -> bool:
     """A user's outgoing mail is not stopped, nor branded as spam for its recipients to junk."""
     return envelope.authenticated and not options.include_authenticated
 
 
-def _action(verdict: Verdict, envelope: Envelope, options: Options, may_reject: bool) -> Action:
+def _action(
+    verdict: Verdict, envelope: Envelope, options: ServerOptions, may_reject: bool
+) -> Action:
     if verdict.label != SPAM or is_spared(envelope, options) or not envelope.complete:
         return Action.DELIVER
     can, limit = ABILITIES[envelope.gateway], options.reject_below
@@ -121,7 +123,7 @@ def _action(verdict: Verdict, envelope: Envelope, options: Options, may_reject: 
     return Action.DELIVER
 
 
-def _marks(envelope: Envelope, options: Options, spam_headers: bool) -> ExtraMarks:
+def _marks(envelope: Envelope, options: ServerOptions, spam_headers: bool) -> ExtraMarks:
     if is_spared(envelope, options):
         return ExtraMarks()
     tag = options.subject_tag if ABILITIES[envelope.gateway].tags_subject else None

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from crmpy.database.last_good import file_table
 from crmpy.errors import SettingsError
-from crmpy.server.options import PROTOCOLS, Options
+from crmpy.server.options import PROTOCOLS, ServerOptions
 from crmpy.settings.toml import FILE_NAME, check_keys, refusal
 from crmpy.transport.addresses import Address
 
@@ -117,7 +117,7 @@ PARSERS: dict[str, Callable[[str], Any]] = {
 
 def parse_option(name: str, value: object, folder: str = "") -> Any:
     """A value or a list of them, each read as if typed. A file's path starts at `folder`."""
-    takes_many = isinstance(getattr(Options, name), tuple)
+    takes_many = isinstance(getattr(ServerOptions, name), tuple)
     values = value if takes_many and isinstance(value, list | tuple) else [value]
     if any(isinstance(item, list | dict) for item in values):
         raise SettingsError("it takes one value")
@@ -146,14 +146,16 @@ def serve_table(directory: str) -> dict[str, object]:
 
 
 def read_table_options(directory: str) -> dict[str, Any]:
-    """The [serve] table, with the values as `Options` has them."""
+    """The [serve] table, with the values as `ServerOptions` has them."""
     return {name: table_option(directory, name, it) for name, it in serve_table(directory).items()}
 
 
-def read_options(directory: str, typed: Mapping[str, object]) -> Options:
+def read_options(directory: str, typed: Mapping[str, object]) -> ServerOptions:
     """What was `typed` on the command line, over the [serve] table."""
     table = {name: it for name, it in serve_table(directory).items() if name not in typed}
     chosen = {name: table_option(directory, name, value) for name, value in table.items()}
-    options = Options(**chosen, **{name: parse_option(name, it) for name, it in typed.items()})
+    options = ServerOptions(
+        **chosen, **{name: parse_option(name, it) for name, it in typed.items()}
+    )
     options.check()
     return options

@@ -6,7 +6,7 @@ import ssl
 
 from crmpy.errors import UnavailableError
 from crmpy.transport.addresses import Address
-from crmpy.transport.smtp_client import Link
+from crmpy.transport.smtp_client import SmtpClient
 
 # An idle connection ties up one of Postfix's processes, so it is not kept for long.
 IDLE_SECONDS = 5
@@ -20,7 +20,7 @@ def own_name() -> str:
 
 async def speaks_lmtp(address: Address) -> bool:
     """False also if it does not say soon."""
-    link = Link(address, PROBE_SECONDS)
+    link = SmtpClient(address, PROBE_SECONDS)
     try:
         await link.open(own_name().encode(), None)
     except UnavailableError:
@@ -39,7 +39,7 @@ class Relay:
         self._timeout = timeout
         self._xclient = xclient
         self.lmtp = False
-        self._idle: dict[Link, asyncio.TimerHandle] = {}
+        self._idle: dict[SmtpClient, asyncio.TimerHandle] = {}
         self._extensions: dict[bytes, bytes] | None = None
 
     async def extensions(self) -> dict[bytes, bytes]:
@@ -48,15 +48,15 @@ class Relay:
             self.release(await self.connect())
         return self._extensions or {}
 
-    async def connect(self) -> Link:
-        link = Link(self._address, self._timeout)
+    async def connect(self) -> SmtpClient:
+        link = SmtpClient(self._address, self._timeout)
         await link.open(self._name, self._tls)
         self.lmtp, self._extensions = link.lmtp, link.extensions
         if self._xclient:
             self._extensions = link.extensions | {b"XFORWARD": b"XFORWARD NAME ADDR PORT HELO"}
         return link
 
-    async def introduce(self, link: Link, forwarded: list[bytes]) -> None:
+    async def introduce(self, link: SmtpClient, forwarded: list[bytes]) -> None:
         """Tell the next hop who first sent the mail, from the client's XFORWARD commands."""
         if self._xclient and forwarded:
             await self._pose_as_client(link, forwarded)
@@ -65,7 +65,7 @@ class Relay:
                 # A refusal costs only a name in the next hop's log, so the mail goes on.
                 await link.ask(b"XFORWARD " + attributes)
 
-    async def _pose_as_client(self, link: Link, forwarded: list[bytes]) -> None:
+    async def _pose_as_client(self, link: SmtpClient, forwarded: list[bytes]) -> None:
         """Postfix tells its milters of XCLIENT, but not of XFORWARD."""
         words = [word.partition(b"=") for word in b" ".join(forwarded).split()]
         given = {name.upper(): value for name, _, value in words}
@@ -76,7 +76,7 @@ class Relay:
             raise UnavailableError(f"the next hop {self._address} refused XCLIENT")
         await link.greet(given.get(b"HELO") or self._name)
 
-    def reuse(self) -> Link | None:
+    def reuse(self) -> SmtpClient | None:
         """The connection that was used last. The next hop may have dropped it since."""
         while self._idle:
             link, expiry = self._idle.popitem()
@@ -85,7 +85,7 @@ class Relay:
                 return link
         return None
 
-    def release(self, link: Link) -> None:
+    def release(self, link: SmtpClient) -> None:
         """Keep a connection that has no transaction open."""
         if not link.reusable:
             return link.quit()
@@ -95,6 +95,6 @@ class Relay:
         while link := self.reuse():
             link.quit()
 
-    def _expire(self, link: Link) -> None:
+    def _expire(self, link: SmtpClient) -> None:
         del self._idle[link]
         link.quit()

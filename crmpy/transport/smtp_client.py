@@ -28,7 +28,7 @@ _REPLY = re.compile(rb"(?=([2-5]\d\d))(?:\1-[^\r\n]*+\r?\n)*+\1(?: [^\r\n]*+)?(?
 _LAST_LINE = re.compile(rb"^(?!...-).*+\n", re.MULTILINE)
 
 
-class Link(FlowControlledWriter):
+class SmtpClient(FlowControlledWriter):
     """Any failure closes it and raises UnavailableError."""
 
     def __init__(self, address: Address, timeout: float) -> None:

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from crmpy.errors import CrmpyError, InputError, describe
 from crmpy.filter import Filter
 from crmpy.server.log import fault, log
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 from crmpy.user_links import PATH_PREFIX
 from crmpy.web.context import Context, Guarded, visitor_of
 from crmpy.web.guard import Guard
@@ -41,7 +41,7 @@ _TITLES = {
 }
 
 
-def make_app(shared: Filter, options: Options, guarded: Guarded) -> ASGIApp:
+def make_app(shared: Filter, options: ServerOptions, guarded: Guarded) -> ASGIApp:
     """One process must serve it, since notices are kept in memory."""
     return _Pages(Context(shared, options, guarded))
 

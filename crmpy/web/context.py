@@ -10,8 +10,8 @@ from starlette.requests import Request
 from crmpy.errors import SettingsError
 from crmpy.filter import Filter
 from crmpy.quarantine.held import Quarantine, Wanted
-from crmpy.quarantine.site import Site, find_site
-from crmpy.server.options import Options
+from crmpy.quarantine.release_settings import ReleaseSettings, find_release_settings
+from crmpy.server.options import ServerOptions
 from crmpy.user_links import UserLinks
 from crmpy.web.access import Access
 from crmpy.web.notices import Notices
@@ -34,7 +34,7 @@ class Visitor:
 
 
 class Context:
-    def __init__(self, shared: Filter, options: Options, guarded: Guarded) -> None:
+    def __init__(self, shared: Filter, options: ServerOptions, guarded: Guarded) -> None:
         self.shared = shared
         self.directory = shared.directory
         self.options = options
@@ -59,13 +59,15 @@ def visitor_of(request: Request) -> Visitor:
     return visitor
 
 
-def _site(directory: str, options: Options) -> Site | None:
+def _site(directory: str, options: ServerOptions) -> ReleaseSettings | None:
     """A server with no quarantine of its own shows that of the server that last had one."""
     if options.quarantine:
-        return Site.of(options)
+        return ReleaseSettings.of(options)
     given = {"relay": str(options.relay)} if options.relay else {}
     try:
-        site = find_site(directory, given | ({} if options.per_user else {"per_user": False}))
+        site = find_release_settings(
+            directory, given | ({} if options.per_user else {"per_user": False})
+        )
     except SettingsError:
         return None
     return site if os.path.isdir(site.quarantine) else None

@@ -17,7 +17,8 @@ from starlette.responses import HTMLResponse
 from crmpy import __version__
 from crmpy.history.outcomes import OUTCOMES
 from crmpy.web.context import context_of, visitor_of
-from crmpy.web.wording import counted, sentence, size_text
+from crmpy.web.wording import sentence, size_text
+from crmpy.wording import counted
 
 # Control characters, those that reverse the direction of text, and halves of characters.
 _MISLEADING = re.compile(

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from crmpy.wording import counted
+
 LONGEST_NAME = 70
 LONGEST_SENTENCE = 500
 MOST_SENTENCES = 3
-
-
-def counted(count: int, noun: str = "message") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def quoted(subject: str) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from crmpy.quarantine.site import Site, remember
+from crmpy.quarantine.release_settings import ReleaseSettings, remember
 from tests.server.conftest import db, hop, open_folder, serve, trained  # noqa: F401
 from tests.web.support import BOB, keep_history
 
@@ -11,5 +11,5 @@ def site(db, hop, tmp_path):  # noqa: F811
     keep_history(db)
     with (db / "crmpy.toml").open("a") as settings:
         settings.write(f'[aliases]\n"{BOB}" = ["sales@example.org"]\n')
-    remember(str(db), site := Site(str(tmp_path / "held"), str(hop.port)))
+    remember(str(db), site := ReleaseSettings(str(tmp_path / "held"), str(hop.port)))
     return site

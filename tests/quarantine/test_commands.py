@@ -14,8 +14,8 @@ from crmpy.errors import InputError, UnavailableError
 from crmpy.mail.splice import without_headers, without_verdict
 from crmpy.quarantine.held import Quarantine, Wanted
 from crmpy.quarantine.release import release
+from crmpy.quarantine.release_settings import ReleaseSettings
 from crmpy.quarantine.remains import held_for, text_remains
-from crmpy.quarantine.site import Site
 from tests.history.support import rows
 from tests.server.mail import SPAM, made_up
 from tests.server.support import verdict_of
@@ -53,7 +53,7 @@ def test_mail_of_version_1_that_a_reader_has_seen(db, hop, tmp_path):
 
 @pytest.mark.parametrize("lmtp", [False, True])
 def test_those_who_got_it_do_not_get_it_again(db, hop, tmp_path, lmtp):
-    site = Site(str(tmp_path / "held"), str(hop.port))
+    site = ReleaseSettings(str(tmp_path / "held"), str(hop.port))
     name, hop.lmtp = hold(db, site.quarantine, SPAM, [BOB, EVE]), lmtp
     refused = b".RCPT TO:<eve" if lmtp else b"RCPT TO:<eve"
     hop.answer = lambda line: b"452 full" if line.startswith(refused) else None
@@ -80,7 +80,7 @@ def test_those_who_got_it_do_not_get_it_again(db, hop, tmp_path, lmtp):
     ],
 )
 def test_a_failed_release_changes_nothing(db, hop, tmp_path, at, reply):
-    site = Site(str(tmp_path / "held"), str(hop.port))
+    site = ReleaseSettings(str(tmp_path / "held"), str(hop.port))
     name = hold(db, site.quarantine, SPAM)
     before = Quarantine(site.quarantine, str(db)).find(name).read()
     hop.answer = lambda line: reply if line.startswith(at) else None

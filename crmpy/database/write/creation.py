@@ -4,8 +4,7 @@ import os
 
 from crmpy import engines
 from crmpy.database import configuration
-from crmpy.database.files import make_directory as make_directory
-from crmpy.database.files import replace_file, write_lock
+from crmpy.database.files import make_directory, replace_file, write_lock
 from crmpy.database.ledger import recovery
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.location import has_ledger

@@ -14,7 +14,7 @@ from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.batcher import Batcher
 from crmpy.server.helpers.channel import JobFailedError
 from crmpy.server.helpers.pool import HelperPool
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 from crmpy.server.policy import Envelope, ExtraMarks
 from crmpy.server.spool import BLOCK, Spool
 from crmpy.server.tagging import TaggedMessage, find_body, tagged_header
@@ -31,7 +31,7 @@ TRAINING_SECONDS = 60
 
 
 class Dispatcher:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ServerOptions) -> None:
         self._max_size = options.max_size
         # Enough of each kind that a costly message or a locked user leaves a helper free.
         small = HelperPool(2, seconds=BATCH_SECONDS)

@@ -18,7 +18,7 @@ from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.channel import SIZES, frame_head
 from crmpy.server.helpers.pool import HelperPool
 from crmpy.server.log import fault, log
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 
 BODY_WANTED = "body wanted"
 
@@ -27,11 +27,11 @@ AsgiApp = Callable[
     [_Event, Callable[[], Awaitable[_Event]], Callable[[_Event], Awaitable[None]]], Awaitable[None]
 ]
 # Its last argument is `PagesProcess.guarded`.
-AppMaker = Callable[[Filter, Options, Callable[..., Any]], AsgiApp]
+AppMaker = Callable[[Filter, ServerOptions, Callable[..., Any]], AsgiApp]
 
 
 class PagesProcess:
-    def __init__(self, make_app: AppMaker, shared: Filter, options: Options) -> None:
+    def __init__(self, make_app: AppMaker, shared: Filter, options: ServerOptions) -> None:
         self.workers_end, self._own_end = socket.socketpair()
         self.workers_end.setblocking(False)
         # The pages read mail too, so they have helpers of their own.

@@ -13,7 +13,7 @@ from crmpy.errors import SettingsError, UnavailableError
 from crmpy.filter import Filter
 from crmpy.gateways import handover
 from crmpy.server.log import log
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 from crmpy.transport.addresses import Address, Listener
 from crmpy.transport.relay import speaks_lmtp
 
@@ -31,7 +31,7 @@ LOADED_ON_DEMAND = (
 )
 
 
-def within_file_limit(options: Options) -> Options:
+def within_file_limit(options: ServerOptions) -> ServerOptions:
     """Raise the limit on open files to what the options need, or else take fewer clients."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     # Web clients have a limit of their own, beside that for mail.
@@ -52,7 +52,7 @@ def within_file_limit(options: Options) -> Options:
     return dataclasses.replace(options, max_connections=fitting)
 
 
-def check_next_hop(options: Options) -> None:
+def check_next_hop(options: ServerOptions) -> None:
     if options.smtp and options.relay and asyncio.run(speaks_lmtp(options.relay)):
         raise SettingsError(
             f"--relay {options.relay} speaks LMTP, and SMTP cannot pass back its answer for each "
@@ -72,7 +72,7 @@ def warm_up(shared: Filter) -> None:
         import_module(name)
 
 
-def pipe_listener(directory: str, options: Options) -> Listener | None:
+def pipe_listener(directory: str, options: ServerOptions) -> Listener | None:
     """Unless it was asked for, we do without if the folder is read-only or has a server."""
     if options.pipe is False:
         return None

@@ -11,14 +11,14 @@ from tempfile import TemporaryDirectory
 from crmpy.database.files import remove
 from crmpy.database.location import has_ledger
 from crmpy.filter import Filter
-from crmpy.quarantine import site, storing
+from crmpy.quarantine import release_settings, storing
 from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.dispatcher import Dispatcher
 from crmpy.server.helpers.pages import AppMaker, PagesProcess
 from crmpy.server.helpers.process import run_helper
 from crmpy.server.log import LogHandler, log
 from crmpy.server.metrics import Metrics
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 from crmpy.server.processes import preparation
 from crmpy.server.processes.children import AWAITED_SIGNALS, ChildProcesses
 from crmpy.server.processes.worker import GRACE_SECONDS, Worker
@@ -28,7 +28,7 @@ from crmpy.transport.addresses import Listener
 
 def serve(
     shared: Filter,
-    options: Options,
+    options: ServerOptions,
     typed: Mapping[str, object],
     make_pages: AppMaker | None,
 ) -> None:
@@ -42,7 +42,7 @@ def serve(
     preparation.check_next_hop(options)
     if options.quarantine:
         storing.prepare(options.quarantine)
-        site.remember(directory, options)
+        release_settings.remember(directory, options)
     # Some systems drop a signal that has no handler, even when it is awaited.
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_BLOCK, AWAITED_SIGNALS)
@@ -84,7 +84,7 @@ def serve(
         log("stopping")
 
 
-def _listen(directory: str, options: Options, closing: ExitStack) -> list[Listener]:
+def _listen(directory: str, options: ServerOptions, closing: ExitStack) -> list[Listener]:
     listeners = []
     for protocol, address in options.listeners:
         listeners.append(Listener(protocol, address, options.socket_mode))

@@ -13,7 +13,7 @@ from crmpy.server.helpers.dispatcher import Dispatcher
 from crmpy.server.helpers.pages import PagesProcess
 from crmpy.server.log import fault, log
 from crmpy.server.metrics import Metrics
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 from crmpy.server.processes.children import STOP_SIGNALS
 from crmpy.server.protocols.connections import Connection, WorkerState
 from crmpy.server.protocols.handover import HandoverConnection
@@ -38,7 +38,7 @@ class Worker:
     def __init__(
         self,
         directory: str,
-        options: Options,
+        options: ServerOptions,
         dispatcher: Dispatcher,
         metrics: Metrics | None,
         pages: PagesProcess | None,

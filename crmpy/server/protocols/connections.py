@@ -9,7 +9,7 @@ from typing import Any
 
 from crmpy.server.helpers.dispatcher import Dispatcher
 from crmpy.server.log import fault, log
-from crmpy.server.options import Options
+from crmpy.server.options import ServerOptions
 from crmpy.server.policy import Disposition, Envelope, decide
 from crmpy.server.reporter import DeliveryRecord, DeliveryReporter
 from crmpy.server.spool import Spool
@@ -34,7 +34,7 @@ class WorkerState:
     """One worker's connections, and what they share."""
 
     def __init__(
-        self, options: Options, dispatcher: Dispatcher, reporter: DeliveryReporter
+        self, options: ServerOptions, dispatcher: Dispatcher, reporter: DeliveryReporter
     ) -> None:
         self.options = options
         self.dispatcher = dispatcher

@@ -16,7 +16,8 @@ from crmpy.web import forms
 from crmpy.web.context import context_of
 from crmpy.web.notices import Notice
 from crmpy.web.rendering import render
-from crmpy.web.wording import counted, sentences
+from crmpy.web.wording import sentences
+from crmpy.wording import counted
 
 
 def train_form(request: Request) -> Response:

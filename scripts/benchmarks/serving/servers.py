@@ -35,8 +35,8 @@ import sys
 from crmpy import Filter, cli
 from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.dispatcher import Dispatcher
-from crmpy.server.options import Options
-service = FilterService(Filter.open(sys.argv[sys.argv.index("--db") + 1]), Options())
+from crmpy.server.options import ServerOptions
+service = FilterService(Filter.open(sys.argv[sys.argv.index("--db") + 1]), ServerOptions())
 async def examine(self, message, envelope):
     return service.examine_batch(b"", [(message.read(), envelope)])[0]
 Dispatcher.examine = examine

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from crmpy.errors import UnavailableError
 from crmpy.transport.envelope import Path
 from crmpy.transport.relay import Relay
-from crmpy.transport.smtp_client import Link
+from crmpy.transport.smtp_client import SmtpClient
 
 # Postfix's own limit, and ten times what RFC 5321 asks for.
 MOST_RECIPIENTS = 1000
@@ -23,7 +23,7 @@ class Transaction:
         self._relay = relay
         self._offered = offered
         self._lmtp = lmtp
-        self._link: Link | None = None
+        self._link: SmtpClient | None = None
         self._forwarded: list[bytes] = []
         self._envelope_size = 0
         self.sender = sender
@@ -75,12 +75,12 @@ class Transaction:
             self._link.quit()
             self._link = None
 
-    def _open_link(self) -> Link:
+    def _open_link(self) -> SmtpClient:
         if not self._link:
             raise UnavailableError("the next hop has no transaction open")
         return self._link
 
-    async def _begin(self) -> tuple[Link, bytes]:
+    async def _begin(self) -> tuple[SmtpClient, bytes]:
         if link := self._relay.reuse():
             try:
                 return link, await self._begin_on(link)
@@ -89,13 +89,13 @@ class Transaction:
         link = await self._relay.connect()
         return link, await self._begin_on(link)
 
-    async def _begin_on(self, link: Link) -> bytes:
+    async def _begin_on(self, link: SmtpClient) -> bytes:
         self.abandon()
         self._link, link.keep_alive = link, True
         await self._relay.introduce(link, self._forwarded)
         return await self._pass_on(link, b"MAIL ", self.sender)
 
-    async def _repeat(self, recipients: list[Path]) -> Link:
+    async def _repeat(self, recipients: list[Path]) -> SmtpClient:
         """Open a transaction for recipients who were accepted before: for all of them, or none."""
         self.abandon()
         try:
@@ -112,7 +112,7 @@ class Transaction:
             raise
         return link
 
-    async def _pass_on(self, link: Link, verb: bytes, path: Path) -> bytes:
+    async def _pass_on(self, link: SmtpClient, verb: bytes, path: Path) -> bytes:
         offered = link.extensions
         if path.parameters and (gone := (path.extensions & self._offered) - offered.keys()):
             # Its refusal would bounce the mail. Next time the client will not be offered this.

@@ -15,7 +15,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Site:
+class ReleaseSettings:
     """The options of `crmpy serve` that bear on a release, under the same names."""
 
     quarantine: str
@@ -26,7 +26,7 @@ class Site:
     per_user: bool = True
 
     @classmethod
-    def of(cls, options: Any) -> "Site":
+    def of(cls, options: Any) -> "ReleaseSettings":
         return cls(
             os.path.abspath(options.quarantine),
             options.relay and str(options.relay),
@@ -39,7 +39,7 @@ class Site:
 
 def remember(directory: str, options: Any) -> None:
     """Save a server's options, so that `crmpy quarantine` need not be told them again."""
-    text = json.dumps({"format": FORMAT, **asdict(Site.of(options))}).encode()
+    text = json.dumps({"format": FORMAT, **asdict(ReleaseSettings.of(options))}).encode()
     with suppress(OSError):  # A server may have no right to write to its database.
         if read_or_empty(directory, FILE_NAME) != text:
             with write_lock(directory):
@@ -58,14 +58,16 @@ def quarantine_of(directory: str) -> str | None:
     return _known_options(directory).get("quarantine")
 
 
-def find_site(directory: str, given: dict[str, Any]) -> Site:
+def find_release_settings(directory: str, given: dict[str, Any]) -> ReleaseSettings:
     """What was `given`, over the [serve] table, over the options that the server last had."""
     known = _known_options(directory) | given
     if not known.get("quarantine"):
         raise SettingsError(
             f"{directory}: no server has kept a quarantine for it; give --quarantine MAILDIR"
         )
-    return Site(**{it.name: known[it.name] for it in fields(Site) if it.name in known})
+    return ReleaseSettings(
+        **{it.name: known[it.name] for it in fields(ReleaseSettings) if it.name in known}
+    )
 
 
 def _remembered(directory: str) -> dict[str, Any]:

@@ -1,0 +1,5 @@
+"""Putting figures into words."""
+
+
+def counted(count: int, noun: str = "message") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
