@@ -100,6 +100,8 @@ def _database_problems(directory: str, status: dict[str, Any] | None) -> Iterato
     except SettingsError:
         return  # It is among the settings' problems.
     except (CrmpyError, OSError) as error:
+        if watch_health.awaits_first_lesson(directory):
+            return
         step = "Run crmpy check. Until it is put right, mail is deferred or passes unfiltered."
         yield Problem(describe(error), step, stops_mail=True)
         return

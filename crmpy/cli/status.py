@@ -6,7 +6,7 @@ import click
 
 from crmpy import health
 from crmpy.cli.options import db_option, json_option, user_option
-from crmpy.errors import SettingsError, describe, printable
+from crmpy.errors import DatabaseError, SettingsError, describe, printable
 from crmpy.filter import Filter
 from crmpy.history.statistics import summary_line
 from crmpy.server import health as server_health
@@ -72,6 +72,9 @@ def command(check: bool, as_json: bool, db: str | None, user: str | None) -> int
         except SettingsError as error:  # A server may be running still, so go on to say how it is.
             click.echo(f"crmpy: {describe(error)}", err=True)
             code = error.exit_code
+        except DatabaseError:
+            if not watch_health.awaits_first_lesson(spam_filter.directory):
+                raise
     directory = spam_filter.directory
     problems = health.problems(directory, status)
     server, accounts = server_health.report(directory), watch_health.report(directory)
@@ -81,7 +84,8 @@ def command(check: bool, as_json: bool, db: str | None, user: str | None) -> int
     else:
         if not check:
             _print("Database", directory)
-            for title, text in (_rows(status) if status else {}).items():
+            rows = _rows(status) if status else {"Trained": not code and "nothing yet"}
+            for title, text in rows.items():
                 if text:
                     _print(title, text)
             for line in *server_health.lines(server), *watch_health.lines(accounts):

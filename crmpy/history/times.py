@@ -1,13 +1,11 @@
 """Times as users type them."""
 
-import re
 import time
 from datetime import datetime
 
+from crmpy.durations import DAY as DAY
+from crmpy.durations import seconds_in
 from crmpy.errors import InputError
-
-DAY = 86_400
-_UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY}
 
 
 def parse_time(text: str) -> float:
@@ -16,10 +14,8 @@ def parse_time(text: str) -> float:
     if words in ("today", "yesterday"):
         day = datetime.now().toordinal() - (words == "yesterday")
         return datetime.fromordinal(day).timestamp()
-    if found := re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) *+([a-z]{1,7}?)s?(?: ago)?", words):
-        for unit, seconds in _UNITS.items():
-            if unit.startswith(found[2]):
-                return time.time() - float(found[1]) * seconds
+    if (seconds := seconds_in(words.removesuffix(" ago"))) is not None:
+        return time.time() - seconds
     try:
         return datetime.fromisoformat(words.upper()).timestamp()
     except (ValueError, OverflowError):

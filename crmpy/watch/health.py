@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Any
 
+from crmpy.database.location import has_ledger
 from crmpy.durations import DAY
 from crmpy.errors import CrmpyError, describe
 from crmpy.filter import Filter
@@ -71,6 +72,12 @@ def problems(directory: str) -> list[Problem]:
         for record in report(directory)
         if (problem := record["problem"])
     ]
+
+
+def awaits_first_lesson(directory: str) -> bool:
+    """Whether `watch` is at work here, and it is no fault that there is no database yet."""
+    statuses = [] if has_ledger(directory) else [status for _, status in _statuses(directory)]
+    return bool(statuses) and all(it.too_young or not it.last_scan for it in statuses)
 
 
 def settings_problems(directory: str) -> list[Problem]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from crmpy.accounts.account import Account
 from crmpy.accounts.imap_address import parse_address
-from crmpy.accounts.maildir import Maildir
 from crmpy.accounts.roles import Chosen, Role
 from crmpy.durations import DAY, seconds_in
 from crmpy.errors import SettingsError, UnavailableError
@@ -82,9 +81,11 @@ class Options:
         self, on_wait: Callable[[str], None] = lambda _: None, patience: float = 3600
     ) -> Account:
         """A server's trouble is waited out for `patience` seconds, and `on_wait` is told why."""
+        # Imports are most of the time of `watch --once`, so each kind of account has only its own.
         if not self.is_imap:
+            from crmpy.accounts.maildir import Maildir
+
             return Maildir(self.name, self.chosen)
-        # imapclient and ssl would double the time of a Maildir's `watch --once`.
         from crmpy.accounts.imap import Imap
         from crmpy.accounts.imap_login import Login
         from crmpy.accounts.imap_session import Session

@@ -3,10 +3,11 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
-from crmpy import child
+from crmpy import Filter, child
 from crmpy.watch import health
 from crmpy.watch.configuration import listed_accounts, remember_accounts
 from tests.faults import CRASH, HANG, faulty
@@ -14,6 +15,7 @@ from tests.server.support import wait_until
 from tests.support import crmpy
 from tests.watch.conftest import only_maildir, with_usual_folders
 from tests.watch.mailboxes import DAY, SPAMMY, MaildirReader, mail
+from tests.watch.scans import educate
 from tests.watch.test_accounts import store
 from tests.watch.test_command import command, trained
 
@@ -145,3 +147,18 @@ def test_it_keeps_its_last_good_settings(box, watch, background, tmp_path):
     box.move("a", "Junk", "INBOX")
     wait_until(lambda: "1 trained as ham" in running.log.read_text())
     assert running.log.read_text().count("crmpy.toml") == 1
+
+
+def test_status_works_before_the_first_lesson_but_not_on_a_lost_database(maildir, tmp_path):
+    db = tmp_path / "db"
+    crmpy(*command(maildir, db), "--once")
+    shown = crmpy("status", "--db", db).stdout
+    assert b"nothing yet" in shown
+    assert b"needs 10 more spam" in shown
+    assert crmpy("status", "--check", "--db", db).stdout == b""
+    with Filter.open(db) as learner:
+        educate(learner)
+    crmpy(*command(maildir, db), "--once")
+    for file in filter(Path.is_file, db.iterdir()):
+        file.unlink()
+    crmpy("status", "--check", "--db", db, code=74)
