@@ -12,7 +12,9 @@ from crmpy.verdict import BY_RULE, BY_USER_RULE, GOOD, RULE_PR, SPAM, Verdict
 MOST_BYTES = 128 << 10
 MOST_FIELDS = 1000
 # No mail reader shows more, and each can take a millisecond to spell in ASCII.
-MOST_SENDERS = 64
+MOST_SENDERS = 16
+# Encoded words are slow to decode. Past this much in all, only the start of a field is searched.
+MOST_ENCODED_BYTES = 64 << 10
 _LONGEST_LINE = 998  # RFC 5322.
 _MOST_LABELS = 127  # In a domain: RFC 1035.
 _MOST_LISTS_KEPT = 64
@@ -106,20 +108,27 @@ def _values(message: bytes, name: bytes) -> list[bytes]:
 
 
 def _header_rules(index: _RuleIndex, message: bytes) -> list[_Ranked]:
-    matching = []
+    matching, room = [], MOST_ENCODED_BYTES
     for name, entries in index.headers.items():
-        if values := _values(message, name):
-            text = "\n".join([folded(field_text(it).decode(errors="replace")) for it in values])
+        lines: list[str] = []
+        for value in _values(message, name):
+            if b"=?" in value:
+                value = value[: max(room, 0 if lines else _LONGEST_LINE)]
+                room -= len(value)
+            lines.append(folded(field_text(value).decode(errors="replace")))
+        if lines:
+            text = "\n".join(lines)
             matching += [rule for words, rule in entries if words in text]
     return matching
 
 
 def _senders(fields: list[bytes]) -> list[bytes]:
     senders: list[bytes] = []
-    for value in fields:
+    for number, value in enumerate(fields):
         room = MOST_SENDERS - len(senders)
         # Mail readers also show an address that is hidden in an encoded word.
-        senders += addresses(value, room) or addresses(field_text(value[:_LONGEST_LINE]), room)
+        encoded = value[:_LONGEST_LINE] if number < MOST_SENDERS else b""
+        senders += addresses(value, room) or addresses(field_text(encoded), room)
     return senders
 
 
