@@ -26,6 +26,7 @@ _LOOK_LIKE_ASCII = (b"utf-7", b"utf-16", b"utf-32", b"unicode", b"hz-")
 _ONE_BYTE = ("cp125", "cp874", "iso8859")
 _WITHOUT_SURROGATES = bytes.maketrans(bytes(range(0xD8, 0xE0)), b"\xe0" * 8)
 _LONGEST_LABEL = 40
+_TABLE_PAYS_FROM = 32  # In bytes. For an encoded word, making a table costs more than it saves.
 
 
 def codec_of(text: bytes, charset: bytes) -> str:
@@ -93,7 +94,7 @@ def _decoded(text: bytes, codec: str) -> str:
     try:
         return text.decode(codec)
     except UnicodeDecodeError:
-        if codec.startswith(_ONE_BYTE):
+        if codec.startswith(_ONE_BYTE) and len(text) > _TABLE_PAYS_FROM:
             return charmap_decode(text, "strict", bytes(range(256)).decode(codec, "replace"))[0]
         if codec.startswith("utf-16"):
             units = bytearray(text)
