@@ -12,7 +12,7 @@ from crmpy.verdict import BY_RULE, BY_USER_RULE, GOOD, RULE_PR, SPAM, Verdict
 MOST_BYTES = 128 << 10
 MOST_FIELDS = 1000
 # No mail reader shows more, and each can take a millisecond to spell in ASCII.
-MOST_SENDERS = 16
+MOST_SENDERS = 64
 # Encoded words are slow to decode. Past this much in all, only the start of a field is searched.
 MOST_ENCODED_BYTES = 64 << 10
 _LONGEST_LINE = 998  # RFC 5322.
