@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
+from crmpy.database.last_good import read_or_empty
 from crmpy.errors import CrmpyError, SettingsError, describe, missing_extra
 from crmpy.problems import Problem
 from crmpy.server import token
 from crmpy.server.options import MAIL_PROTOCOLS, PROTOCOLS, ServerOptions
 from crmpy.server.settings import read_options, serve_table, table_option
 from crmpy.server.state import MailActivity, ServerRecord, read_activity, read_records
+from crmpy.settings import toml
 from crmpy.transport.addresses import Address
 
 SILENT_DAYS = 3
@@ -69,7 +71,8 @@ def problems(directory: str) -> list[Problem]:
 def settings_problems(directory: str) -> list[Problem]:
     """All that `crmpy serve` would refuse, given the command line that it last had."""
     try:
-        table = serve_table(directory)
+        path = os.path.join(directory, toml.FILE_NAME)
+        table = toml.inner_table(read_or_empty(directory, toml.FILE_NAME), path, "serve")
     except (CrmpyError, OSError):
         return []  # A file that cannot be read is not the server's problem alone.
     errors: list[Exception] = []
@@ -83,7 +86,7 @@ def settings_problems(directory: str) -> list[Problem]:
         command_lines = [{}]
     for typed in [] if errors else command_lines:
         try:
-            check_requirements(directory, read_options(directory, typed))
+            check_requirements(directory, read_options(directory, typed, table))
         except (CrmpyError, OSError) as error:
             errors.append(SettingsError(f"crmpy serve would not start: {describe(error)}"))
     step = "Put that right before the server next starts."

@@ -150,10 +150,12 @@ def read_table_options(directory: str) -> dict[str, Any]:
     return {name: table_option(directory, name, it) for name, it in serve_table(directory).items()}
 
 
-def read_options(directory: str, typed: Mapping[str, object]) -> ServerOptions:
+def read_options(
+    directory: str, typed: Mapping[str, object], table: Mapping[str, object] | None = None
+) -> ServerOptions:
     """What was `typed` on the command line, over the [serve] table."""
-    table = {name: it for name, it in serve_table(directory).items() if name not in typed}
-    chosen = {name: table_option(directory, name, value) for name, value in table.items()}
+    lines = (serve_table(directory) if table is None else table).items()
+    chosen = {name: table_option(directory, name, it) for name, it in lines if name not in typed}
     options = ServerOptions(
         **chosen, **{name: parse_option(name, it) for name, it in typed.items()}
     )

@@ -88,6 +88,12 @@ def loads(data: bytes, path: str, newest_format: int = FORMAT) -> dict[str, Any]
     return table
 
 
+def inner_table(data: bytes, path: str, section: str) -> dict[str, Any]:
+    """One table of crmpy.toml, so that it can be checked whatever mistakes the rest has."""
+    table = loads(data, path).get(section)
+    return table if type(table) is dict else {}
+
+
 def check_keys(
     table: Mapping[str, object], known: Collection[str], path: str, section: str = ""
 ) -> None:

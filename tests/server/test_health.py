@@ -83,6 +83,17 @@ def test_check_finds_what_serve_refuses(db, table, cause):
     assert cause in crmpy("serve", "--db", db, code=os.EX_CONFIG, timeout=60).stderr.decode()
 
 
+@pytest.mark.parametrize(
+    ("table", "cause"), [("miltr = 7831", "did you mean 'milter'"), ("smtp = 2525", "--relay")]
+)
+def test_a_mistake_at_the_top_hides_none_in_the_table(db, table, cause):
+    add_table(db, table)
+    (db / "crmpy.toml").write_text("history_day = 3\n" + (db / "crmpy.toml").read_text())
+    top, below = crmpy("check", "--db", db, code=os.EX_CONFIG).stdout.decode().splitlines()
+    assert "did you mean 'history_days'" in top
+    assert cause in below
+
+
 def test_settings_for_digests_are_put_in_normal_form(db):
     add_table(db, 'public_url = "HTTPS://Spam.Example.org/"\nlocal_domains = "@Example.org"')
     wanted = {"public_url": "https://spam.example.org", "local_domains": ("example.org",)}
