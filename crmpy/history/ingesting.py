@@ -9,15 +9,9 @@ from operator import attrgetter
 from crmpy.history import spool, store
 from crmpy.history.earlier import first_sightings
 from crmpy.history.entry import Entry, OwnerOf, owner_namer, parse_entry
-from crmpy.history.outcomes import (
-    PARTLY_PURGED,
-    PARTLY_RELEASED,
-    PURGED,
-    RELEASE_REASON,
-    UNJUDGED,
-)
+from crmpy.history.held_rows import add_outcome
+from crmpy.history.outcomes import RELEASE_REASON, UNJUDGED
 from crmpy.history.retries import merge_retry
-from crmpy.history.schema import WAS_HELD
 from crmpy.history.second_verdicts import merge_second_verdict
 from crmpy.history.upgrade import upgraded_line
 from crmpy.verdict import GOOD, SPAM
@@ -53,7 +47,7 @@ def add_lines(sql: sqlite3.Connection, data: bytes, owner_of: OwnerOf) -> None:
             if kind == spool.TRAINING:
                 _add_training(sql, fields)
             elif kind == spool.OUTCOME:
-                _add_outcome(sql, fields)
+                add_outcome(sql, fields, owner_of)
 
 
 def _parse(data: bytes) -> Iterator[list[bytes]]:
@@ -98,12 +92,3 @@ def _add_training(sql: sqlite3.Connection, fields: list[bytes]) -> None:
     for number in store.copies(sql, identities, unhexlify(header_key), user):
         for change in of_owners, of_row:
             sql.execute(change, values | {"id": number})
-
-
-def _add_outcome(sql: sqlite3.Connection, fields: list[bytes]) -> None:
-    _, held_id, outcome = (it.decode() for it in fields)
-    partly = f"outcome IN {PARTLY_RELEASED, PARTLY_PURGED}"
-    change = f"""UPDATE messages INDEXED BY by_held_id SET outcome =
-        CASE WHEN :outcome = '{PURGED}' AND {partly} THEN '{PARTLY_PURGED}' ELSE :outcome END
-        WHERE detail = :id AND {WAS_HELD}"""
-    sql.execute(change, {"id": held_id, "outcome": outcome})

@@ -124,11 +124,14 @@ def note_training(directory: str, user: str | None, lessons: Iterable[Lesson]) -
     append_if_on(directory, lines())
 
 
-def note_outcome(directory: str, held_ids: Sequence[str], outcome: str) -> None:
+def note_outcome(
+    directory: str, held_ids: Sequence[str], outcome: str, only_for: Sequence[str] = ()
+) -> None:
     """Note what became of the messages that had these ids in the quarantine."""
     now = b"%.3f" % time.time()
     if held_ids:
-        lines = ((spool.OUTCOME, now, os.fsencode(it), outcome.encode()) for it in held_ids)
+        news = [it.encode(errors="surrogateescape") for it in (outcome, *only_for)]
+        lines = ((spool.OUTCOME, now, os.fsencode(it), *news) for it in held_ids)
         append_if_on(directory, lines)
 
 

@@ -53,6 +53,7 @@ def purge(quarantine: Quarantine, chosen: Sequence[Held]) -> Purged:
             with suppress(NotHeld):
                 if remove_recipients(held.path, held.recipients):
                     index.refresh(sql, quarantine.maildir, held.path)
+                    history.note_outcome(quarantine.directory, [held.id], PURGED, held.recipients)
                     done.shared += 1
                 else:
                     deleted.append(held.id)

@@ -187,6 +187,11 @@ def test_purge_takes_only_what_is_named(db, site, tmp_path):
     )
     assert b"Still held for other recipients: 1 message" in done.stderr
     assert b"sales" not in (tmp_path / "held/index.sqlite").read_bytes()
+    assert [(it.outcome, it.addresses) for it in rows(db, user=BOB)] == [
+        ("purged", ["sales@example.org"]),
+        ("quarantined", [BOB]),
+    ]
+    assert [(it.outcome, it.addresses) for it in rows(db, user=EVE)] == [("quarantined", [EVE])] * 3
     crmpy(*command, names[2])
     assert listed(db)[1:] == [(names[3], [EVE]), (names[1], [EVE]), (names[0], [BOB])]
     assert b"did not put them there: 1 message" in crmpy(*command).stderr
