@@ -18,7 +18,7 @@ from crmpy.database.state import SYNCED, read_state
 from crmpy.gateways import handover
 from crmpy.gateways.teaching_terms import TeachingRequest
 from tests.server.mail import FORGED, HAM, NEWSLETTERS, SPAM, configure, made_up
-from tests.server.support import Client
+from tests.server.support import Client, connect, wait_until
 from tests.support import NOBODY, as_nobody, crmpy, unavailable
 
 HTML = b"Content-Type: text/html\n\n" + b"<p>cheap <b>pills</b></p>\n" * 2000
@@ -140,6 +140,21 @@ def test_a_request_that_is_given_up_does_nothing(serve, db, stopped):
     server.stop()
     assert Filter.open(db).label_of(Lesson(message, None).identity) is False
     assert "train --spam" not in server.log
+
+
+def test_a_lesson_by_http_whose_client_has_left_does_nothing(serve, db):
+    server, message = serve("--http", 0, db=db), NEWSLETTERS[0]
+    token = (db / "http-token").read_bytes().strip()
+    for pid in server.children[1:]:
+        os.kill(pid, signal.SIGSTOP)
+    with connect(server.ports["http"]) as client:
+        head = b"POST /learnspam HTTP/1.1\r\nPassword: %b\r\nContent-Length: %d\r\n\r\n"
+        client.sendall(head % (token, len(message)) + message)
+    wait_until(lambda: "left before its lesson" in server.log)
+    os.killpg(server.process.pid, signal.SIGCONT)
+    said("train", "--ham", "--db", db, stdin=NEWSLETTERS[1])
+    server.stop()
+    assert Filter.open(db).label_of(Lesson(message, None).identity) is None
 
 
 def test_forget_says_where_the_text_still_is(serve, db, hop, tmp_path):

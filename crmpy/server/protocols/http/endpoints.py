@@ -1,6 +1,7 @@
 """What each HTTP listener answers: --http-scan, --http and --metrics."""
 
 import hmac
+import math
 import re
 import time
 from urllib.parse import parse_qs
@@ -9,6 +10,7 @@ from crmpy.errors import InputError, describe
 from crmpy.server import metrics
 from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.dispatcher import SMALL_BYTES
+from crmpy.server.log import log
 from crmpy.server.policy import Envelope
 from crmpy.server.protocols import rspamd
 from crmpy.server.protocols.connections import WorkerState
@@ -22,6 +24,8 @@ from crmpy.server.spool import Spool
 
 LESSONS = {"/learnspam": "spam", "/learnham": "ham"}
 ALREADY_LEARNED = 208
+# A lesson that has waited this long is given up if its client has left.
+ABANDONED_SECONDS = 1
 # rspamd's port also takes its older protocol, which Exim speaks, and spamd's.
 _NOT_HTTP = re.compile(rb"[A-Z_]{1,20} R?SPAMC/")
 _LONGEST_START = 28
@@ -87,11 +91,21 @@ class AdminConnection(_RspamdConnection):
     """--http: rspamd's protocol for those who have the token, and the pages."""
 
     is_for_mail = False
+    _learning_since = math.inf
 
     def __init__(self, worker: WorkerState, token: bytes, pages: PagesClient) -> None:
         super().__init__(worker)
         self._token = token
         self._pages = pages
+
+    def check_time(self, now: float) -> None:
+        # If it took effect later, it could overwrite a label given meanwhile.
+        has_left = self.client_done or self.wire.is_closing()
+        if has_left and now - self._learning_since > ABANDONED_SECONDS:
+            log(f"{self.gateway} dropped client={self.client}: it left before its lesson was done")
+            self.cancel_work()
+            self.wire.abort()
+        super().check_time(now)
 
     async def respond(self, request: HttpRequest, record: DeliveryRecord) -> HttpResponse:
         if request.path == "/ping":
@@ -111,10 +125,13 @@ class AdminConnection(_RspamdConnection):
     ) -> HttpResponse:
         message, _ = await self._read_message(request, record)
         user, train = record.user, self.worker.dispatcher.train
+        self._learning_since = time.monotonic()
         try:
             changed = await train(user, FilterService.teach, message, user, label == "spam")
         except InputError as error:
             raise HttpRefusal(400, describe(error)) from None
+        finally:
+            self._learning_since = math.inf
         record.end(f"learned-{label}" if changed else "unchanged")
         if changed:
             return HttpResponse.of_json({"success": True})
