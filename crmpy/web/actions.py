@@ -7,8 +7,10 @@ from crmpy.database.lesson import Lesson
 from crmpy.errors import CrmpyError, DatabaseError, InputError, describe
 from crmpy.filter import Filter
 from crmpy.history.marks import marks_of, restore_marks
+from crmpy.history.recording import note_training
 from crmpy.quarantine.held import NotHeld
 from crmpy.quarantine.release import release
+from crmpy.server.helpers.channel import JobFailedError
 from crmpy.server.log import log
 from crmpy.undo import take_back, train_with_undo
 from crmpy.web import examining
@@ -35,7 +37,13 @@ class Actions:
             result.confirmed = item.held.id
         if not (layers or item.held):
             raise InputError("this site keeps no training for each user")
-        self._train(item, layers, spam, result)
+        try:
+            self._train(item, layers, spam, result)
+        except JobFailedError:
+            # It can never be trained, and would otherwise wait in Review for good.
+            for layer in layers if item.identity else ():
+                note_training(layer.directory, layer.user, [Lesson(b"", spam, item.identity)])
+            result.problem = "it breaks the classifier, so nothing was learned from it"
 
     def release(self, item: Item, result: ActionResult) -> None:
         context = self._context

@@ -105,8 +105,11 @@ def test_a_message_that_crashes_the_classifier_leaves_the_pages_working(serve, d
     with visit(Site(db, None, serve("--http", 0, db=db, env=environment))) as page:
         page.goto("/review")
         page.keyboard.type("js")
-        expect(page.get_by_role("alert")).to_contain_text("“trap”")
-        open_rows(page).click()
+        expect(page.get_by_role("alert")).to_contain_text("“trap”: it breaks the classifier")
+        page.reload()
+        expect(open_rows(page)).to_have_count(0)
+        assert (rows(db)[0].trained, Filter.open(db).users()) == ("spam", [])
+        page.goto(f"/message/h{rows(db)[0].id}")
         expect(page.locator("h1")).to_have_text("trap")
         check(page, HAM)
         expect(page.locator(".verdict")).to_contain_text("Good")

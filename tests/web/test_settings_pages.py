@@ -70,6 +70,10 @@ def test_erase_removes_only_the_user_that_was_named(site, visit):
         expect(page.locator(".subject")).to_have_text([BOB, EVE, sales])
         expect(page.locator("[data-unit=' spam']")).to_have_text(["0", "0", "1"])
         assert fits(page)
+        page.get_by_role("link", name=sales).click()
+        expect(page.locator("h1")).to_have_text("History")
+        expect(page.locator("[data-row]")).to_have_count(0)
+        page.goto("/users")
         for user, left in (sales, [BOB, EVE]), (EVE, [BOB]):
             page.get_by_role("row", name=user).get_by_role("button", name="Remove").click()
             page.get_by_role("button", name="Erase this user").click()

@@ -52,7 +52,8 @@ def test_a_users_own_lists_decide_for_them_alone(site, visit):
         expect(page.get_by_text("No rules to deny mail.")).to_be_visible()
         page.get_by_label("A rule to allow").fill("ann@secret.example")
         page.keyboard.press("Enter")
-        expect(page.get_by_role("status")).to_contain_text("The site denies this sender")
+        expect(page.get_by_role("status")).to_contain_text("Added a rule to allow ann@secret")
+        expect(page.get_by_role("status")).not_to_contain_text("site")
         assert Filter.open(site.db, BOB).classify(letter("a", "ann@secret.example")).label == "spam"
         page.get_by_role("link", name="Your mail").click()
         page.get_by_role("button", name="Revoke my links").click()
