@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from crmpy.verdict import Evidence as Evidence
     from crmpy.verdict import Verdict as Verdict
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
