@@ -74,8 +74,8 @@ def narrow_terms(it: Measurements) -> Terms:
         "narrowness": log10(min(max(-it.ham_margin - usual, 0), 1) + 0.01),
         "origin likeness": log10(it.origin_likeness + 0.03),
         "content likeness": log10(it.content_likeness + 0.03),
-        # The nearest of many spam is near by chance.
-        "spam trained": log10(it.spam + 300),
+        # The nearest of many spam is near by chance. Only the latest are searched, hence the cap.
+        "spam trained": log10(min(it.spam, 900) + 300),
         "new structure": it.has_new_structure,
     }
 

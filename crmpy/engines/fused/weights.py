@@ -3,20 +3,20 @@
 WEIGHTS = {
     "plain": {
         "constant": 0.5,
-        "margin": -2.83,
-        "scarcity of spam": -1.15,
+        "margin": -2.82,
+        "scarcity of spam": -1.06,
     },
     "scant": {
-        "shortage of ham": 0.29,
-        "surplus of spam": 3.1,
+        "shortage of ham": 0.35,
+        "surplus of spam": 3.08,
     },
     "narrow": {
-        "constant": -16.11,
-        "margin": -1.16,
-        "narrowness": 1.55,
-        "origin likeness": -8.11,
-        "content likeness": -1.84,
-        "spam trained": 3.29,
-        "new structure": 1.33,
+        "constant": -16.33,
+        "margin": -1.19,
+        "narrowness": 1.46,
+        "origin likeness": -8.0,
+        "content likeness": -1.58,
+        "spam trained": 3.41,
+        "new structure": 1.36,
     },
 }

@@ -11,11 +11,11 @@ from crmpy.engines.fused import decision
 from crmpy.engines.fused.decision import GOOD_THRESHOLD, SPAM_THRESHOLD, Measurements, Terms
 
 # Good messages for each spam, in a mailbox that has trained as many of one as of the other.
-HAM_PER_SPAM = 2.3
+HAM_PER_SPAM = 2.4
 # Someone with little spam to train gets little spam, so that grows as this power of their ratio.
-GROWTH_WITH_RATIO = 0.125
+GROWTH_WITH_RATIO = 0.2
 # The share of good mail that is of a new kind.
-STRANGERS = {lives.NARROW: 0.25, lives.SETTLED: 0.05}
+STRANGERS = {lives.NARROW: 0.13, lives.SETTLED: 0.04}
 # How much a life counts, where that is not 1.
 KIND_WEIGHTS = {
     lives.FIRST_WEEK: 1.5,
