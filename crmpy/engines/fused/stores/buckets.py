@@ -17,6 +17,7 @@ from cython.cimports.crmpy.native import (
     i64,
     index,
     prefetch,
+    trailing_zeros,
     u16,
     u32,
     u64,
@@ -108,10 +109,13 @@ class BucketTallies(TallyStore):
             check: u16 = keys[at]
             check += check == 0
             row: index = places[at]
-            found: index = -1
+            # A bit for each bucket, since a branch on each would be guessed wrong once for each key.
+            matches: u32 = 1
             turn: index
             for turn in range(8):
-                found = row + turn if cython.cast(u16, buckets[row + turn]) == check else found
+                matches = 2 * matches + (cython.cast(u16, buckets[row + turn]) == check)
+            from_end: index = trailing_zeros(matches)
+            found: index = row + 7 - from_end | -(from_end >> 3)
             if create and found < 0:
                 found = self._claim(row, keys[at], check)
             places[at] = cython.cast(u32, check) << bits | found
