@@ -1,5 +1,8 @@
 """GTUBE, the string that every filter calls spam, so that an installation can be tested."""
 
+import cython
+from cython.cimports.crmpy.native import const_u8p, index, u8
+
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 
 # A test message is small, and every other message pays for this search.
@@ -14,7 +17,22 @@ _ENCODED = (
 )
 
 
+@cython.cfunc
+@cython.exceptval(check=False)
+def _may_hold_it(data: const_u8p, size: index) -> cython.bint:
+    """By "*C4" or the end of "base64", in a loop that the compiler can vectorise."""
+    found: u8 = 0
+    at: index
+    for at in range(size - 2):
+        is_plain: u8 = (data[at] == ord("*")) & (data[at + 1] == ord("C"))
+        is_encoded: u8 = (data[at] == ord("e")) & (data[at + 1] == ord("6"))
+        found |= (is_plain | is_encoded) & (data[at + 2] == ord("4"))
+    return found != 0
+
+
 def holds_gtube(message: bytes) -> bool:
+    if not _may_hold_it(message, min(len(message), _BYTES_SEARCHED)):
+        return False
     if message.find(_PLAIN, 0, _BYTES_SEARCHED) >= 0:
         return True
     if len(message) > _LARGEST_ENCODED or (start := message.find(b"ncoding: base64")) < 0:

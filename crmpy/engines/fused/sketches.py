@@ -9,8 +9,6 @@ import cython
 from cython.cimports.crmpy.native import const_u8p, const_u8s, f64, index, u8, u8s, u32, u32s, u64s
 from cython.cimports.libc.string import memcpy, memset
 
-# A sketch is one block or two. The matches in a block can be counted in a byte, 16 at a time.
-BLOCK = cython.declare(index, 128)
 NO_KEY = cython.declare(u32, 0xFFFFFFFF)
 # No bin has this value, so an empty bin that is given it matches nothing.
 UNMATCHED = cython.declare(u8, 255)
@@ -65,11 +63,12 @@ class Sketch:
 
     def _likeness(self, other: const_u8p, floor: f64) -> f64:
         """Or 0 if it cannot reach `floor`, which is quicker to tell."""
+        # The matches in a block of 128 bins can be counted in a byte, 16 at a time.
         probe = cython.address(self._probe[0])
         matched: index = 0
         block: index
         at: index
-        for block in range(self.size // BLOCK):
+        for block in range(self.size // 128):
             same: u8 = 0
             for at in range(128):
                 same += probe[128 * block + at] == other[128 * block + at]
@@ -77,7 +76,7 @@ class Sketch:
         if not matched or matched < floor * (self._used + self._more_bins):
             return 0
         used: index = self._more_bins
-        for block in range(self.size // BLOCK):
+        for block in range(self.size // 128):
             either: u8 = 0
             for at in range(128):
                 either += (probe[128 * block + at] != UNMATCHED) | (other[128 * block + at] != 0)

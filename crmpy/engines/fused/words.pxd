@@ -11,10 +11,10 @@ cdef class Words:
     cdef readonly index count
     cdef const_u8p text
     cdef Scheme _scheme
-    cdef bytes _tables
-    cdef u8s _lower
+    cdef u8s _lower, _kinds
 
     cdef _reserve(self, index size)
     cdef split(self, const_u8p text, index size, bint punctuation)
+    cdef index _find_runs(self, index size) noexcept
     cdef bint has(self, u64 word_hash) noexcept
     cdef index first_from(self, index offset) noexcept

@@ -2,7 +2,13 @@
 
 from importlib.machinery import PathFinder
 
-_rules: set[bytes] = set()
+import cython
+from cython.cimports.crmpy.mail.scanning import find_byte
+from cython.cimports.crmpy.native import const_u8p, index
+
+# No rule has more than seven labels.
+MOST_DOTS = cython.declare(index, 8)
+_rules = cython.declare(set, set())
 
 
 def _load_rules() -> None:
@@ -16,18 +22,27 @@ def _load_rules() -> None:
 
 def registered_domain(host: bytes) -> bytes:
     """`example.co.uk` for `mail.example.co.uk`. The host is in lower case."""
-    if host.count(b".") < 2:
+    data: const_u8p = host
+    size: index = len(host)
+    dots: index = 0
+    at: index
+    for at in range(size):
+        dots += data[at] == ord(".")
+    if dots < 2:
         return host
     if not _rules:
         _load_rules()
-    # No rule has more than seven labels.
-    labels = host.rsplit(b".", 8)
-    longer = host
-    for at in range(len(labels) - 1):
-        suffix, parent = b".".join(labels[at:]), b".".join(labels[at + 1 :])
+    longer = suffix = host
+    at = 0
+    while dots:
+        at = find_byte(data, ord("."), at, size) + 1
+        dots -= 1
+        if dots >= MOST_DOTS:
+            continue
+        parent: bytes = data[at:size]
         if b"!" + suffix in _rules:
             return suffix
         if suffix in _rules or b"*." + parent in _rules:
             return longer
-        longer = suffix
+        longer, suffix = suffix, parent
     return longer
