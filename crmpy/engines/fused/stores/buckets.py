@@ -109,7 +109,7 @@ class BucketTallies(TallyStore):
             check: u16 = keys[at]
             check += check == 0
             row: index = places[at]
-            # A bit for each bucket, since a branch on each would be guessed wrong once for each key.
+            # A bit for each bucket, since branches would be guessed wrong once for each key.
             matches: u32 = 1
             turn: index
             for turn in range(8):
