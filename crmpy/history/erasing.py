@@ -9,6 +9,7 @@ from crmpy.history import store
 from crmpy.history.entry import OwnerOf, owner_namer
 from crmpy.history.housekeeping import open_history
 from crmpy.history.keys import KEY_ONLY, header_key
+from crmpy.history.schema import OWNERS_LABEL
 from crmpy.history.search import Row, row_with, text_of
 from crmpy.settings.aliases import plain_name
 
@@ -79,6 +80,8 @@ def _keep_for_others(sql: sqlite3.Connection, number: int, user: str, owner_of: 
     _blank_out(sql, row, _pattern({it for it in (user, *names) if "@" in it} or {user}))
     is_gone = row.user in {user, *names, *logins}
     store.update(sql, number, recipients="\n".join(others), user="" if is_gone else row.user)
+    # Their label goes with them.
+    sql.execute(f"UPDATE messages SET trained = ({OWNERS_LABEL}) WHERE id = :id", {"id": number})
     return True
 
 

@@ -12,6 +12,7 @@ from crmpy.history.entry import Entry, OwnerOf, owner_namer, parse_entry
 from crmpy.history.held_rows import add_outcome
 from crmpy.history.outcomes import RELEASE_REASON, UNJUDGED
 from crmpy.history.retries import merge_retry
+from crmpy.history.schema import OWNERS_LABEL
 from crmpy.history.second_verdicts import merge_second_verdict
 from crmpy.history.upgrade import upgraded_line
 from crmpy.verdict import GOOD, SPAM
@@ -85,10 +86,9 @@ def _add_training(sql: sqlite3.Connection, fields: list[bytes]) -> None:
     theirs = "(:user IN ('', owners.user) OR NOT instr(recipients, char(10)))"
     of_owners = f"""UPDATE owners SET trained = :label
         WHERE id = :id AND EXISTS (SELECT 1 FROM messages WHERE {row} AND {theirs})"""
-    of_others = "SELECT ifnull(max(trained), '') FROM owners WHERE id = :id"
     # With its identity, a large message's text can be found in the ledger.
     of_row = f"""UPDATE messages SET identity = :identity,
-        trained = CASE :label WHEN '' THEN ({of_others}) ELSE :label END WHERE {row}"""
+        trained = CASE :label WHEN '' THEN ({OWNERS_LABEL}) ELSE :label END WHERE {row}"""
     for number in store.copies(sql, identities, unhexlify(header_key), user):
         for change in of_owners, of_row:
             sql.execute(change, values | {"id": number})

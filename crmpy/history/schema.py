@@ -19,6 +19,8 @@ WAS_HELD = f"outcome IN {QUARANTINED, PARTLY_RELEASED, PURGED, PARTLY_PURGED}"
 # Always true. With them, SQLite can use `by_verdict` for a range of times.
 ANY_VERDICT = f"verdict IN {VERDICTS}"
 ANY_TRAINING = f"trained IN {'', GOOD, SPAM}"
+# The label that any owner has given the row :id.
+OWNERS_LABEL = "SELECT ifnull(max(trained), '') FROM owners WHERE id = :id"
 
 # `trained` is the label of later training: anyone's in `messages`, that user's in `owners`.
 SCHEMA = f"""

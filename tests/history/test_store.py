@@ -90,7 +90,10 @@ def test_forgetting_leaves_no_trace(db):
 def test_removing_a_user_spares_the_other_recipients(db):
     note(db, letter("Bobs own"), user=BOB)
     note(db, letter("for both"), recipients=["Bob+x@example.org", EVE])
+    trained(db, BOB, letter("for both"), True)
+    assert rows(db)[0].trained == "spam"
     assert erasing.remove_user(db, BOB) == 2
+    assert rows(db)[0].trained == ""
     assert [(row.subject, row.recipients) for row in rows(db, user=EVE)] == [("for both", EVE)]
     assert b"bob" not in on_disk(db).lower()
 
