@@ -31,7 +31,7 @@ def claim(quarantine: Quarantine, held_id: str, user: str) -> Iterator[tuple[Hel
             name = recipient_name(user)
             wanted = [it for it in held.recipients if not user or quarantine.is_theirs(it, name)]
             if user and not wanted:
-                raise NotHeld(held_id)
+                raise NotHeld(held_id, f"is not held for {user}")
             make_subfolder(folder)
             busy = _being_served(folder, held_id)
             free = [it for it in dict.fromkeys(wanted) if it not in busy]

@@ -84,7 +84,7 @@ class Quarantine:
         index.refresh(sql, self.maildir, path_of(self.maildir, held_id))
         for held in self.select(sql, Wanted(user, id=held_id)).messages():
             return held
-        raise NotHeld(held_id)
+        raise NotHeld(held_id, user and f"is not held for {user}")
 
     def confirm(self, held_id: str, spam: bool, user: str = "") -> None:
         """Note whether the admin, or one user, agrees that it is spam. It stays until purged."""

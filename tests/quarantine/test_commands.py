@@ -114,7 +114,8 @@ def test_one_users_mail_is_listed_and_released_alone(db, hop, site):
     shared = hold(db, site.quarantine, SPAM, [*bobs, EVE])
     eves = hold(db, site.quarantine, made_up(True, 1), [EVE])
     assert listed(db, "--user", "bob") == listed(db, "--user", BOB) == [(shared, bobs)]
-    crmpy("quarantine", "release", "--db", db, "--user", BOB, eves, code=os.EX_DATAERR)
+    slip = crmpy("quarantine", "release", "--db", db, "--user", BOB, eves, code=os.EX_DATAERR)
+    assert b"is not held for bob@" in slip.stderr
     crmpy("quarantine", "release", "--db", db, "--user", BOB, shared)
     assert hop.mail[0].commands[1:] == [b"RCPT TO:<%b>" % it.encode() for it in bobs]
     assert EVE.encode() not in hop.mail[0].data
@@ -169,7 +170,7 @@ def test_each_recipient_has_their_own_mark(db, site):
     quarantine.confirm(name, True, EVE)
     assert confirmed() == [1, 1, 1]
     for stranger in "bob", "bob@example.com":
-        with pytest.raises(InputError, match="is not in the quarantine"):
+        with pytest.raises(InputError, match=f"is not held for {stranger}"):
             quarantine.find(name, stranger)
 
 
