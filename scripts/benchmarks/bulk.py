@@ -12,7 +12,8 @@ from crmpy.lab.corpus import read_corpus
 
 BOGOFILTER = "bogofilter -b"
 MESSAGES = 20_000
-TARGETS = {1: 2, 2: 3.5}
+# By kind of mail. More cores have no higher target.
+TARGETS = {"typical": 3, "modern": 5}
 TRAINING_TARGETS = {1: 1, 2: 2}
 
 
@@ -24,11 +25,11 @@ def run(bench: Bench) -> None:
     )
     for kind, rounds in ("typical", 3), ("modern", 1):
         mail = bench.mail(kind, MESSAGES)
-        for cores, target in TARGETS.items():
+        for cores in 1, 2:
             ours = ["crmpy", "classify", "--jobs", cores, "--db", bench.database(), mail.folder]
             theirs = bench.bogofilter.bulk(mail) if bench.bogofilter else None
             times = race({US: Command(ours), BOGOFILTER: theirs}, rounds, cores, len(mail))
-            table.add(f"Classifying {KINDS[kind]}, cores: {cores}", times, target)
+            table.add(f"Classifying {KINDS[kind]}, cores: {cores}", times, TARGETS[kind])
     for classes in bench.training_mail, _all_labelled_mail(bench):
         count = sum(map(len, classes.values()))
         for cores, target in TRAINING_TARGETS.items():

@@ -11,9 +11,9 @@ more regressions give the odds of that:
 Either doubt can turn spam to unsure, and no further. Neither depends on how easy the spam is.
 """
 
-from __future__ import annotations
-
-from math import log10, sqrt
+import cython
+from cython.cimports.crmpy.native import f64
+from cython.cimports.libc.math import log10, sqrt
 
 from crmpy.engines.fused.weights import WEIGHTS
 from crmpy.verdict import WARM_UP
@@ -44,9 +44,11 @@ class Measurements:
     - `ham_margin`: the margin that five in six ham stay below, each as if it were not trained.
     """
 
-    margin = domain_prior = ham = spam = ham_trained = ham_mailings = ham_margin = 0.0
-    origin_likeness = content_likeness = FULL_LIKENESS
-    has_new_structure = False
+    def __init__(self) -> None:
+        self.margin = self.domain_prior = self.ham = self.spam = 0.0
+        self.ham_trained = self.ham_mailings = self.ham_margin = 0.0
+        self.origin_likeness = self.content_likeness = FULL_LIKENESS
+        self.has_new_structure = False
 
 
 def plain_terms(it: Measurements) -> Terms:
@@ -81,9 +83,10 @@ def narrow_terms(it: Measurements) -> Terms:
 
 
 def regression(terms: Terms, weights: Terms) -> float:
-    total = 0.0
+    total: f64 = 0
+    value: f64
     for name, value in terms.items():
-        total += weights[name] * value
+        total += cython.cast(f64, weights[name]) * value
     return total
 
 

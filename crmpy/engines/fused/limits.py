@@ -1,9 +1,11 @@
 """What a verdict may not be, whatever the odds. Each limit is a promise in the manual."""
 
-from crmpy.engines.fused.decision import squeezed
+import cython
+from cython.cimports.crmpy.engines.fused.decision import squeezed
+from cython.cimports.crmpy.native import f64
 
 # Verdicts go by the pR as printed, to two decimals.
-_JUST_PAST = 0.02
+_JUST_PAST = cython.declare(f64, 0.02)
 # Limited scores are squeezed into this much of the unsure band, which keeps them in order.
 _SQUEEZE = 0.3
 # A threshold beyond this means "never give this verdict", even to a message that was trained.

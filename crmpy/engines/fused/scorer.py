@@ -1,20 +1,19 @@
 """Scoring the message in the extractor: measure it, decide, and keep the verdict within limits."""
 
-from __future__ import annotations
+import cython
+from cython.cimports.crmpy.engines.fused.decision import Measurements, decide
+from cython.cimports.crmpy.engines.fused.limits import Limits
+from cython.cimports.crmpy.engines.fused.margin import Margin
+from cython.cimports.crmpy.engines.fused.views import Extractor
+from cython.cimports.crmpy.native import f64
 
-from crmpy.engines.fused.decision import FULL_LIKENESS, Measurements, decide
-from crmpy.engines.fused.limits import Limits
-from crmpy.engines.fused.margin import NOBODY, Margin
-from crmpy.engines.fused.message_memory import SAME_CAMPAIGN
+from crmpy.engines.fused.decision import FULL_LIKENESS
+from crmpy.engines.fused.images import Layer
+from crmpy.engines.fused.margin import NOBODY
+from crmpy.engines.fused.message_memory import SAME_CAMPAIGN, MessageMemory
+from crmpy.engines.fused.passage_scorer import PassageScorer
+from crmpy.engines.fused.reputation import SenderReputation
 from crmpy.engines.fused.ring import CONTENT, ORIGIN
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from crmpy.engines.fused.images import Layer
-    from crmpy.engines.fused.message_memory import MessageMemory
-    from crmpy.engines.fused.passage_scorer import PassageScorer
-    from crmpy.engines.fused.reputation import SenderReputation
-    from crmpy.engines.fused.views import Extractor
 
 # Why a message may not be good.
 UNRENDERED = "it is too intricate to tell what it shows, so it is not called good"
@@ -54,13 +53,14 @@ class Scorer:
         self.measurements = Measurements()
         self.odds, self.limited, self.limit = 0.0, 0.0, ""
         self._whole = whole
-        self._own, self._shared = layers[0], layers[-1]
+        self._own, self._shared = layers[0], layers[len(layers) - 1]
         shared = self._shared
         self._site = Margin((shared.store, shared.totals), None) if len(layers) > 1 else None
         self._limits = Limits(*thresholds)
 
     def score(self) -> float:
-        self.odds = pr = decide(self.measure())
+        pr: f64 = decide(self.measure())
+        self.odds = pr
         self.limit = ""
         if (limited := self._limits.not_good(pr)) < pr:
             self.limit = self._why_not_good()
@@ -129,7 +129,7 @@ class Scorer:
         features = self.features
         return self.sender.is_reply or not features.relations.has_failed_checks(features.reading)
 
-    def _is_contested(self, spam: bool) -> bool:
+    def _is_contested(self, spam: cython.bint) -> cython.bint:
         """A real service can carry a stranger's text, in a template that says nothing of it."""
         # In a group, replies quote each other, whatever their labels.
         if not self.sender.sends_both or self.features.is_from_a_group():

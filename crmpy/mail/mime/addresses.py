@@ -35,8 +35,25 @@ def domain_of(address: bytes) -> bytes:
     return address.rpartition(b"@")[2]
 
 
+@cython.cfunc
+def _is_normal(address: bytes) -> cython.bint:
+    """Most addresses are written in their normal form, which is quick to see."""
+    text: const_u8p = address
+    size: index = len(address)
+    signs: index = 0
+    at: index
+    for at in range(size):
+        byte: u8 = text[at]
+        if not 32 < byte < 128 or 65 <= byte <= 90 or byte in b'"\\':
+            return False
+        signs += byte == ord("@")
+    return bool(signs and text[0] != ord("@") and text[size - 1] not in b"@.")
+
+
 def normal_address(address: bytes) -> bytes:
     """In lower case, with a normal domain and without quotes, spaces or a source route."""
+    if _is_normal(address):
+        return address
     local, at, domain = address.translate(None, b' \t\r\n"\\').rpartition(b"@")
     if local.startswith(b"@"):
         local = local.partition(b":")[2]
@@ -98,8 +115,8 @@ def _display_name(name: bytes) -> bytes:
 
 @cython.cfunc
 def _address(value: bytes, mask: bytes, start: index, end: index) -> bytes:
-    written = value[start:end]
-    if b"(" in written:
+    written: bytes = value[start:end]
+    if ord("(") in written:
         written = bytes([value[at] for at in range(start, end) if mask[at] != ord(" ")])
     return normal_address(written)
 

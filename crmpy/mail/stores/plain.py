@@ -14,6 +14,7 @@ from cython.cimports.crmpy.native import const_u8p, index
 
 from crmpy.mail.mime.header import header_end
 from crmpy.mail.splice import without_verdict
+from crmpy.mail.stores.from_lines import next_from_line
 from crmpy.mail.stores.mbox import holds_several
 from crmpy.mail.stores.skips import LARGEST_MESSAGE
 
@@ -46,13 +47,13 @@ def has_mail_header(data: bytes) -> bool:
 def _is_plain(data: bytes, may_be_mbox: cython.bint) -> cython.bint:
     text: const_u8p = data
     top: index = first_field(text, len(data))
-    if not (data[:1].isalpha() and b"\n" in data and colon_of(text, len(data), top)):
+    if not (data[:1].isalpha() and 10 in data and colon_of(text, len(data), top)):
         return False
     if top and may_be_mbox:
         # Thunderbird and Takeout put X- fields first. An IMAP server's own first message is
         # from MAILER-DAEMON.
         marked = is_named(text, len(data), top, b"x-") or data.startswith(b"From MAILER")
-        if marked or holds_several(data):
+        if marked or (next_from_line(data, 0) >= 0 and holds_several(data)):
             return False
     return has_mail_header(data)
 

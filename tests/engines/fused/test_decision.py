@@ -30,7 +30,8 @@ measurements = some.fixed_dictionaries(
 
 def pr(**values):
     it = Measurements()
-    vars(it).update(values)
+    for name, value in values.items():
+        setattr(it, name, value)
     return decide(it)
 
 

@@ -25,7 +25,7 @@ from cython.cimports.crmpy.native import (
 )
 
 ROW = cython.declare(index, 8)
-AHEAD = cython.declare(index, 24)
+AHEAD = cython.declare(index, 48)
 SPAM_BITS = cython.declare(u64, 16)
 HAM_BITS = cython.declare(u64, 32)
 WEIGHT_BITS = cython.declare(u64, 48)
@@ -96,16 +96,18 @@ class BucketTallies(TallyStore):
         places = cython.address(tallies.place[0])
         bits: u32 = self._number_bits
         count: index = tallies.count
+        # A row spans two cache lines unless the image is a mapped file.
+        rows_straddle: cython.bint = cython.cast(index, buckets) & 63 != 0
         at: index
         for at in range(count):
             places[at] = self._row(keys[at])
         for at in range(min(AHEAD, count)):
             prefetch(buckets + places[at])
         for at in range(count):
-            # Both ends, since a row spans two cache lines unless the image is a mapped file.
             later = buckets + places[min(at + AHEAD, count - 1)]
             prefetch(later)
-            prefetch(later + 7)
+            if rows_straddle:
+                prefetch(later + 7)
             check: u16 = keys[at]
             check += check == 0
             row: index = places[at]

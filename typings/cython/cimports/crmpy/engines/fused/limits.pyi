@@ -1,0 +1,1 @@
+from crmpy.engines.fused.limits import Limits as Limits
