@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,7 +60,11 @@ def run_trial(
     `adjust` may change the model before it starts.
     """
     settings = Settings(recipe)
-    model = engines.open_model(settings, engines.blank_images(recipe))
+    # numpy asks Linux for huge pages, on which random reads take about a fifth less time.
+    images: dict[str, Any] = {
+        name: np.array(blank).data for name, blank in engines.blank_images(recipe).items()
+    }
+    model = engines.open_model(settings, images)
     if adjust:
         adjust(model)
     learned: dict[bytes, tuple[Sample, int]] = {}

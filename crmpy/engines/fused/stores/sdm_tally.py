@@ -24,7 +24,7 @@ from crmpy.errors import DatabaseError
 
 BUCKET_BYTES = 8
 
-# Four banks rank mail no better at the default size, and worse when crowded.
+# Four banks rank mail only a few percent better at the default size, and fill up twice as fast.
 BANKS = cython.declare(index, 2)
 AHEAD = cython.declare(index, 24)
 SPAM = cython.declare(index, 0)
