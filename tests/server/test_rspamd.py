@@ -2,9 +2,11 @@
 
 import json
 import subprocess
+import time
 
 import pytest
 
+from crmpy.database.read.snapshot import RECHECK_SECONDS
 from crmpy.server.protocols.http.compression import zstd
 from tests.history.support import rows
 from tests.server.mail import HAM, SPAM, configure, made_up
@@ -90,6 +92,7 @@ def test_the_scanning_address_needs_no_token_and_does_nothing_else(site):
 
 def test_mail_waits_while_the_database_is_away(site, tmp_path):
     site.db.rename(tmp_path / "away")
+    time.sleep(2 * RECHECK_SECONDS)
     reply = http(site.server.ports["http_scan"], "/checkv2", HAM)
     assert (reply.status, json.loads(reply.text)["action"]) == (503, "soft reject")
     assert str(site.db) not in reply.text

@@ -4,9 +4,11 @@ import json
 import re
 import shlex
 import subprocess
+import time
 from http.client import HTTPConnection
 
 from crmpy import Filter, Lesson
+from crmpy.database.read.snapshot import RECHECK_SECONDS
 from tests.server import programs
 from tests.server.mail import FORGED, HAM, NEWSLETTERS, SPAM, configure
 from tests.server.programs import recipe, serve_arguments
@@ -65,6 +67,7 @@ def test_opensmtpd(serve, db, tmp_path):
         assert (b"X-Spam: yes" in tagged) == (label == "spam")
         assert tagged.endswith(stored(message))
     db.rename(tmp_path / "away")
+    time.sleep(2 * RECHECK_SECONDS)
     assert through_filter(command, HAM)[1].startswith("reject|451")
 
 
