@@ -31,6 +31,9 @@ MOST_HELPERS = 3
 # The model and the ledger each work through a run of lessons, which keeps the processor's caches
 # warm. A short run lets the helpers go on while the ledger writes.
 _RUN = 128
+# A lesson's features, and their pickled copy. Counting them keeps the helpers' batches small, so
+# that learning starts sooner and each batch reuses the memory of the last.
+_FEATURE_BYTES = 24 << 10
 
 
 class Preparer:
@@ -69,7 +72,8 @@ class Preparer:
             needless = lesson.features or lesson.spam is None or self._skips_features[0]
             return b"" if needless else self._model.extract(lesson.message)
 
-        for lesson, features in _in_helpers(extract, lessons, min(cores, MOST_HELPERS)):
+        helpers = min(cores - 1, MOST_HELPERS)  # Learning has a core of its own.
+        for lesson, features in _in_helpers(extract, lessons, helpers):
             if not isinstance(features, Failure):
                 yield lesson, features or lesson.features
             elif not self._guard.skips(lesson, features.reason):
@@ -109,7 +113,7 @@ def _in_helpers(
         return [(lessons[number].digest(), extract(lessons[number])) for number in numbers]
 
     def size_of(number: int) -> int:
-        return lessons[number].size
+        return lessons[number].size + _FEATURE_BYTES
 
     with closing(isolated(work, range(len(lessons)), size_of, helpers)) as results:
         for number, result in results:
