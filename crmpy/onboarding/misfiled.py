@@ -27,6 +27,8 @@ _LARGEST_SAMPLE = 3000
 _DOMINANCE = 2
 # However untidy the account, a class's range holds this share of it.
 _LEAST_SHARE = 0.75
+# Each range reaches this far into any gap between the two.
+_SHARE_OF_GAP = 0.15
 # A folder is doubted if most of its mail scores like spam, given enough to tell.
 _FEWEST_IN_A_FOLDER = 10
 
@@ -80,8 +82,12 @@ class MisfiledSearch:
             return
         # How many spam, and how many good messages, each judged one stands for.
         weights = mail.spam.sum() / spam.sum(), (~mail.spam).sum() / ham.sum()
-        like_spam = scores < min(border, _end_of_range(scores[spam], scores[ham], *weights))
-        like_ham = scores > max(border, -_end_of_range(-scores[ham], -scores[spam], *weights[::-1]))
+        spams_end = _end_of_range(scores[spam], scores[ham], *weights)
+        hams_end = -_end_of_range(-scores[ham], -scores[spam], *weights[::-1])
+        # A misfiled message may happen to be the very last of the class that it is like.
+        slack = max(hams_end - spams_end, 0) * _SHARE_OF_GAP
+        like_spam = scores < min(border, spams_end + slack)
+        like_ham = scores > max(border, hams_end - slack)
         self.suspects = mail.in_both | (spam & like_ham) | (ham & like_spam)
         halfway = (np.median(scores[spam]) + np.median(scores[ham])) / 2
         for folder in self._unproven_folders:

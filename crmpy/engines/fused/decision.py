@@ -8,7 +8,10 @@ more regressions give the odds of that:
 - `narrow`: the ham is all of one kind, such as one mailing list. A parcel notice then differs from
   spam only in being less like the spam that was trained.
 
-Either doubt can turn spam to unsure, and no further. Neither depends on how easy the spam is.
+A last one, `settled`, asks for better odds once much has been trained. There is then little spam
+left to gain, and the user no longer looks in Junk.
+
+These doubts can turn spam to unsure, and no further. None depends on how easy the spam is.
 """
 
 import cython
@@ -55,6 +58,11 @@ def plain_terms(it: Measurements) -> Terms:
     # While spam is the rarer class, less of it has been seen, and all margins lean to ham.
     scarcity = min(max(log10((it.ham + 1) / (it.spam + 1)), 0), 1.5)
     return {"constant": 1, "margin": it.margin, "scarcity of spam": scarcity}
+
+
+def settled_terms(it: Measurements) -> Terms:
+    """This is added to the plain pR, and is 0 until both classes have 150 messages."""
+    return {"experience": log10(min(max(min(it.ham, it.spam), 150), 600) / 150)}
 
 
 def scant_terms(it: Measurements) -> Terms:
@@ -104,6 +112,7 @@ def doubts(it: Measurements, weights: dict[str, Terms] = WEIGHTS) -> Terms:
     # Good mail of a new kind need not come from domains like those of the trained ham.
     return {
         "scant": scant_pr(it, weights),
+        "settled": plain_pr(it, weights) + regression(settled_terms(it), weights["settled"]),
         "narrow": regression(narrow_terms(it), weights["narrow"]) + max(it.domain_prior, 0),
     }
 

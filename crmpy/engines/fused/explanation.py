@@ -18,6 +18,7 @@ _PR_PER_MARGIN = WEIGHTS["plain"]["margin"]
 _LONGEST_QUOTE = 300
 _DOUBTS = {
     "scant": "it looks like spam, but too little good mail has been trained to be sure",
+    "settled": "it leans to spam, but not by enough to risk losing good mail",
     "narrow": "it is unlike your good mail, but also too unlike your spam to call it spam",
 }
 # The parts of a message by their sources of evidence. Any other source is a header field.

@@ -85,6 +85,13 @@ class MessageMemory:
         ring: SketchRing = self._rings[spam][0]
         return ring.alike(CONTENT, self._drawn(CONTENT), NEAR_COPY)
 
+    def holds_spam(self) -> bool:
+        ring: SketchRing
+        held: index = 0
+        for ring in self._rings[True]:
+            held += ring.count()
+        return held > 0
+
     def likeness(self, aspect: index, spam: cython.bint, enough: f64) -> float:
         """To the nearest message of a class, up to `enough`."""
         sketch: Sketch = self._drawn(aspect)

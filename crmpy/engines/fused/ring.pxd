@@ -16,4 +16,4 @@ cdef class SketchRing:
     cpdef remove(self, u32 serial)
     cpdef f64 nearest(self, index aspect, Sketch sketch, f64 enough) except -1
     cpdef list[int] alike(self, index aspect, Sketch sketch, f64 least)
-    cdef index _count(self) noexcept
+    cdef index count(self) noexcept

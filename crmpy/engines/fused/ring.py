@@ -51,13 +51,13 @@ class SketchRing:
         """The likeness of the most similar message."""
         start: index = self._starts[aspect]
         newest: index = (self._words[0] + self._slots - 1) % self._slots
-        return sketch.nearest(self._bytes[start:], self._count(), newest, enough)
+        return sketch.nearest(self._bytes[start:], self.count(), newest, enough)
 
     def alike(self, aspect: index, sketch: Sketch, least: f64) -> list[int]:
         """The serial numbers of the messages that are at least this alike."""
         start: index = self._starts[aspect]
-        sketches: const_u8s = self._bytes[start : start + self._count() * sketch.size]
+        sketches: const_u8s = self._bytes[start : start + self.count() * sketch.size]
         return [self._words[1 + slot] for slot in sketch.alike(sketches, least)]
 
-    def _count(self) -> index:
+    def count(self) -> index:
         return min(cython.cast(index, self._words[0]), self._slots)

@@ -89,7 +89,8 @@ class Scorer:
         # Bounded, since a reader may see a write in progress.
         it.ham_mailings = it.ham * (1 - copies if 0 <= copies <= 1 else 1)
         # Likeness is slow to measure, and matters only on the spam side.
-        if it.margin > 0:
+        # A model carried over from format 1 has nothing to measure it by.
+        if it.margin > 0 and self.memory.holds_spam():
             it.content_likeness = self.memory.likeness(CONTENT, True, FULL_LIKENESS)
             if self.features.has_header():
                 it.origin_likeness = self.memory.likeness(ORIGIN, True, FULL_LIKENESS)

@@ -1,4 +1,4 @@
-"""Fitting the decision's three regressions. The constants here say what mail we expect."""
+"""Fitting the decision's regressions. The constants here say what mail we expect."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -11,7 +11,7 @@ from crmpy.engines.fused import decision
 from crmpy.engines.fused.decision import GOOD_THRESHOLD, SPAM_THRESHOLD, Measurements, Terms
 
 # Good messages for each spam, in a mailbox that has trained as many of one as of the other.
-HAM_PER_SPAM = 2.4
+HAM_PER_SPAM = 2.6
 # Someone with little spam to train gets little spam, so that grows as this power of their ratio.
 GROWTH_WITH_RATIO = 0.2
 # The share of good mail that is of a new kind.
@@ -27,8 +27,9 @@ KIND_WEIGHTS = {
 }
 # Enron's three mailboxes have no headers, and count as little more than one.
 ENRON_WEIGHT = 0.4
-# A few ham are a matter of luck, and the worst draws matter more than the mean.
-CAUTION = {lives.LOPSIDED: 2, lives.REPETITIVE: 3}
+# In the doubts, good mail counts this many times over. A few ham are a matter of luck, where the
+# worst draws matter more than the mean.
+CAUTION: dict[str, float] = {lives.LOPSIDED: 2, lives.REPETITIVE: 3, lives.SETTLED: 1.5}
 RIDGE = 0.01
 
 # Some messages, whether they are good, and their weight in all.
@@ -39,10 +40,16 @@ def fit(samples: Sequence[Sample]) -> dict[str, Terms]:
     scant = [sample for sample in samples if sample.size[0] < decision.AMPLE_MAILINGS]
     ample = [sample for sample in samples if sample.size[0] >= decision.AMPLE_MAILINGS]
     both, junking = {SPAM_THRESHOLD: 1, GOOD_THRESHOLD: 0.5}, {SPAM_THRESHOLD: 1.0}
-    plain = _regression(decision.plain_terms, lambda it: it.domain_prior, _own_mail(ample), both)
+    plain = _regression(
+        decision.plain_terms, lambda it: it.domain_prior, _own_mail(ample, {}), both
+    )
     weights = {"plain": plain}
     plain_pr = partial(decision.plain_pr, weights=weights)
-    weights["scant"] = _regression(decision.scant_terms, plain_pr, _own_mail(scant), junking)
+    weights["scant"] = _regression(
+        decision.scant_terms, plain_pr, _own_mail(scant, CAUTION), junking
+    )
+    settled = _own_mail([sample for sample in ample if sample.kind == lives.SETTLED], CAUTION)
+    weights["settled"] = _regression(decision.settled_terms, plain_pr, settled, junking)
     # The last doubt matters only for mail that the others would junk.
     groups = []
     for mail, good, weight in _spam_and_strangers(ample + [it for it in scant if it.strangers]):
@@ -60,10 +67,10 @@ def _weight(sample: Sample) -> float:
     return KIND_WEIGHTS.get(sample.kind, 1) * (ENRON_WEIGHT if "enron" in sample.corpus else 1)
 
 
-def _own_mail(samples: Iterable[Sample]) -> Iterator[Group]:
+def _own_mail(samples: Iterable[Sample], caution: dict[str, float]) -> Iterator[Group]:
     for sample in samples:
         ratio = HAM_PER_SPAM * max(sample.size[0] / sample.size[1], 1) ** GROWTH_WITH_RATIO
-        ratio *= CAUTION.get(sample.kind, 1)
+        ratio *= caution.get(sample.kind, 1)
         yield sample.spam, False, _weight(sample)
         yield sample.ham, True, _weight(sample) * ratio
 

@@ -1,5 +1,6 @@
 """Living lives, and noting how the filter measures each later message."""
 
+import copyreg
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -13,6 +14,19 @@ from crmpy.lab.jobs import run_jobs
 from crmpy.settings import Settings
 
 MOST_OF_A_KIND = 100
+
+_FIELDS = [name for name in dir(Measurements) if not name.startswith("_")]
+
+
+def _measurements(*values: object) -> Measurements:
+    it = Measurements()
+    for name, value in zip(_FIELDS, values, strict=True):
+        setattr(it, name, value)
+    return it
+
+
+# Workers send these back, and a compiled class cannot be pickled by itself.
+copyreg.pickle(Measurements, lambda it: (_measurements, tuple(getattr(it, k) for k in _FIELDS)))
 
 
 class Sample(NamedTuple):

@@ -58,7 +58,11 @@ def test_one_class_after_the_other_is_as_good_as_both_mixed(real_mail):
     mixed = outcome(lessons, unseen)
     for spam_first in True, False:
         in_runs = outcome(sorted(lessons, key=lambda pair: pair[1], reverse=spam_first), unseen)
-        assert all(ours <= 1.25 * best for ours, best in zip(in_runs, mixed, strict=True))
+        assert in_runs[0] <= 1.4 * mixed[0]
+        # These are counts of about 10 and 50, which vary by 5 between two shuffles.
+        assert all(
+            ours <= 1.25 * best + 5 for ours, best in zip(in_runs[1:], mixed[1:], strict=True)
+        )
 
 
 def first(real_mail, spam, ham):

@@ -3,12 +3,15 @@
 from statistics import mean
 
 import pytest
+from benchmarks.fitting.regressions import fit
+from benchmarks.fitting.samples import samples_of
 from benchmarks.mailmaking import lives
 from benchmarks.mailmaking.campaigns import copies
 from benchmarks.mailmaking.mailboxes import Mailbox
 
 from crmpy.engines import blank_images
 from crmpy.engines.fused import MEMORY, STORE
+from crmpy.engines.fused.weights import WEIGHTS
 from crmpy.settings import Recipe
 from crmpy.verdict import SPAM
 from tests.engines.fused.test_fused import opened, verdict
@@ -67,3 +70,18 @@ def test_ten_ham_of_one_template_junk_little(box):
         notices = copies(box.ham[seed], 8, seed, 0.1, new_senders=False)
         model = trained(life.training + [(raw, False) for raw in notices])
         assert caught_and_lost(model, life.later)[1] <= 0.03
+
+
+def test_fitting_finds_what_the_weights_say(box):
+    spread = {"more ham": box.ham[-300:]}
+    some = [
+        lives.start(lives.FIRST_WEEK, box, lives.HAM, 15, 0),
+        lives.start(lives.SETTLED, box, 400, 300, 0)._replace(strangers=spread),
+        lives.start(lives.LOPSIDED, box, 10, 150, 0),
+    ]
+    fitted = fit(samples_of(some))
+    assert {name: list(terms) for name, terms in fitted.items()} == {
+        name: list(terms) for name, terms in WEIGHTS.items()
+    }
+    assert fitted["plain"]["margin"] == pytest.approx(WEIGHTS["plain"]["margin"], rel=0.5)
+    assert fitted["scant"]["surplus of spam"] > 0
