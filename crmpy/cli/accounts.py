@@ -14,7 +14,7 @@ from crmpy.database.configuration import read_table
 from crmpy.errors import printable
 from crmpy.filter import Filter
 from crmpy.watch.configuration import read_options
-from crmpy.watch.options import PASSWORD_VARIABLE, Options
+from crmpy.watch.options import PASSWORD_VARIABLE, AccountOptions
 
 _folder_option = partial(click.option, metavar="FOLDER", multiple=True)
 _FOLDER_OPTIONS = (
@@ -57,12 +57,14 @@ def typed_options(shared: Filter, choices: dict[str, Any]) -> dict[str, Any]:
     return typed
 
 
-def accounts_from(shared: Filter, named: Sequence[str], typed: dict[str, Any]) -> list[Options]:
+def accounts_from(
+    shared: Filter, named: Sequence[str], typed: dict[str, Any]
+) -> list[AccountOptions]:
     table = read_table(shared.directory).get("watch", {})
     return [_with_password(it) for it in read_options(table, shared.directory, named, typed)]
 
 
-def _with_password(options: Options) -> Options:
+def _with_password(options: AccountOptions) -> AccountOptions:
     known = options.has_stored_password or PASSWORD_VARIABLE in os.environ
     if known or not (options.is_imap and has_terminal()):
         return options

@@ -5,7 +5,7 @@ from collections import Counter
 import click
 
 from crmpy.errors import InputError, printable
-from crmpy.mail.stores.skips import Failure, LeftOut
+from crmpy.mail.stores.skips import LeftOut, Unusable
 from crmpy.wording import counted
 
 SKIPS_SHOWN = 10
@@ -25,7 +25,7 @@ class Skips:
             self.left_out[why] += 1
             return
         self.count += 1
-        if isinstance(why, Failure):
+        if isinstance(why, Unusable):
             self._failures += 1
             self._exit_code = min(self._exit_code or why.exit_code, why.exit_code)
         elif self.count - self._failures > SKIPS_SHOWN:

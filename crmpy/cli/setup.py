@@ -14,7 +14,7 @@ from crmpy.database.location import has_ledger
 from crmpy.errors import SettingsError, printable
 from crmpy.filter import Filter
 from crmpy.watch.configuration import read_options, remember_accounts
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 from crmpy.wording import counted
 
 
@@ -88,7 +88,9 @@ def _totals(spam_filter: Filter) -> tuple[int, int, str]:
     return spam_filter.totals() if has_ledger(spam_filter.directory) else (0, 0, "no training")
 
 
-def _offer_sweep(spam_filter: Filter, accounts: Sequence[Options], unread: int, line: str) -> None:
+def _offer_sweep(
+    spam_filter: Filter, accounts: Sequence[AccountOptions], unread: int, line: str
+) -> None:
     from crmpy.onboarding.next_steps import SWEEP_DAYS
     from crmpy.watch.several import watch_accounts
 

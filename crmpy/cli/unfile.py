@@ -10,7 +10,7 @@ from crmpy.cli.options import db_option, user_option
 from crmpy.errors import CrmpyError, SettingsError, describe
 from crmpy.filter import Filter
 from crmpy.watch.configuration import listed_accounts
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 from crmpy.watch.several import prefixed
 from crmpy.watch.status_file import unlisted_accounts
 from crmpy.watch.unfiling import unfile
@@ -57,7 +57,7 @@ def command(accounts: tuple[str, ...], db: str | None, since: float | None, **ch
     click.get_current_context().exit(exit_code)
 
 
-def _watched(shared: Filter, typed: dict[str, Any]) -> list[Options]:
+def _watched(shared: Filter, typed: dict[str, Any]) -> list[AccountOptions]:
     user = typed.get("user")
     listed = [it for it in listed_accounts(shared.directory) if user in (None, it.user)]
     chosen = accounts_from(shared, (), typed) if listed else []
@@ -66,7 +66,7 @@ def _watched(shared: Filter, typed: dict[str, Any]) -> list[Options]:
         if is_chosen or user not in (None, status.user):
             continue
         if os.path.isdir(status.account):
-            chosen.append(Options(status.account, status.user, dry_run=typed["dry_run"]))
+            chosen.append(AccountOptions(status.account, status.user, dry_run=typed["dry_run"]))
         else:
             # How to log in to it was on a command line, which is not kept.
             warn(f"{status.account} was watched too: to unfile there, name it as you did for watch")

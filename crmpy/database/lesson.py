@@ -23,7 +23,7 @@ class Lesson:
 
     A `guess` is a label that no person gave: it never overrules one that a person did. `source`
     names the message in errors. Another filter's wrapper is taken off, unless `verbatim`.
-    `former` is the copy with its store's framing, by which the first release knew it.
+    `v1_bytes` is the copy with its store's framing, by which the first release knew it.
     Pass `identity` only with a message that has been through a Lesson already.
 
     The message is digested when first needed, so that bulk training can do that on other cores.
@@ -49,7 +49,7 @@ class Lesson:
         *,
         guess: bool = False,
         source: str = "a message",
-        former: bytes | None = None,
+        v1_bytes: bytes | None = None,
         verbatim: bool = False,
     ) -> None:
         self.spam = None if spam is None else as_flag(spam, "spam")
@@ -57,7 +57,7 @@ class Lesson:
         self.source = str(source)
         self.features = b""
         self._text = as_bytes(message)
-        self._framed = former
+        self._framed = v1_bytes
         self._verbatim = verbatim
         self._digested: Digested | None = (None, identity, ()) if identity else None
 

@@ -6,7 +6,7 @@ from cython.cimports.crmpy.mail.content.reading import Reading
 from cython.cimports.crmpy.native import const_u8p, f64s, index, u8, u32
 
 from crmpy.engines import numeric
-from crmpy.mail.mime.dates import moment
+from crmpy.mail.mime.dates import parse_date
 
 SAMPLE = cython.declare(index, 4096)
 SIZE = cython.declare(index, numeric.SIZE)
@@ -44,10 +44,10 @@ def measure(reading: Reading, measurements: Quantities) -> None:
     if size and reading.texts:
         values[MARKUP] = reading.markup_size / float(size)
         _measure_letters(reading.texts[0], values)
-    sent = moment(fields.get(b"date", b""))
+    sent = parse_date(fields.get(b"date", b""))
     if sent:
         values[HOUR] = sent[1]
-        received = moment(reading.hops[0].rpartition(b";")[2]) if reading.hops else None
+        received = parse_date(reading.hops[0].rpartition(b";")[2]) if reading.hops else None
         if received:
             values[DELAY] = received[0] - sent[0]
 

@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from crmpy import engines
 from crmpy.batches import batches
 from crmpy.filter import Filter
-from crmpy.isolation import BATCH_BYTES, BATCH_ITEMS, Failure, Result, Watch, isolated, run_watched
+from crmpy.guard.isolation import (
+    BATCH_BYTES,
+    BATCH_ITEMS,
+    Failure,
+    Result,
+    Watch,
+    isolated,
+    run_watched,
+)
 from crmpy.mail.stores import skips
 from crmpy.mail.stores.folders import regular_size
 from crmpy.mail.stores.mailboxes import OnSkip, Stored, holds_one, list_files, read_file
@@ -109,7 +117,7 @@ def _after_failure(spam_filter: Filter, path: str, why: str, on_skip: OnSkip) ->
     """The fault may be the file's reader's, or that of one message among several."""
     count = _once(lambda: sum(1 for _ in read_file(path, lambda *_: None)), regular_size(path))
     if isinstance(count, Failure):
-        on_skip(path, skips.Failure(f"reading it failed: {count.reason}"))
+        on_skip(path, skips.Unusable(f"reading it failed: {count.reason}"))
     elif count == 1 and regular_size(path) <= BATCH_BYTES:  # A larger one is owed more time.
         for stored in read_file(path, on_skip):
             yield _judged(stored.source, _by_rules(spam_filter, stored.message, why))

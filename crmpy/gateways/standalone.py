@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
-from crmpy import rescue
-from crmpy.child import crash_reason, start_timer, stop_timer
 from crmpy.classifier import Classifier
 from crmpy.errors import CrmpyError, InputError
+from crmpy.guard import rescue
+from crmpy.guard.child import crash_reason, start_timer, stop_timer
 from crmpy.mail.mime.header import body_start, header_end
 from crmpy.mail.splice import with_verdict
 from crmpy.verdict import Verdict, unscored

@@ -1,5 +1,6 @@
 """The work of `crmpy train` and `crmpy forget`, which the command or a server's helper does."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -9,6 +10,7 @@ from crmpy.database.location import has_ledger, user_directory, user_name
 from crmpy.filter import Filter
 from crmpy.gateways.teaching_terms import TeachingReply, TeachingRequest
 from crmpy.mail.stores.mailboxes import OnSkip, Stored
+from crmpy.wording import counted
 
 # Forgotten mail is kept in memory until its other copies have been looked for.
 _FORGOTTEN_AT_ONCE = 5000, 64 << 20
@@ -19,7 +21,9 @@ def lessons_from(
 ) -> Iterator[Lesson]:
     for stored in mail:
         if not request.attached:
-            yield Lesson(stored.message, request.spam, source=stored.source, former=stored.former)
+            yield Lesson(
+                stored.message, request.spam, source=stored.source, v1_bytes=stored.v1_bytes
+            )
             continue
         from crmpy.mail.mime.parts import attached_messages
 
@@ -45,17 +49,32 @@ def forget(shared: Filter, lessons: Iterable[Lesson], request: TeachingRequest) 
     outcomes: Counter[str] = Counter()
     holders: dict[str | None, object] = {}
     remains: list[str] = []
+    rows = 0
     for some in batches(lessons, lambda lesson: lesson.size, *_FORGOTTEN_AT_ONCE):
+        rows += _erase_history(shared.directory, None if everywhere else chosen.user, some)
         if everywhere:
             outcomes += chosen.forget_everywhere(some)
         else:
             outcomes += chosen.submit(some)
             holders |= chosen.holders(it for lesson in some for it in lesson.identities)
         remains += text_remains(chosen.directory, some)
+    if rows:
+        remains.insert(0, f"Erased {counted(rows, 'row')} from the history.")
     if everywhere:
         place = f"{chosen.directory}, with every layer"
         return TeachingReply(place, dict(outcomes), None, [], remains)
     return _reply(chosen, outcomes, [it for it in holders if it != chosen.user], remains)
+
+
+def _erase_history(directory: str, user: str | None, lessons: Iterable[Lesson]) -> int:
+    """Forgetting would do this too, but not say how much went."""
+    from crmpy.history import spool
+
+    if not os.path.isdir(os.path.join(directory, spool.FOLDER)):
+        return 0
+    from crmpy.history import erasing
+
+    return erasing.forget(directory, user, lessons)
 
 
 def _reply(

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from crmpy.database.files import write_lock
+from crmpy.durations import DAY
 from crmpy.history import spool, store
 from crmpy.history.ingesting import ingest_spool
 from crmpy.history.query import Query, to_sql
 from crmpy.history.recording import TIDIED, days_kept
-from crmpy.history.times import DAY
 
 # Past these the oldest go first: over a million and a half rows, and tens of thousands of texts.
 MOST_BYTES = 1 << 30

@@ -6,12 +6,12 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from crmpy.durations import DAY
 from crmpy.errors import CrmpyError, describe
 from crmpy.history.housekeeping import open_history
 from crmpy.history.outcomes import UNJUDGED
 from crmpy.history.query import Query, to_sql
 from crmpy.history.recording import days_kept
-from crmpy.history.times import DAY
 from crmpy.verdict import GOOD, SPAM, UNSURE
 
 RECENT_DAYS = 7

@@ -3,7 +3,6 @@
 import time
 from datetime import datetime
 
-from crmpy.durations import DAY as DAY
 from crmpy.durations import seconds_in
 from crmpy.errors import InputError
 

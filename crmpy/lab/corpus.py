@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from crmpy.errors import InputError
 from crmpy.mail.stores.mailboxes import STANDARD_INPUT, OnSkip, list_files, read_file
-from crmpy.mail.stores.skips import LARGEST_MESSAGE, Failure, failure, too_large
+from crmpy.mail.stores.skips import LARGEST_MESSAGE, Unusable, failure, too_large
 
 _INDEX_PLACES = ("full/index", "index")
 _INDEX_LINE = re.compile(r"(spam|ham)[ \t]+([^\0]+)", re.IGNORECASE)
@@ -99,7 +99,7 @@ def shuffled(count: int, seed: int | None) -> list[int]:
 
 def _raise_on_failure(source: str, why: str) -> None:
     """Leave out what is not mail without a word, but stop at mail that cannot be read."""
-    if isinstance(why, Failure):
+    if isinstance(why, Unusable):
         raise InputError(f"{source}: {why}")
 
 

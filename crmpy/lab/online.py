@@ -8,10 +8,10 @@ import numpy as np
 
 from crmpy.database.memory import MemoryDatabase
 from crmpy.errors import printable
-from crmpy.isolation import Watch
+from crmpy.guard.isolation import Watch
+from crmpy.guard.restarting import run_restarting
 from crmpy.lab.corpus import Labelled
 from crmpy.lab.metrics import Flags, Reals
-from crmpy.restarting import run_restarting
 from crmpy.settings import Settings
 from crmpy.verdict import Verdict, unscored
 

@@ -20,7 +20,7 @@ from crmpy.mail.stores.directories import directory_at
 from crmpy.mail.stores.index_files import is_index_file
 from crmpy.mail.stores.mailboxes import read_stored
 from crmpy.mail.stores.marks import Marks
-from crmpy.mail.stores.skips import Failure, OnSkip
+from crmpy.mail.stores.skips import OnSkip, Unusable
 from crmpy.onboarding.source import FoundMessage, Placement, SourceFolder
 
 _INBOX = SourceFolder("Inbox", Role.GOOD, is_inbox=True)
@@ -77,13 +77,13 @@ class DiskSource:
                 recognise(stored.message)[0] if self.shows_copies else b"",
             )
             if wanted(placement):
-                yield FoundMessage(placement, stored.message, stored.former)
+                yield FoundMessage(placement, stored.message, stored.v1_bytes)
 
     def _skipped(self, source: str, why: str) -> None:
         """A subfolder is read in its own turn, and a store's own files are no loss."""
         folder, name = os.path.split(source)
         is_stores = name.startswith(".") or is_index_file(name) or os.path.isdir(f"{folder}/cur")
-        if isinstance(why, Failure) or not (is_stores or os.path.isdir(source)):
+        if isinstance(why, Unusable) or not (is_stores or os.path.isdir(source)):
             self._on_skip(source, why)
 
     def _by_labels(self, marks: Marks) -> SourceFolder:

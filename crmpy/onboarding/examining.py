@@ -8,7 +8,7 @@ from crmpy.accounts.roles import Role
 from crmpy.database.lesson import Lesson
 from crmpy.mail.identity.correspondents import digest_of, sent_digests
 from crmpy.mail.mime.addresses import addresses
-from crmpy.mail.mime.dates import moment
+from crmpy.mail.mime.dates import parse_date
 from crmpy.mail.mime.header import field_value
 from crmpy.mail.stores.stubs import is_stub
 
@@ -30,14 +30,14 @@ class Examined(NamedTuple):
 
 
 def examine(
-    message: bytes, former: bytes | None, role: Role, is_inbox: bool, arrived: float | None
+    message: bytes, v1_bytes: bytes | None, role: Role, is_inbox: bool, arrived: float | None
 ) -> tuple[Examined, bytes | None]:
     """With the text to learn, if that is not the message as it is."""
     if role == Role.SENT:
         return Examined(date_of(message, arrived), contacts=tuple(sent_digests(message))), b""
     if not message or message.isspace() or is_stub(message):
         return Examined(0), b""
-    lesson = Lesson(message, None, former=former)
+    lesson = Lesson(message, None, v1_bytes=v1_bytes)
     text = lesson.message
     examined = Examined(date_of(text, arrived), lesson.identities)
     if role == Role.JUNK or is_inbox:
@@ -54,6 +54,6 @@ def date_of(message: bytes, arrived: float | None) -> float:
         field_value(message, b"received").rpartition(b";")[2],
         field_value(message, b"date"),
     ):
-        if (found := moment(value)) and found[0] < time.time() + _MOST_SECONDS_AHEAD:
+        if (found := parse_date(value)) and found[0] < time.time() + _MOST_SECONDS_AHEAD:
             return found[0]
     return arrived or 0

@@ -9,7 +9,7 @@ from crmpy.accounts.roles import Role
 from crmpy.batches import usable_cores
 from crmpy.database.write.guard import why_skipped
 from crmpy.errors import CrmpyError
-from crmpy.isolation import Failure, isolated
+from crmpy.guard.isolation import Failure, isolated
 from crmpy.mail.stores.skips import OnSkip
 from crmpy.onboarding.examining import Examined, examine
 from crmpy.onboarding.fates import Fate, FolderTally
@@ -100,13 +100,13 @@ class Gatherer:
     def _examine_all(
         self, source: Source, batch: list[FoundMessage]
     ) -> Iterator[tuple[Examined, bytes | None]]:
-        for placement, message, former, earlier in batch:
+        for placement, message, v1_bytes, earlier in batch:
             if earlier:
                 yield earlier, None
                 continue
             folder = placement.folder
             examined, text = examine(
-                message, former, folder.role, folder.is_inbox, placement.arrived
+                message, v1_bytes, folder.role, folder.is_inbox, placement.arrived
             )
             if folder.role == Role.JUNK and examined.identities:
                 objection = self._own_filing.objection(source, placement, examined, message)

@@ -8,7 +8,7 @@ from crmpy.accounts.fingerprint import recognise
 from crmpy.accounts.imap import Imap, marks_of
 from crmpy.accounts.layouts import is_view
 from crmpy.accounts.roles import CHOSEN_RANK, Role
-from crmpy.mail.stores.skips import Failure, OnSkip
+from crmpy.mail.stores.skips import OnSkip, Unusable
 from crmpy.onboarding.downloads import Downloads
 from crmpy.onboarding.source import FoundMessage, Placement, SourceFolder
 
@@ -66,7 +66,7 @@ class ImapSource:
             self._imap.skipped[folder.name] = str(refusal)
             self._was_cut_short |= has_opened
         for what, why in self._imap.skipped.items():
-            self._on_skip(what, Failure(why))
+            self._on_skip(what, Unusable(why))
         self._imap.skipped.clear()
 
     def _placements(

@@ -26,7 +26,7 @@ from crmpy.onboarding.spool import Catalogue, Flags, MailSpool
 from crmpy.onboarding.suspects import Suspect, describe_suspect
 from crmpy.onboarding.teaching import SpoolTeacher
 from crmpy.settings import Settings
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 
 # Wraps a step's items in a progress bar, given what the step does and how many there are.
 Track = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
@@ -44,14 +44,14 @@ class SetupResult(NamedTuple):
 
 def set_up(
     spam_filter: Filter,
-    accounts: Sequence[Options],
+    accounts: Sequence[AccountOptions],
     on_skip: OnSkip,
     track: Track,
     on_wait: Callable[[str], None] = lambda why: None,
 ) -> SetupResult:
     """`on_wait` is told why, whenever a server makes it wait."""
 
-    def open_source(options: Options) -> Source:
+    def open_source(options: AccountOptions) -> Source:
         if options.is_imap and isinstance(imap := options.open_account(on_wait=on_wait), Imap):
             downloads = Downloads(spam_filter.directory, imap.name, spam_filter.user)
             return ImapSource(options.account, imap, downloads, own_filing.has_filed, on_skip)

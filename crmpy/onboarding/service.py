@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from crmpy.database.files import replace_file
 from crmpy.errors import SettingsError
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 
 NAME = "crmpy-watch"
 START_COMMAND = f"systemctl --user enable --now {NAME}"
@@ -40,7 +40,7 @@ def has_systemd() -> bool:
     return bool(shutil.which("systemctl"))
 
 
-def obstacle(accounts: Sequence[Options]) -> str | None:
+def obstacle(accounts: Sequence[AccountOptions]) -> str | None:
     """Why a service could not follow these accounts. We never store a password ourselves."""
     for options in accounts:
         if options.is_imap and not options.has_stored_password:

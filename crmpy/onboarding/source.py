@@ -42,7 +42,7 @@ class FoundMessage(NamedTuple):
     placement: Placement
     message: bytes
     # The copy with its store's framing, for `Lesson`.
-    former: bytes | None = None
+    v1_bytes: bytes | None = None
     # What an unfinished run made of it. `message` is then the text to learn.
     examined: Examined | None = None
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from crmpy.batches import usable_cores
 from crmpy.database.memory import MemoryDatabase
 from crmpy.database.write.guard import why_skipped
-from crmpy.isolation import Failure, isolated
+from crmpy.guard.isolation import Failure, isolated
 from crmpy.onboarding.spool import Flags, Indexes
 from crmpy.onboarding.teaching import SpoolTeacher
 from crmpy.settings import Settings

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from io import BytesIO
 from typing import Any
 
-from crmpy.child import start_timer, stop_timer
 from crmpy.errors import CrmpyError, UnavailableError
 from crmpy.filter import Filter
 from crmpy.gateways import teaching
 from crmpy.gateways.teaching_terms import TeachingReply, TeachingRequest
+from crmpy.guard.child import start_timer, stop_timer
 from crmpy.history.lines import read_for_history
 from crmpy.mail.mime.charsets import field_text
 from crmpy.mail.mime.header import field_value

@@ -13,7 +13,7 @@ from crmpy.database.configuration import read_or_empty, read_table
 from crmpy.database.files import replace_file, write_lock
 from crmpy.errors import SettingsError
 from crmpy.settings import toml
-from crmpy.watch.options import NAMED_ROLES, PASSWORD_VARIABLE, Options, parse_duration
+from crmpy.watch.options import NAMED_ROLES, PASSWORD_VARIABLE, AccountOptions, parse_duration
 
 FILE_NAME = "accounts.toml"
 FORMAT = 1
@@ -32,7 +32,7 @@ _KINDS: dict[str, type] = {
 
 def read_options(
     table: Mapping[str, object], directory: str, named: Sequence[str], given: Mapping[str, Any]
-) -> list[Options]:
+) -> list[AccountOptions]:
     """Those of the `named` accounts, or else of the stored ones. `given` holds the typed options.
 
     One account's keys never serve another, whose server must not get its password.
@@ -42,14 +42,18 @@ def read_options(
     raise SettingsError("name a Maildir or imaps://USER@HOST, or run crmpy setup first")
 
 
-def listed_accounts(directory: str) -> list[Options]:
-    """Those that `crmpy watch` follows when it is given none."""
-    return _options(read_table(directory).get("watch", {}), directory, (), {})
+def listed_accounts(
+    directory: str, table: Mapping[str, object] | None = None
+) -> list[AccountOptions]:
+    """Those that `crmpy watch` follows when it is given none. `table` is [watch], if at hand."""
+    if table is None:
+        table = read_table(directory).get("watch", {})
+    return _options(table, directory, (), {})
 
 
 def _options(
     table: Mapping[str, object], directory: str, named: Sequence[str], given: Mapping[str, Any]
-) -> list[Options]:
+) -> list[AccountOptions]:
     own = _read_keys(dict(table), os.path.join(directory, toml.FILE_NAME), "watch")
     defaults = {} if "account" in own else own
     stored = stored_accounts(directory)
@@ -173,13 +177,13 @@ def _check_one_server(sharing_a_password: Sequence[Mapping[str, Any]]) -> None:
         )
 
 
-def _checked(values: dict[str, Any]) -> Options:
+def _checked(values: dict[str, Any]) -> AccountOptions:
     if values.keys() >= {*PASSWORD_KEYS}:
         raise SettingsError("give a password file or a password command, not both")
     if "learn_after" in values:
         values["learn_after"] = parse_learn_after(values["learn_after"])
     values.setdefault("file_spam", values.get("sweep") is not None)
-    options = Options(**values)
+    options = AccountOptions(**values)
     if not 0 < options.interval <= 86_400:
         raise SettingsError(f"interval must be above 0 and at most 86400, not {options.interval}")
     return options

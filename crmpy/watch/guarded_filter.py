@@ -70,7 +70,7 @@ class GuardedFilter:
             verdict = unscored(self.too_young())
             return dict.fromkeys(copies, Opinion(verdict, verdict))
         from crmpy.database.lesson import Lesson
-        from crmpy.isolation import Failure, isolated
+        from crmpy.guard.isolation import Failure, isolated
 
         def examine(message: bytes) -> tuple[Verdict, bool, bytes]:
             verdict, identity = self._filter.classify(message), Lesson(message, None).identity

@@ -10,16 +10,18 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Any
 
+from crmpy.database.configuration import read_or_empty
 from crmpy.database.location import has_ledger
 from crmpy.durations import DAY
 from crmpy.errors import CrmpyError, describe
 from crmpy.filter import Filter
 from crmpy.problems import Problem
+from crmpy.settings import toml
 from crmpy.watch.activity import DAYS_KEPT, summary
 from crmpy.watch.configuration import FILE_NAME, listed_accounts
 from crmpy.watch.index_file import has_index, is_running
 from crmpy.watch.location import account_folder, account_folders
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 from crmpy.watch.status_file import AccountStatus, read_status
 
 # A scan is overdue after three intervals, but no sooner than this: a large one takes minutes.
@@ -83,7 +85,10 @@ def awaits_first_lesson(directory: str) -> bool:
 def settings_problems(directory: str) -> list[Problem]:
     """All that `crmpy watch` would refuse before it connects to a server."""
     try:
-        accounts = listed_accounts(directory)
+        # Read by itself, so that a mistake elsewhere in the file hides none here.
+        path = os.path.join(directory, toml.FILE_NAME)
+        table = toml.inner_table(read_or_empty(directory, toml.FILE_NAME), path, "watch")
+        accounts = listed_accounts(directory, table)
     except (CrmpyError, OSError) as error:
         return [Problem(describe(error), "Mend it, or crmpy watch will not start.")]
     found = []
@@ -110,7 +115,7 @@ def _is_of(user: str, status: AccountStatus | None) -> bool:
     return bool(status and status.user == user)
 
 
-def _locate(directory: str, options: Options) -> tuple[str, AccountStatus]:
+def _locate(directory: str, options: AccountOptions) -> tuple[str, AccountStatus]:
     user = Filter(directory, options.user).user
     return account_folder(directory, options.name, user), AccountStatus(options.name, user, True)
 

@@ -28,7 +28,7 @@ def no_junk_folder(account: str) -> SettingsError:
 
 
 @dataclass(frozen=True)
-class Options:
+class AccountOptions:
     account: str
     user: str | None = None
     interval: float = 30

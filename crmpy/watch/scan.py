@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from crmpy.watch.activity import ScanActivity
 from crmpy.watch.guarded_filter import GuardedFilter
 from crmpy.watch.index import Index
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 from crmpy.watch.survey import Survey
 
 
 @dataclass(frozen=True)
 class AccountScan:
-    options: Options
+    options: AccountOptions
     filter: GuardedFilter
     sql: sqlite3.Connection
     survey: Survey

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, cast
 from crmpy.errors import CrmpyError, describe
 from crmpy.filter import Filter
 from crmpy.watch.activity import Say
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 from crmpy.watch.watcher import open_watcher
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def watch_accounts(
-    shared: Filter, accounts: Sequence[Options], once: bool, say: Say, warn: Say
+    shared: Filter, accounts: Sequence[AccountOptions], once: bool, say: Say, warn: Say
 ) -> None:
     """Return when none is left. Each failure is told as it comes, but the last is raised."""
     if len(accounts) == 1:
@@ -41,7 +41,7 @@ def watch_accounts(
 
 
 def _endings(
-    shared: Filter, accounts: Sequence[Options], once: bool, say: Say, warn: Say
+    shared: Filter, accounts: Sequence[AccountOptions], once: bool, say: Say, warn: Say
 ) -> Generator[Exception | None, None, None]:
     """Start them all, and give each one's error, or None, as it ends."""
     # One account needs none of these, and they would slow down its `watch --once`.
@@ -54,7 +54,7 @@ def _endings(
             parent.join()
         os._exit(os.EX_OK)
 
-    def run(options: Options, ending: "Connection") -> None:
+    def run(options: AccountOptions, ending: "Connection") -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         Thread(target=end_with_parent, daemon=True).start()
         try:
@@ -88,7 +88,7 @@ def _endings(
             process.kill()
 
 
-def _watch(shared: Filter, options: Options, once: bool, say: Say, warn: Say) -> None:
+def _watch(shared: Filter, options: AccountOptions, once: bool, say: Say, warn: Say) -> None:
     spam_filter = shared.for_user(options.user) if options.user else shared
     with open_watcher(spam_filter, options, once, say, warn) as watcher:
         if once:
@@ -97,6 +97,6 @@ def _watch(shared: Filter, options: Options, once: bool, say: Say, warn: Say) ->
             watcher.follow()
 
 
-def prefixed(options: Options, say: Say) -> Say:
+def prefixed(options: AccountOptions, say: Say) -> Say:
     """`say`, with the account's name before each line."""
     return lambda text: say(f"{options.name}: {text.removeprefix(f'{options.name}: ')}")

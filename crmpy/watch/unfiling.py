@@ -15,14 +15,14 @@ from crmpy.watch.index import PAGE, Index
 from crmpy.watch.index_file import IndexCopy, IndexFile, has_index
 from crmpy.watch.location import account_folder
 from crmpy.watch.moves import Copy
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 from crmpy.watch.survey import Survey
 
 _FILED_ROLES = (Role.JUNK, Role.UNSURE)
 
 
 def unfile(
-    directory: str, user: str | None, options: Options, since: float, say: Say, warn: Say
+    directory: str, user: str | None, options: AccountOptions, since: float, say: Say, warn: Say
 ) -> None:
     """It trains nothing, and can run beside `watch`, or again after it was cut short."""
     folder = account_folder(directory, options.name, user)

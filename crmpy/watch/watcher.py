@@ -19,7 +19,7 @@ from crmpy.watch.guesses import Guesser
 from crmpy.watch.index import Index
 from crmpy.watch.index_file import IndexCopy, IndexFile, is_running
 from crmpy.watch.location import account_folder
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 from crmpy.watch.reporter import AccountReporter
 from crmpy.watch.scan import AccountScan
 from crmpy.watch.settling import settle_arrivals
@@ -39,7 +39,7 @@ class Watcher:
         account: Account,
         index_file: IndexFile | IndexCopy,
         spam_filter: GuardedFilter,
-        options: Options,
+        options: AccountOptions,
         reporter: AccountReporter,
     ) -> None:
         self._account = account
@@ -105,7 +105,7 @@ class Watcher:
 
 @contextmanager
 def open_watcher(
-    spam_filter: Filter, options: Options, once: bool, say: Say, warn: Say
+    spam_filter: Filter, options: AccountOptions, once: bool, say: Say, warn: Say
 ) -> Iterator[Watcher]:
     """`once` says, for `status`, that the process is not meant to keep running."""
     directory, name, user = spam_filter.directory, options.name, spam_filter.user

@@ -1,6 +1,7 @@
 """What the guard against a hang or a crash costs, in bulk and in the pipe."""
 
 import sys
+from pathlib import Path
 
 from benchmarks.harness import Bench, Command, race
 from benchmarks.harness.tables import duration, outcome, print_table
@@ -15,7 +16,7 @@ from crmpy.cli import main
 if sys.argv.pop() == "unguarded":
     if sys.argv[1] == "filter":
         idle = lambda *_: None
-        sys.modules["crmpy.rescue"] = type("Idle", (), {"arm": idle, "disarm": idle})
+        sys.modules["crmpy.guard.rescue"] = type("Idle", (), {"arm": idle, "disarm": idle})
     else:
         from crmpy.gateways import bulk
         bulk.isolated = lambda work, items, size_of, jobs: (
@@ -30,8 +31,8 @@ main()
 def run(bench: Bench) -> None:
     mail, db = bench.mail("typical", MESSAGES), bench.database()
     one = next(mail.folder.iterdir())
-    jobs = {
-        f"Classifying {len(mail):,} messages": (["classify", "--jobs", 1, mail.folder], None, 5),
+    jobs: dict[str, tuple[list[str | Path], Path | None, int]] = {
+        f"Classifying {len(mail):,} messages": (["classify", "--jobs", "1", mail.folder], None, 5),
         "`crmpy filter`, with no server": (["filter"], one, 200),
     }
     rows = []

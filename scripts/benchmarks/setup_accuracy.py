@@ -14,7 +14,7 @@ from crmpy import Filter, Lesson
 from crmpy.lab.corpus import Labelled, read_corpus
 from crmpy.lab.metrics import ranking_error
 from crmpy.onboarding.run import SetupResult, set_up
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 
 SLOW = True
 CORPORA: tuple[str, ...] = ("enron1", "enron2", "enron3", "spamassassin")
@@ -97,7 +97,7 @@ def after_setup(
     root = bench.folder("account")
     kept = write_account(root / "Maildir", account, seed, untidy)
     with Filter.open(root / "db") as spam_filter:
-        accounts = [Options(str(root / "Maildir"))]
+        accounts = [AccountOptions(str(root / "Maildir"))]
         outcome = set_up(spam_filter, accounts, lambda *_: None, lambda items, *_: items)
         result = judge(spam_filter, later)
     shutil.rmtree(root)

@@ -35,7 +35,8 @@ def run(bench: Bench) -> None:
     recent = recent._replace(
         spam=_files(bench, "recent-spam", "modern-spam"), good=_files(bench, "good-mail")
     )
-    gains, harms = [], []
+    gains = []
+    harms: list[list[str]] = []
     for case in *young, mature, recent:
         row, busy_site = _gain(bench, case)
         gains.append(row)

@@ -17,7 +17,7 @@ from benchmarks.harness.tables import outcome
 from crmpy import Filter, Lesson
 from crmpy.durations import DAY
 from crmpy.lab.corpus import Labelled, read_corpus
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 from crmpy.watch.watcher import open_watcher
 
 SLOW = True
@@ -105,7 +105,7 @@ class _Month:
 
 
 def _live(
-    bench: Bench, client: Any, options: Options, mail: list[Labelled], user: _User
+    bench: Bench, client: Any, options: AccountOptions, mail: list[Labelled], user: _User
 ) -> Counter[str]:
     month, start = _Month(client, mail, user), time.time()
     with (
@@ -135,7 +135,7 @@ def run(bench: Bench) -> None:
             mail = list(islice(ordered, bench.scaled(_MESSAGES)))
             most_lost = 0
             for number, user in enumerate(_USERS):
-                options = Options(
+                options = AccountOptions(
                     f"imap://{corpus}-{number}@127.0.0.1:{server.port}",
                     file_spam=True,
                     learn_after=user.learn_after,

@@ -9,7 +9,7 @@ import pytest
 from crmpy import Filter, Recipe
 from crmpy.gateways.bulk import classify_files
 from crmpy.mail.stores.mailboxes import read_stored
-from crmpy.mail.stores.skips import Failure
+from crmpy.mail.stores.skips import Unusable
 from tests.letters import configure, letter, trained
 from tests.mail.stores import takeout_entry, thunderbird_entry, wrapped, write
 from tests.support import as_nobody, crmpy
@@ -50,7 +50,7 @@ def test_no_permission_for_a_file_or_a_folder_stops_nothing(open_folder):
     paths = [open_folder / name for name in ("shut", "shut/3", "in")]
     found, skipped = as_nobody(_read_all, *paths)
     assert found == [letter(2, True)]
-    assert [(type(why), why.exit_code) for why in skipped] == [(Failure, os.EX_NOPERM)] * 3
+    assert [(type(why), why.exit_code) for why in skipped] == [(Unusable, os.EX_NOPERM)] * 3
 
 
 def test_train_says_what_it_left_out_and_forget_reaches_it(tmp_path):

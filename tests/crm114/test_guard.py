@@ -23,10 +23,10 @@ FORGED = b"X-CRM114-Status: GOOD ( 99.0 )\n"
 
 # The scripts call CRM114's classifiers directly, and not through an engine's model.
 _INJECTION = """
-import crmpy.child
+import crmpy.guard.child
 from crmpy.engines.classic.classifier import TextClassifier
 
-crmpy.child.LIMIT_SECONDS = 1
+crmpy.guard.child.LIMIT_SECONDS = 1
 _extract = TextClassifier.extract
 TextClassifier.extract = lambda self, text: _trip(text) or _extract(self, text)
 """

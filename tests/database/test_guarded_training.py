@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crmpy import Filter, Lesson, child
+from crmpy import Filter, Lesson
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.maintenance.check import check
 from crmpy.database.maintenance.rebuild import rebuild
 from crmpy.database.write import preparing
+from crmpy.guard import child
 from tests.faults import CRASH, HANG, RAISE, faulty
 from tests.letters import SMALL, lessons, letter, scores, trained
 from tests.support import crmpy

@@ -135,9 +135,9 @@ def test_a_framed_copy_that_the_release_trained_is_known_by_its_message(db):
     """Its ledger gains a row as the release would have written it, for an Apple Mail file."""
     message = letter(99, True)
     framed = b"%d\n%s<?xml version='1.0'?>\n<plist></plist>\n" % (len(message), message)
-    (former,) = Lesson(message, True, former=framed).older_identities
+    (v1_bytes,) = Lesson(message, True, v1_bytes=framed).older_identities
     with closing(sqlite3.connect(db / "ledger.sqlite")) as ledger, ledger:
-        ledger.execute("INSERT INTO messages VALUES (999, ?, 1, 0)", [former])
+        ledger.execute("INSERT INTO messages VALUES (999, ?, 1, 0)", [v1_bytes])
         ledger.execute(
             "INSERT INTO contents VALUES (999, 1, ?, ?)", [signed(digest(framed)), framed]
         )

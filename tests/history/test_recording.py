@@ -15,13 +15,13 @@ from hypothesis import strategies as st
 
 from crmpy import Verdict
 from crmpy.database.files import write_lock
+from crmpy.durations import DAY
 from crmpy.errors import DatabaseError
 from crmpy.history import backlog, recording, spool
 from crmpy.history.housekeeping import open_history, tidy
 from crmpy.history.lines import read_for_history
 from crmpy.history.search import text_of
 from crmpy.history.statistics import summary
-from crmpy.history.times import DAY
 from tests.history.support import letter, note, on_disk, rows, subjects, trained
 from tests.server.support import wait_until
 

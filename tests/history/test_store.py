@@ -7,13 +7,14 @@ from datetime import datetime
 import pytest
 
 from crmpy import Lesson
+from crmpy.durations import DAY
 from crmpy.errors import InputError
 from crmpy.history import erasing, housekeeping, search
 from crmpy.history.housekeeping import open_history
 from crmpy.history.marks import marks_of, restore_marks
 from crmpy.history.search import Query
 from crmpy.history.statistics import counts, scores, summary, summary_line
-from crmpy.history.times import DAY, parse_time
+from crmpy.history.times import parse_time
 from crmpy.history.training import without_text
 from tests.history.support import letter, note, on_disk, rows, subjects, trained
 

@@ -35,7 +35,7 @@ def test_scoring_a_message_first_does_not_change_how_it_is_learned(real_mail):
 
 @pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
 def test_eval_goes_on_past_a_bad_message(mail, faulty_classifier, monkeypatch, caplog, fault):
-    monkeypatch.setattr("crmpy.child.LIMIT_SECONDS", 1)
+    monkeypatch.setattr("crmpy.guard.child.LIMIT_SECONDS", 1)
     bad = Labelled("bad.eml", faulty(mail[0].message, fault), True)
     run = run_guarded(Settings(), lambda: [*mail[:30], bad, *mail[30:50]])
     expected = run_online(MemoryDatabase(Settings()), mail[:50])

@@ -8,7 +8,7 @@ from crmpy.errors import InputError
 from crmpy.mail.content.banners import without_banner
 from crmpy.mail.identity.digest import identity
 from crmpy.mail.mime.addresses import named_addresses
-from crmpy.mail.mime.dates import moment
+from crmpy.mail.mime.dates import parse_date
 from crmpy.mail.rules import ruling
 from crmpy.mail.stores.uploads import read_upload
 from tests.letters import letter, mbox
@@ -17,7 +17,7 @@ from tests.mail import stores
 
 def header_fields(data):
     assert all(b"@" in address for _, address in named_addresses(data))
-    moment(data)
+    parse_date(data)
     ruling(data, ("a@b.example", "Subject: x"), ("bücher.example",))
 
 

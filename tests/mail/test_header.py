@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from crmpy import Verdict
 from crmpy.mail.mime.addresses import addresses, first_address, named_addresses
-from crmpy.mail.mime.dates import moment
+from crmpy.mail.mime.dates import parse_date
 from crmpy.mail.mime.fields import split_message
 from crmpy.mail.mime.header import field_values
 from crmpy.mail.rules import ruling
@@ -124,4 +124,4 @@ def test_dates_are_read_as_the_standard_library_reads_them(weekday, day, year, c
     date = f"{weekday}{day.format(year)} {clock}{zone}"
     parts = parsedate_tz(date)
     expected = parts and (mktime_tz(parts), pytest.approx(parts[3] + parts[4] / 60))
-    assert moment(date.encode()) == expected
+    assert parse_date(date.encode()) == expected

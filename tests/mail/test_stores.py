@@ -14,7 +14,7 @@ from crmpy.errors import InputError
 from crmpy.mail.identity.digest import identity
 from crmpy.mail.stores.compression import unpacked
 from crmpy.mail.stores.mailboxes import list_files, read_file, read_stored
-from crmpy.mail.stores.skips import Failure
+from crmpy.mail.stores.skips import Unusable
 from crmpy.mail.stores.unframing import without_framing
 from crmpy.mail.stores.uploads import read_upload
 from tests.letters import letter, mbox
@@ -60,7 +60,7 @@ def test_every_store_gives_the_same_mail(tmp_path, store, saved):
             file.write_bytes(pack(SAVED[saved](data)))
     found, said = taken(path)
     assert found == [0, 1, 2, 3]
-    assert not any(isinstance(why, Failure) for why in said)
+    assert not any(isinstance(why, Unusable) for why in said)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_what_dovecot_itself_writes(open_folder, location, packing):
     found, said = taken(home / "mail" / place[location])
     # A dbox keeps its flags in the index.
     assert found == {"sdbox": [0, 1, 2, 3], "mdbox": []}.get(location, [0, 1])
-    assert any(isinstance(why, Failure) for why in said) == (location == "mdbox")
+    assert any(isinstance(why, Unusable) for why in said) == (location == "mdbox")
 
 
 def _status(message, fields):
@@ -222,7 +222,7 @@ def test_an_mbox_is_not_split_at_what_a_message_quotes(tmp_path, quoted):
     box = write(tmp_path / "box", mbox([A + b"\n" + quoted, B]))
     first, _ = read_stored([box], print)
     assert first.message.endswith(quoted)
-    assert IDENTITIES[0] in Lesson(first.message, True, former=first.former).older_identities
+    assert IDENTITIES[0] in Lesson(first.message, True, v1_bytes=first.v1_bytes).older_identities
 
 
 @pytest.mark.parametrize(
@@ -265,7 +265,7 @@ def test_other_files_are_named_and_never_learned(tmp_path, name):
     file = write(tmp_path / name, (NOT_MAIL | UNREADABLE)[name])
     for path in file, tmp_path:
         found, (why,) = taken(path)
-        assert (found, isinstance(why, Failure)) == ([], name in UNREADABLE)
+        assert (found, isinstance(why, Unusable)) == ([], name in UNREADABLE)
 
 
 @pytest.mark.parametrize("name", PACKERS)
@@ -285,7 +285,7 @@ def test_a_pipe_is_read_once(tmp_path):
 @pytest.mark.parametrize("frame", [emlx, PACKERS["bzip2"]])
 def test_a_file_that_the_first_release_learned_whole_is_known_again(tmp_path, frame):
     (stored,) = read_stored([write(tmp_path / "1", frame(A))], print)
-    assert (stored.message, stored.former) == (A, frame(A))
+    assert (stored.message, stored.v1_bytes) == (A, frame(A))
     assert without_framing(frame(A)) == without_framing(A) == A
 
 
@@ -311,7 +311,7 @@ def test_a_file_that_needs_gigabytes_to_unpack_is_refused_by_name(tmp_path):
     zstd_with_window_of_2_gib = b"(\xb5/\xfd\0\xa8" + (len(A) << 3 | 1).to_bytes(3, "little") + A
     for data in xz, zstd_with_window_of_2_gib:
         found, (why,) = taken(write(tmp_path / "box", data))
-        assert (found, type(why), "needs too much memory" in why) == ([], Failure, True)
+        assert (found, type(why), "needs too much memory" in why) == ([], Unusable, True)
 
 
 @pytest.mark.parametrize("name", PACKERS)
@@ -329,7 +329,7 @@ def test_a_proton_export_is_sorted_by_its_labels(tmp_path):
     (folder / "labels.json").unlink()
     (folder / "1==.metadata.json").write_text('{"Payload": []}')
     found, said = taken(folder)
-    assert (found, type(said[0]), "1==.metadata.json" in said[0]) == ([0, 3], Failure, True)
+    assert (found, type(said[0]), "1==.metadata.json" in said[0]) == ([0, 3], Unusable, True)
 
 
 def test_other_json_beside_mail_does_not_make_it_protons(tmp_path):

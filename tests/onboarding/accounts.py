@@ -8,7 +8,7 @@ from typing import NamedTuple
 from crmpy import Filter, Lesson
 from crmpy.onboarding.report import as_data
 from crmpy.onboarding.run import set_up
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 from tests.letters import letter
 from tests.mail import stores
 
@@ -41,7 +41,7 @@ def run(db, account, track=lambda items, *_: items, **options):
     """What `--json` would say, and what was skipped."""
     skipped = []
     with Filter.open(db, options.get("user")) as spam_filter:
-        accounts = [Options(str(account), **options)]
+        accounts = [AccountOptions(str(account), **options)]
         result = set_up(spam_filter, accounts, lambda *it: skipped.append(it), track)
     return as_data(result) | {"skipped": skipped}
 

@@ -7,7 +7,8 @@ import time
 import numpy as np
 import pytest
 
-from crmpy import Filter, Lesson, child
+from crmpy import Filter, Lesson
+from crmpy.guard import child
 from crmpy.onboarding import estimate, misfiled, teaching, trial
 from crmpy.onboarding import run as steps
 from crmpy.onboarding.spool import MailSpool

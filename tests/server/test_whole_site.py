@@ -53,5 +53,7 @@ def test_each_message_has_one_row_which_a_move_corrects_and_forget_erases(serve,
     found = rows()
     assert [it["recipients"] for it in found] == list(sent.values())[::-1], found
     assert [it["correction"] for it in found] == ["spam", "spam", "spam", None], found
-    crmpy("forget", "--everywhere", "--db", db, open_folder / "mail" / BOB / "Maildir/.Junk")
+    junk = open_folder / "mail" / BOB / "Maildir/.Junk"
+    said = crmpy("forget", "--everywhere", "--db", db, junk).stdout
+    assert b"Erased 4 rows from the history." in said
     assert rows() == []

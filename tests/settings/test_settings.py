@@ -8,7 +8,7 @@ from crmpy import Filter, Recipe
 from crmpy.database.configuration import load_settings, read_table
 from crmpy.database.editing import set_setting
 from crmpy.errors import SettingsError
-from crmpy.isolation import run_watched
+from crmpy.guard.isolation import run_watched
 from crmpy.settings import toml
 from tests.letters import SMALL, configure, letter, trained
 

@@ -4,7 +4,7 @@ import random
 
 from crmpy import Lesson
 from crmpy.database.editing import set_setting
-from crmpy.watch.options import Options
+from crmpy.watch.options import AccountOptions
 from crmpy.watch.unfiling import unfile
 from crmpy.watch.watcher import open_watcher
 from tests.watch.mailboxes import HAMMY, SPAMMY, mail, subject_of
@@ -30,7 +30,7 @@ class Watch:
         return outcomes
 
     def open(self, once=True, **options):
-        options = Options(**self.box.options | options)
+        options = AccountOptions(**self.box.options | options)
         return open_watcher(self, options, once, self.said.append, self.warnings.append)
 
     def __call__(self, **options):
@@ -43,7 +43,7 @@ class Watch:
 
     def unfile(self, since=0, **options):
         self.said.clear()
-        options = Options(**self.box.options | options)
+        options = AccountOptions(**self.box.options | options)
         unfile(self.directory, None, options, since, self.said.append, self.warnings.append)
 
     def educate(self):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from crmpy import Filter, child
+from crmpy import Filter
+from crmpy.guard import child
 from crmpy.watch import health
 from crmpy.watch.configuration import listed_accounts, remember_accounts
 from tests.faults import CRASH, HANG, faulty

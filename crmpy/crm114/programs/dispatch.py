@@ -5,8 +5,7 @@ from __future__ import annotations
 import errno
 import os
 
-from crmpy import __version__, rescue
-from crmpy.child import stop_timer
+from crmpy import __version__
 from crmpy.crm114.programs.command_line import (
     BARE_VERSION,
     REAVER,
@@ -17,6 +16,8 @@ from crmpy.crm114.programs.command_line import (
 )
 from crmpy.crm114.programs.installation import CRM_VERSION, Installation, warn, write_all
 from crmpy.errors import InputError
+from crmpy.guard import rescue
+from crmpy.guard.child import stop_timer
 from crmpy.mail.splice import without_verdict
 
 _FAULT = 1

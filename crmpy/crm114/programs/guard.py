@@ -1,11 +1,11 @@
-"""What a delivery prints if its message hangs or crashes the classifier. See `crmpy.rescue`."""
+"""What a delivery prints if its message hangs or crashes the classifier."""
 
 from __future__ import annotations
 
-from crmpy import rescue
-from crmpy.child import crash_reason, start_timer, stop_timer
 from crmpy.crm114.programs.installation import warn
 from crmpy.errors import CrmpyError
+from crmpy.guard import rescue
+from crmpy.guard.child import crash_reason, start_timer, stop_timer
 from crmpy.mail.mime.header import body_start
 from crmpy.verdict import unscored
 

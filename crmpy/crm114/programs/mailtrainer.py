@@ -13,8 +13,8 @@ from crmpy.crm114.programs.trainer_examples import Example, listing
 from crmpy.crm114.programs.trainer_files import Timer
 from crmpy.crm114.programs.trainer_run import TrainingRun
 from crmpy.errors import InputError
-from crmpy.isolation import Failure, Watch, isolated
-from crmpy.restarting import run_restarting
+from crmpy.guard.isolation import Failure, Watch, isolated
+from crmpy.guard.restarting import run_restarting
 
 if TYPE_CHECKING:
     from crmpy.crm114.programs.backends import Backend

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from crmpy.child import start_timer, stop_timer
 from crmpy.engines.classic.thick import Step, reaver_pr, thick_step
+from crmpy.guard.child import start_timer, stop_timer
 from crmpy.mailfilter.script_text import trainer_text, without_repeated_copy
 
 TYPE_CHECKING = False

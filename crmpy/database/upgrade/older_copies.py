@@ -26,7 +26,7 @@ def reidentify_kept_mail(ledger: Ledger) -> None:
     changed = []
     for entry in ledger.messages.kept():
         if entry.message is not None:
-            lesson = Lesson(bare_message(entry.message), entry.spam, former=entry.message)
+            lesson = Lesson(bare_message(entry.message), entry.spam, v1_bytes=entry.message)
             # Of an abridged message, no identity can be worked out again.
             if entry.identity in lesson.older_identities:
                 changed.append((entry.identity, lesson.identity))

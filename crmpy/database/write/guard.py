@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from crmpy.database.lesson import Lesson
-from crmpy.errors import CrmpyError
-from crmpy.isolation import Failure, Watch, run_watched
+from crmpy.guard.isolation import Watch
+from crmpy.guard.restarting import run_restarting
 from crmpy.mail.stores import skips
 from crmpy.mail.stores.skips import OnSkip
 
@@ -70,19 +70,15 @@ def guarded(work: Callable[[TrainingGuard], Result], on_skip: OnSkip | None) -> 
         return work(UNGUARDED)
     failed: dict[int, str] = {}
 
-    def attempt(watch: Watch) -> tuple[Result, list[tuple[str, str]]]:
+    def attempt(watch: Watch, _: object) -> tuple[Result, list[tuple[str, str]]]:
         guard = TrainingGuard(watch, failed)
         return work(guard), guard.skipped
 
-    while isinstance(answer := run_watched(attempt), Failure):
-        if answer.item is None:
-            raise CrmpyError(f"training did not finish: {answer.reason}")
-        failed[answer.item] = answer.reason
-    result, skipped = answer
+    result, skipped = run_restarting(attempt, failed.__setitem__)
     for source, reason in skipped:
         on_skip(source, why_skipped(reason))
     return result
 
 
 def why_skipped(reason: str) -> str:
-    return skips.Failure(f"the classifier could not learn it: {reason}")
+    return skips.Unusable(f"the classifier could not learn it: {reason}")

@@ -13,7 +13,7 @@ from itertools import islice
 from crmpy import engines
 from crmpy.database.lesson import Digested, Lesson
 from crmpy.database.write.guard import TrainingGuard, why_skipped
-from crmpy.isolation import Failure, isolated
+from crmpy.guard.isolation import Failure, isolated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -98,7 +98,7 @@ def _standard(date: bytes) -> tuple[int, float] | None:
     return _as_time(year, month, day, 3600 * hour + 60 * minute + second, offset)
 
 
-def moment(date: bytes) -> tuple[int, float] | None:
+def parse_date(date: bytes) -> tuple[int, float] | None:
     """Unix time, and the hour in the writer's zone. None if malformed. No zone is UTC."""
     if (found := _standard(date)) or not date:
         return found

@@ -38,15 +38,15 @@ NO_MARKS = Marks()
 class Stored:
     """A message with its store's framing and compression taken off.
 
-    `former` is the copy as the first release knew it, where that differs: give it to Lesson.
+    `v1_bytes` is the copy as the first release knew it, where that differs: give it to Lesson.
     """
 
-    __slots__ = ("former", "marks", "message", "source")
+    __slots__ = ("marks", "message", "source", "v1_bytes")
 
     def __init__(
-        self, source: str, message: bytes, marks: Marks = NO_MARKS, former: bytes | None = None
+        self, source: str, message: bytes, marks: Marks = NO_MARKS, v1_bytes: bytes | None = None
     ) -> None:
         self.source = source
         self.message = message
         self.marks = marks
-        self.former = former
+        self.v1_bytes = v1_bytes

@@ -50,10 +50,10 @@ def _find_separator(data: bytes | bytearray, start: int) -> int:
 
 def holds_several(data: bytes) -> bool:
     """Whether it is split into several messages, today or by the first release."""
-    return former_piece(data) is not None or _find_separator(data, 0) > 0
+    return v1_piece(data) is not None or _find_separator(data, 0) > 0
 
 
-def former_piece(message: bytes) -> bytes | None:
+def v1_piece(message: bytes) -> bytes | None:
     """The start of a message, if the first release split it in error and knew it by that."""
     start = next_from_line(message, 0)
     found = _compiled(_FORMER_SEPARATOR).search(message, start) if start >= 0 else None

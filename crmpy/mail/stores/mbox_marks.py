@@ -6,7 +6,7 @@ where that store writes them.
 
 import os
 
-from crmpy.mail.mime.dates import moment
+from crmpy.mail.mime.dates import parse_date
 from crmpy.mail.mime.header import field_spans, field_value, field_values
 from crmpy.mail.stores.marks import NO_MARKS, Marks
 from crmpy.mail.stores.store_fields import hex_number, store_fields
@@ -23,7 +23,7 @@ def _takeout_marks(message: bytes, envelope: list[bytes]) -> tuple[bytes, Marks]
     marks = label_marks(fields.get(b"x-gmail-labels", b""))
     if len(envelope) == 8:
         _, _, _, month, day, time, zone, year = envelope
-        arrival = moment(b" ".join((day, month, year, time, zone)))
+        arrival = parse_date(b" ".join((day, month, year, time, zone)))
         marks.date = arrival[0] if arrival else None
     return message, marks
 

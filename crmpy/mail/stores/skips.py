@@ -14,7 +14,7 @@ class LeftOut(str):
     """A `why` for mail that is sound, but that its store marks as not wanted for this job."""
 
 
-class Failure(str):
+class Unusable(str):
     """A `why` for mail that could not be read or learned. It sets the exit code."""
 
     exit_code = os.EX_DATAERR
@@ -24,10 +24,10 @@ class NotMail(InputError):
     """A file holds no mail, so nothing is lost by passing it over."""
 
 
-def failure(error: OSError | InputError) -> Failure:
+def failure(error: OSError | InputError) -> Unusable:
     if isinstance(error, InputError):
-        return Failure(error)
-    why = Failure(error.strerror or error)
+        return Unusable(error)
+    why = Unusable(error.strerror or error)
     why.exit_code = os.EX_NOPERM if isinstance(error, PermissionError) else os.EX_IOERR
     return why
 

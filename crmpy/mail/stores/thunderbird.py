@@ -8,7 +8,7 @@ is compacted. There, only the folder's summary, NAME.msf, tells the truth.
 import os
 from functools import cached_property
 
-from crmpy.mail.mime.dates import moment
+from crmpy.mail.mime.dates import parse_date
 from crmpy.mail.mime.header import field_value
 from crmpy.mail.stores.marks import NO_MARKS, Marks
 from crmpy.mail.stores.store_fields import hex_number, store_fields
@@ -82,7 +82,7 @@ def _read_summary(text: bytes) -> _Summary:
 
 def _look_up(message: bytes, summary: _Summary) -> Marks:
     message_id = _bare_id(field_value(message, b"message-id"))
-    date = None if message_id else moment(field_value(message, b"date"))
+    date = None if message_id else parse_date(field_value(message, b"date"))
     if found := summary.get(date[0] if date else message_id):
         return found
     marks = Marks()

@@ -14,7 +14,7 @@ from crmpy.mail.stores.directories import Directory
 from crmpy.mail.stores.folders import Named
 from crmpy.mail.stores.index_files import require_text
 from crmpy.mail.stores.marks import Stored
-from crmpy.mail.stores.mbox import CHUNK, former_piece, is_separator, split_mbox
+from crmpy.mail.stores.mbox import CHUNK, is_separator, split_mbox, v1_piece
 from crmpy.mail.stores.mbox_marks import MboxMarks, is_folder_data
 from crmpy.mail.stores.plain import has_mail_header
 from crmpy.mail.stores.skips import LARGEST_MESSAGE, NotMail, too_large
@@ -36,10 +36,10 @@ def messages_in(
         yield from _by_format(start, read, path, directory, limit)
         return
     # The first release unpacked only gzip, and took other compressed bytes for the message.
-    former = None if start.startswith(b"\x1f") else (start := start + read(_LARGEST_FORMER))
+    v1_bytes = None if start.startswith(b"\x1f") else (start := start + read(_LARGEST_FORMER))
     read = unpacking(start, read, limit)
     for stored in _by_format(read(CHUNK), read, path, directory, limit):
-        stored.former, former = former or stored.former, None
+        stored.v1_bytes, v1_bytes = v1_bytes or stored.v1_bytes, None
         yield stored
 
 
@@ -90,11 +90,11 @@ def _by_format(
         message = _read_to_end(top if starts_with_header(top) else start, read)
         # The first release took a line of spaces for the header's end, and the header for the body.
         spaced = start.lstrip(b"\r\n")[:1] in (b" ", b"\t") and starts_with_header(top)
-        former = start[: len(start) - len(top)] + message if spaced else None
+        v1_bytes = start[: len(start) - len(top)] + message if spaced else None
         if directory.thunderbird:
-            yield Stored(path, *directory.thunderbird.take(message), former)
+            yield Stored(path, *directory.thunderbird.take(message), v1_bytes)
         else:
-            yield Stored(path, message, directory.marks(name), former)
+            yield Stored(path, message, directory.marks(name), v1_bytes)
 
 
 def _opens_mbox(start: bytes, path: str) -> bool:
@@ -131,7 +131,7 @@ def _with_marks(messages: Iterator[bytes], path: str) -> Iterator[Stored]:
             damage = error
         several = several or bool(following or damage)
         source = f"{path}:{number}" if several else str(path)
-        yield Stored(source, *marks.take(held, several), former_piece(held))
+        yield Stored(source, *marks.take(held, several), v1_piece(held))
         if damage:
             raise damage
         held = following

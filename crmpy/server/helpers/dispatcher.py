@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
-from crmpy.child import LIMIT_SECONDS
 from crmpy.errors import CrmpyError, UnavailableError
+from crmpy.guard.child import LIMIT_SECONDS
 from crmpy.server.examiner import Findings
 from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.batcher import Batcher

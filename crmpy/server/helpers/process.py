@@ -8,8 +8,8 @@ import socket
 from select import select
 from typing import BinaryIO
 
-from crmpy.child import stop_timer
 from crmpy.errors import CrmpyError, UnavailableError
+from crmpy.guard.child import stop_timer
 from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.channel import SHARED_SIZES, SIZES, JobFailedError, frame_head
 from crmpy.server.helpers.pool import HelperPool

@@ -61,7 +61,7 @@ def test_identities_are_those_of_the_first_release():
         == "7febc89248afb722bc5156d712409fa7"
     )
     assert (
-        Lesson(MESSAGE, True, former=emlx(MESSAGE)).older_identities[-1].hex()
+        Lesson(MESSAGE, True, v1_bytes=emlx(MESSAGE)).older_identities[-1].hex()
         == "b503dc57ac0ef241e020a471ae3736b4"
     )
     crowded = b"X-%b: y\n" % (b"n" * 99) + b"A: b\n" * 500 + MESSAGE

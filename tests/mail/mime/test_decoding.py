@@ -15,7 +15,7 @@ from crmpy.engines.fused.view_table import WORDS
 from crmpy.engines.fused.views import Extractor
 from crmpy.engines.hashing import Scheme
 from crmpy.mail.content.reading import Reading
-from crmpy.mail.mime.dates import moment
+from crmpy.mail.mime.dates import parse_date
 from crmpy.mail.mime.parts import parse
 from crmpy.mail.mime.texts import text_of
 from crmpy.mail.mime.transfer import from_quoted_printable
@@ -238,7 +238,7 @@ def test_sender_first_hop_and_measurements_are_features():
 def test_dates_are_the_right_distance_apart(start, seconds):
     start = start.replace(year=2000 + start.year % 90, day=1, tzinfo=UTC)
     later = (start + timedelta(seconds=seconds)).astimezone(timezone(-timedelta(hours=3.5)))
-    first, second = (moment(format_datetime(date).encode())[0] for date in (start, later))
+    first, second = (parse_date(format_datetime(date).encode())[0] for date in (start, later))
     assert second - first == seconds
 
 

@@ -7,7 +7,7 @@ from crmpy.crm114.programs.css_reading import read_stores
 from crmpy.crm114.programs.css_writing import updating
 from crmpy.engines.classic.classifier import MOST_BYTES, TextClassifier
 from crmpy.errors import CrmpyError, InputError, SettingsError
-from crmpy.isolation import Failure, Watch, run_watched
+from crmpy.guard.isolation import Failure, Watch, run_watched
 from crmpy.settings.recipe import FLAGS, Recipe
 
 CLASSIFIERS = ("osb", "markovian", "osbf", "winnow")

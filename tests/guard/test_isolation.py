@@ -9,9 +9,9 @@ import time
 
 import pytest
 
-from crmpy import child
 from crmpy.errors import DatabaseError
-from crmpy.isolation import Failure, isolated, run_watched
+from crmpy.guard import child
+from crmpy.guard.isolation import Failure, isolated, run_watched
 from tests.faults import CRASH, HANG, RAISE, faulty
 from tests.letters import configure, letter, mbox, trained
 from tests.support import crmpy

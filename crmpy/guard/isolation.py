@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from crmpy.batches import batches
-from crmpy.child import Channel, Child, crash_reason, start_timer, stop_timer
 from crmpy.errors import CrmpyError
+from crmpy.guard.child import Channel, Child, crash_reason, start_timer, stop_timer
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container
 
 from crmpy.errors import CrmpyError
-from crmpy.isolation import Failure, Result, Watch, run_watched
+from crmpy.guard.isolation import Failure, Result, Watch, run_watched
 
 
 def run_restarting(

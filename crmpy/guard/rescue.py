@@ -1,6 +1,6 @@
 """The guard of one delivery: on a hang or a crash, a signal handler passes the message on.
 
-A fork, as in `crmpy.isolation`, would add a seventh to a delivery's time. The handler is compiled,
+A fork, as in `isolation`, would add a seventh to a delivery's time. The handler is compiled,
 because Python's own handlers cannot run while compiled code hangs, or after it has crashed.
 """
 

@@ -1,0 +1,1 @@
+"""Outlasting a message that hangs or crashes the classifier."""
