@@ -316,8 +316,8 @@ def test_the_model_does_not_depend_on_the_number_of_cores(tmp_path, monkeypatch,
 
     monkeypatch.setattr(os, "fork", counted_fork)
     monkeypatch.setattr(FusedModel, "extract", extract_or_die)
-    for cores in 1, 2:
+    for cores in 1, 3:  # One learns, and two help.
         with Filter.create(tmp_path / str(cores), SMALL["fused"]) as spam_filter:
             assert spam_filter.submit(taught, cores=cores) == {"learned": 300, "relabelled": 22}
     assert len(forks) == 2 or (trouble and len(forks) > 2)
-    assert model_files(tmp_path / "1") == model_files(tmp_path / "2")
+    assert model_files(tmp_path / "1") == model_files(tmp_path / "3")

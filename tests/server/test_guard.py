@@ -15,7 +15,9 @@ from tests.server.mail import HAM, SPAM, configure, made_up
 from tests.server.support import Client, http, milter, spamd, verdict_of, wait_until, without_status
 
 PROTOCOLS = "smtp", "lmtp", "milter", "spamd", "http-scan", "pipe"
-IMPATIENT = "from crmpy import child, cli; child.LIMIT_SECONDS = 1; cli.main()"
+IMPATIENT = (
+    "from crmpy import cli; from crmpy.guard import child; child.LIMIT_SECONDS = 1; cli.main()"
+)
 
 
 @pytest.fixture

@@ -102,6 +102,7 @@ def test_a_damaged_history_does_not_read_as_a_broken_filter(site, page):
         expect(page.locator("h1")).to_have_text("The filter needs attention")
         expect(page.locator(".health")).to_contain_text("history.sqlite")
         page.get_by_role("link", name="Review 1 message").click()
+        page.wait_for_load_state()  # The keys work once the script has run.
         page.keyboard.type("jr")
         expect(page.get_by_role("status")).to_contain_text("Released")
     finally:

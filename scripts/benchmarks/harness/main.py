@@ -28,7 +28,7 @@ def _summary(section: ModuleType) -> str:
 
 
 def _parse(sections: dict[str, ModuleType]) -> argparse.Namespace:
-    listed = "\n".join(f"  {name:<14}{_summary(section)}" for name, section in sections.items())
+    listed = "\n".join(f"  {name:<16}{_summary(section)}" for name, section in sections.items())
     slow = [name for name, section in sections.items() if getattr(section, "SLOW", False)]
     parser = argparse.ArgumentParser(
         description="Run crmpy beside its peers, on the corpora in $CRMPY_CORPORA.",
