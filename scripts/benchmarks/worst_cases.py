@@ -32,7 +32,8 @@ def run(bench: Bench) -> None:
 def _seconds(job: Callable[[bytes], object], message: bytes) -> float:
     times = []
     for _ in range(3):
+        copy = bytes(bytearray(message))  # The model remembers the very object that it last read.
         start = time.process_time()
-        job(message)
+        job(copy)
         times.append(time.process_time() - start)
     return min(times)

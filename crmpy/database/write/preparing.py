@@ -29,11 +29,11 @@ FEWEST_WORTH_HELP = 300
 # Preparing takes at most three times as long as learning, so more helpers would only wait.
 MOST_HELPERS = 3
 # The model and the ledger each work through a run of lessons, which keeps the processor's caches
-# warm. A short run lets the helpers go on while the ledger writes.
-_RUN = 128
-# A lesson's features, and their pickled copy. Counting them keeps the helpers' batches small, so
+# warm. A run longer than a helper's batch would leave the helper idle.
+_RUN = 64
+# About the size of a lesson's features. Counting them keeps the helpers' batches small, so
 # that learning starts sooner and each batch reuses the memory of the last.
-_FEATURE_BYTES = 24 << 10
+_FEATURE_BYTES = 8 << 10
 
 
 class Preparer:
