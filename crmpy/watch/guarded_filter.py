@@ -17,9 +17,9 @@ from crmpy.watch.activity import Say, describe_mail
 from crmpy.watch.moves import Copy
 
 # A filter that knows spam mostly from guesses has never been shown the good mail that looks like
-# it, and nobody may be correcting it. So spam must pass the threshold by half as much again. In
-# simulated months that lost a sixth as much good mail, and still filed over half of the spam.
-_CAUTION = 1.5
+# it, and nobody may be correcting it. So spam must score twice the threshold. That still files
+# over half of it (`scripts/bench watch_month`).
+_CAUTION = 2
 
 
 class Opinion(NamedTuple):

@@ -168,7 +168,7 @@ def test_it_says_what_a_young_filter_needs(box, watch):
 @only_maildir
 def test_a_filter_that_rests_on_guesses_files_only_clear_spam(box, watch, monkeypatch):
     def classify(message):
-        pr = {"close": 1.2, "clear": 1.6}.get(subject_of(message), 0) * watch.spam_threshold
+        pr = {"close": 1.8, "clear": 2.1}.get(subject_of(message), 0) * watch.spam_threshold
         return Verdict("spam" if pr else "unsure", pr)
 
     def filed():

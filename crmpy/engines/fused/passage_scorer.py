@@ -15,9 +15,9 @@ from cython.cimports.libc.math import sqrt
 from crmpy.engines.fused.margin import NOBODY
 from crmpy.engines.fused.passages import PassageFinder
 
-# Five spam in six have a header that gives this much. Each unit that it lacks costs a passage 4.
-SPAMS_HEADER = cython.declare(f64, 0.55)
-PER_MISSING_UNIT = cython.declare(f64, 4)
+# Five spam in six have a header that gives this much. Each unit that it lacks costs a passage.
+SPAMS_HEADER = cython.declare(f64, 0.42)
+PER_MISSING_UNIT = cython.declare(f64, 5.5)
 # A forged sender's name also sways the other views of the header, by up to this much.
 FORGERY = cython.declare(f64, 0.5)
 # A young model finds false passages: this, over the root of the smaller class's size, is added.
@@ -28,6 +28,8 @@ LEAST_PADDING = cython.declare(index, 500)
 # More still, for a header with no passage at all, and for text that is hidden or attached.
 NO_PASSAGE = cython.declare(f64, 0.3)
 ASIDE = cython.declare(f64, 0.5)
+# With no field but a subject, nothing tells a padded spam from a letter that quotes one.
+NO_HEADER = cython.declare(f64, 1.5)
 # A passage that outweighs this share of its discount makes good mail unsure.
 SUSPECT_SHARE = cython.declare(f64, 0.6)
 # A pitch that nobody sees sells nothing, so only the start of unseen text is searched. But text
@@ -84,6 +86,7 @@ class PassageScorer:
         missing: f64 = max(SPAMS_HEADER - FORGERY * doubts_sender - main.header_part(), 0)
         fewer: f64 = min(main.total(True), main.total(False))
         discount: f64 = PER_MISSING_UNIT * missing + SMALL_SAMPLE_PENALTY / sqrt(fewer + 1)
+        discount += 0 if features.has_header() else NO_HEADER
         if label == NOBODY:
             worth_a_search: cython.bint = self.margin < SURE_MARGIN and discount < MOST_DISCOUNT
         else:
