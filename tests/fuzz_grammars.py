@@ -17,8 +17,12 @@ from crmpy.mail.identity.abridge import LONGEST, abridge
 from crmpy.mail.identity.digest import identity
 from crmpy.mail.mime.authentication import Authentication
 from crmpy.mail.rules import ruling
+from crmpy.mailfilter.posix_regex import MOST_SECONDS
+from tests.accounts import grammar as imap
+from tests.crm114 import grammar as mailfilter
 from tests.fuzz_targets import default_model
 from tests.mail import grammars, store_grammar
+from tests.server import grammars as protocols
 
 FINDINGS = Path("build/fuzz")
 HANG_SECONDS = 20
@@ -53,6 +57,10 @@ MESSAGES = [
 TARGETS = {make.__name__: (judge, make, 0.05) for make in MESSAGES}
 TARGETS["abridging"] = keep, any_message, 0.5
 TARGETS |= {it.__name__: (it, make, 0.5) for it, make in store_grammar.GRAMMARS.items()}
+TARGETS |= {name: (*pair, 0.5) for name, pair in protocols.GRAMMARS.items()}
+TARGETS["imap"] = imap.read_replies, imap.replies, 0.5
+# Each of the two lists may use up the time that its regexes are allowed.
+TARGETS["mailfilter"] = mailfilter.read_home, mailfilter.home, 0.5 + 2 * MOST_SECONDS
 
 
 def cpu_seconds(target, data):
