@@ -20,7 +20,7 @@ _MAY_PASS = re.compile(r"\[(UNAVAILABLE|INUSE)\]|try again|temporar|\bbusy", re.
 _UNREADABLE = re.compile(r"FETCH failed|internal error", re.I)
 _LOGIN_MAY_PASS = re.compile(r"\[(LIMIT|SERVERBUG|OVERQUOTA)\]|exceeded", re.I)
 _WAIT = re.compile(
-    r"(?:back-?off time:?|again in|retry after|wait) (\d{1,9}) ?(milli|sec|min|hour)", re.I
+    r"(?:back-?off time:?|again in|retry after|wait) (\d{1,9}) ?(milli|sec|min|hour)", re.I | re.A
 )
 _SECONDS_IN = {"milli": 0.001, "sec": 1, "min": 60, "hour": 3600}
 _LONGEST_WAIT = 86_400

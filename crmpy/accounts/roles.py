@@ -57,6 +57,8 @@ _USUAL_NAMES = {
 _BULK_AS_JUNK = dict.fromkeys(folder_names.BULK, Role.JUNK)
 # Folders that only hold the real top level.
 _ROOTS = ("inbox", "gmail", "googlemail")
+# A server may list a name of thousands of levels, and each parent costs as much as its name.
+_DEEPEST_SPECIAL = 32
 # As in Junk/False positives and Spam/learn-ham.
 _HINT_OF_GOOD_MAIL = re.compile("ham|good|^no[nt]|false|white|allow|safe|keep|legit|kein")
 
@@ -125,7 +127,7 @@ def _role(
     roots: Collection[str],
     usual_names: Mapping[str, Role],
 ) -> Role:
-    parents = [path[:depth] for depth in range(len(path), 0, -1)]
+    parents = [path[:depth] for depth in range(min(len(path), _DEEPEST_SPECIAL), 0, -1)]
     top = 1 if len(path) > 1 and plain(path[0]) in roots else 0
     for parent in parents:
         if len(parent) > top and (role := named.get(_typed(".".join(parent)))):

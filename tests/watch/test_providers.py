@@ -204,6 +204,7 @@ def test_a_full_mailbox_is_no_throttling(mock_server, watching, clock):
 def test_any_reply_is_read_in_bounded_time():
     chance = random.Random(1)
     pieces = ["b'", 'b"', "[AUTH", "wait 9", "9", " ", "Backoff Time: ", "=> ", "[", "min"]
+    assert imap_replies.seconds_to_wait("wait 5 \u017fec") == 0
     for _ in range(200):
         error = imap_replies.IMAP4.error("".join(chance.choices(pieces, k=5000)))
         assert len(reply := imap_replies.reply_in(error)) <= 400

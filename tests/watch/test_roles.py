@@ -34,6 +34,7 @@ from tests.watch.scans import Watch
             "Quarantine": "ignore",
         },
         {"Inbox": "good", "Bulk": "junk"},
+        {"Junk" + "/a" * 100_000: "junk"},
         {
             "Calendar/Birthdays": "ignore",
             "Contacts": "ignore",
