@@ -141,14 +141,14 @@ class _Parser:
                 raise ValueError("has a (? group other than (?:, (?i: or (?i)")
 
     def read_repeat(self, operator: bytes) -> None:
-        count = 1
+        least, most = int(operator == b"+"), 1
         if operator == b"{":
             inside = self.take_until(b"}")
             bounds = [bound for bound in inside.split(b",", 1) if bound]
             if not bounds or not all(bound.isdigit() and len(bound) < 9 for bound in bounds):
                 raise ValueError("has a { } that is no count; approximate matching is unsupported")
-            count = int(bounds[-1])
-            if not int(bounds[0]) <= count <= MOST_REPEATS:
+            least, most = int(bounds[0]), int(bounds[-1])
+            if not least <= most <= MOST_REPEATS:
                 raise ValueError(f"has counts that are out of order or above {MOST_REPEATS}")
             operator = b"{%s}" % inside
         operator += b"?" * self.skip(b"?")
@@ -156,7 +156,8 @@ class _Parser:
             raise ValueError("has two repeats in a row")
         # To TRE, a repeat of nothing is nothing.
         if self.pieces and self.pieces[-1].operator not in (b"(", b"(?:", b"|"):
-            self.add(Piece(operator, repeats=True), self.last_expansion * max(count - 1, 0))
+            # `regex` makes a copy for each required repeat, and one for the rest.
+            self.add(Piece(operator, repeats=True), self.last_expansion * max(most - 1, least))
 
     def read_escape(self, char: bytes) -> None:
         if not char:

@@ -117,6 +117,8 @@ def test_each_token_search_starts_afresh():
         b"(?=a)",
         rb"\3",
         b"((a{200}){200}){200}",
+        b"(" * 12 + b"a" + b"){2}" * 12,
+        b"(" * 17 + b"a" + b")+" * 17,
         b"(" * 5000 + b")" * 5000,
     ],
     ids=lambda pattern: pattern[:20].decode(),
