@@ -9,20 +9,20 @@ from crmpy.cli.progress import track
 from crmpy.cli.reading import Skips
 from crmpy.errors import printable
 from crmpy.filter import Filter
-from crmpy.gateways.bulk import Judged, classify_files
+from crmpy.gateways.bulk import classify_files
+from crmpy.verdict import BY_FAILURE, Verdict
 
 
-def _json_line(judged: Judged) -> str:
-    source, label, pr, reason, _ = judged
-    more = f', "reason": {dumps(reason)}' if reason else ""
+def _json_line(source: str, verdict: Verdict) -> str:
+    label, pr = verdict.label, verdict.pr
+    more = f', "reason": {dumps(verdict.reason)}' if verdict.reason else ""
     return f'{{"source": {dumps(source)}, "verdict": "{label}", "pr": {pr!r}{more}}}\n'
 
 
-def _plain_line(judged: Judged) -> str:
-    source, label, pr, reason, failed = judged
-    if failed:
-        click.echo(printable(f"{source}: {reason}"), err=True)
-    return f"{label:6} {pr:8.2f}  {printable(source)}\n"
+def _plain_line(source: str, verdict: Verdict) -> str:
+    if verdict.decided_by == BY_FAILURE:
+        click.echo(printable(f"{source}: {verdict.reason}"), err=True)
+    return f"{verdict.label:6} {verdict.pr:8.2f}  {printable(source)}\n"
 
 
 @click.command("classify")
@@ -59,8 +59,8 @@ def command(
     ):
         if too_young := spam_filter.totals()[2]:
             click.echo(f"Every verdict is unsure for now, from {too_young}.", err=True)
-        results = classify_files(spam_filter, paths, jobs, skips)
-        for judged in results if out.isatty() else track(results, "Classifying"):
-            out.write(line(judged))
+        lines = classify_files(spam_filter, paths, jobs, skips, line)
+        for text in lines if out.isatty() else track(lines, "Classifying"):
+            out.write(text)
             count += 1
     skips.finish(count, paths)

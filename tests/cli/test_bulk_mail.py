@@ -105,7 +105,6 @@ def test_reading_less_of_a_large_file_changes_no_verdict(tmp_path, monkeypatch, 
             return judge(it, mail)
 
         monkeypatch.setattr(Filter, "classify_many", measuring)
-        assert [row[2] for row in classify_files(spam_filter, paths, 1, print)] == [
-            v.pr for v in whole
-        ]
+        lines = classify_files(spam_filter, paths, 1, print, lambda _, verdict: repr(verdict))
+        assert list(lines) == list(map(repr, whole))
     assert (int((tmp_path / "sizes").read_text().split()[0]) < 20_000) == (not listed)
