@@ -64,6 +64,7 @@ def test_other_clients(site):
     assert site.ask(f"/checkv2?password={site.token}", iter([HAM[:9], HAM[9:]])).status == 200
     two_frames = zstd.compress(SPAM[:99]) + zstd.compress(SPAM[99:])
     cases = {zstd.compress(bytes(50 << 20)): 413, b"not zstd": 400, two_frames[:-3]: 400}
+    cases[zstd.compress(b"") * 1000 + two_frames] = 400
     for name in "Compression", "Content_Encoding":
         for body, status in cases.items():
             assert site.ask("/checkv2", body, Password=True, **{name: "zstd"}).status == status

@@ -13,6 +13,8 @@ else:
 
 # A window of up to 32 MiB. RFC 9659 asks for 8 MiB.
 _OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 25}
+# Clients send one frame, and each costs a new decompressor.
+MOST_FRAMES = 1000
 # One at a time, so that a worker has only one such window.
 _inflating = asyncio.Lock()
 
@@ -25,11 +27,14 @@ def is_compressed(request: HttpRequest) -> bool:
 
 
 async def inflated(body: Spool, limit: int) -> Spool:
-    message, inflater = Spool(), None
+    message, inflater, frames = Spool(), None, 0
     async with _inflating:
         for data in body.blocks():
             while data or (inflater and not inflater.needs_input):
-                inflater = inflater or zstd.ZstdDecompressor(options=_OPTIONS)
+                if not inflater:
+                    if (frames := frames + 1) > MOST_FRAMES:
+                        raise HttpRefusal(400, f"the body has over {MOST_FRAMES:,} zstd frames")
+                    inflater = zstd.ZstdDecompressor(options=_OPTIONS)
                 try:
                     message.write(inflater.decompress(data, BLOCK))
                 except zstd.ZstdError:
