@@ -69,9 +69,13 @@ def test_removing_an_alias_erases_only_what_is_under_that_name(db):
         site.for_user(EVE).train(SPAM, spam=True)
     note(db, HAM, recipients=[BOB])
     configure(db, f'aliases = {{ "{BOB}" = ["{EVE}"] }}')
-    listed = [(it["user"], it["spam"], it["alias_of"]) for it in lines("users", "list", "--db", db)]
-    assert listed == [(BOB, 2, None), (EVE, 1, BOB)]
+    listed = lines("users", "list", "--db", db)
     said = crmpy("users", "remove", EVE, "--db", db).stdout.decode()
+    assert Filter.open(db).users() == [BOB]
+    assert [(it["user"], it["spam"], it["alias_of"]) for it in listed] == [
+        (BOB, 2, None),
+        (EVE, 1, BOB),
+    ]
     assert said.startswith(f"Removed {EVE}: 1 trained message. It is still an alias of {BOB}")
     again = crmpy("users", "remove", EVE, "--db", db, code=os.EX_DATAERR)
     assert f"alias of {BOB}" in again.stderr.decode()
