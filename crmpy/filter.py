@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from crmpy.arguments import Mail
     from crmpy.database.lesson import Lesson
     from crmpy.mail.rule_lists import RuleChange
-    from crmpy.training import Training
+    from crmpy.training import Outcomes, Training
 
 
 def _lesson(message: Mail, spam: bool | None) -> Lesson:
@@ -155,7 +155,7 @@ class Filter(Classifier):
         erase_history: bool = True,
         cores: int = 1,
         on_skip: Callable[[str, str], None] | None = None,
-    ) -> Counter[str]:
+    ) -> Outcomes:
         """Train and forget in bulk, far faster than one by one. Counts what came of the lessons.
 
         Without `relabel`, a message that has a label keeps it. `by` names who is teaching a model
@@ -168,7 +168,7 @@ class Filter(Classifier):
         lessons, by = _checked(lessons), by or self._teacher
         return self._training.submit(self.user, lessons, relabel, by, erase_history, cores, on_skip)
 
-    def forget_everywhere(self, lessons: Iterable[Lesson]) -> Counter[str]:
+    def forget_everywhere(self, lessons: Iterable[Lesson]) -> Outcomes:
         """Forget these messages in every layer. Each counts once, however many held it."""
         return self._training.forget_everywhere(_checked(lessons))
 

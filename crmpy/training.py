@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 
+from crmpy import engines
 from crmpy.batches import batches
 from crmpy.database import configuration
 from crmpy.database.batch import REMEMBERED, Batch, in_batches, teacher_id
@@ -13,18 +14,23 @@ from crmpy.database.ledger.ledger import labels_in, ledger_head
 from crmpy.database.lesson import FORGOTTEN, OWN_DIGEST, UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
 from crmpy.database.state import read_state
-from crmpy.database.write import sharing
 from crmpy.database.write.guard import UNGUARDED, TrainingGuard, guarded
-from crmpy.database.write.layers import remove_layer
 from crmpy.database.write.preparing import screened
 from crmpy.database.write.trainer import Trainer, try_to_upgrade
 from crmpy.digest_mark import is_digest
 from crmpy.errors import UnavailableError
-from crmpy.history.training import erase_history, note_labels
+from crmpy.history.training import erase_history, erased_by, note_labels
 from crmpy.mail.stores.skips import OnSkip
+from crmpy.settings import Recipe
 
 # 800 KB, which fits in one of a fleet's entries.
 _CONTACTS_AT_ONCE = 100_000
+
+
+class Outcomes(Counter[str]):
+    """What came of the lessons, and how many rows of the history went with forgotten mail."""
+
+    erased_rows = 0
 
 
 class Training:
@@ -44,31 +50,38 @@ class Training:
         erases_history: bool,
         cores: int,
         on_skip: OnSkip | None = None,
-    ) -> Counter[str]:
+    ) -> Outcomes:
         """With `on_skip`, a message that hangs or crashes the classifier is given to it."""
 
-        def commit(some: Sequence[Lesson], guard: TrainingGuard) -> Counter[str]:
+        def commit(some: Sequence[Lesson], guard: TrainingGuard) -> tuple[Counter[str], int]:
             teacher = teacher_id(None if user else by)
             batch = Batch(guard.admit(some), relabel, teacher, erase_history=erases_history)
+            guard.digest(erased_by(batch))
+            # First, since in a fleet the entry would erase them, uncounted.
+            rows = erase_history(self._root, user, batch)
             to_share = self._change_to_share(user, batch, guard)
             outcomes = self._apply(user, batch, cores, guard)
             batch = batch.with_only(guard.survivors(batch.lessons))
             if user:
                 self._share(user, batch, to_share)
-            note_labels(self._root, user, told := batch.without_guesses(), by)
-            erase_history(self._root, user, told)
+            note_labels(self._root, user, batch.without_guesses(), by)
             if guard is not UNGUARDED:
                 self.close()  # The child is about to end.
-            return outcomes
+            return outcomes, rows
 
-        outcomes: Counter[str] = Counter()
+        if on_skip:  # Or each child would import the engine, and then this process too.
+            state = read_state(self._root)
+            engines.engine_for(state.head.recipe if state else Recipe())
+        outcomes = Outcomes()
         for some in in_batches(self._without_digests(lessons, outcomes)):
             if on_skip and not self._can_train_in_a_child():
                 head = ledger_head(self._root)
                 settings = configuration.load_settings(self._root, head.recipe if head else None)
-                outcomes += commit(screened(settings, some, cores, on_skip), UNGUARDED)
+                done, rows = commit(screened(settings, some, cores, on_skip), UNGUARDED)
             else:
-                outcomes += guarded(partial(commit, some), on_skip)
+                done, rows = guarded(partial(commit, some), on_skip)
+            outcomes.update(+done)
+            outcomes.erased_rows += rows
         return outcomes
 
     def _without_digests(
@@ -117,6 +130,8 @@ class Training:
             return None
         if not any(lesson.spam and not lesson.guess for lesson in batch.lessons):
             return None
+        from crmpy.database.write import sharing
+
         # The choice rests on the shared model, which must be there and up to date.
         if self._in_fleet():
             from crmpy import fleet
@@ -133,6 +148,8 @@ class Training:
         self._withdraw(user, batch)
         if not change:
             return
+        from crmpy.database.write import sharing
+
         self._apply(None, change)
         # The batch itself, or another process, may have relabelled a report since it was chosen.
         reports = change.lessons
@@ -145,6 +162,8 @@ class Training:
         state = read_state(self._root)
         head = state.head if state else ledger_head(self._root)
         if head and head.has_shared_reports and not self._in_fleet():
+            from crmpy.database.write import sharing
+
             withdrawals = sharing.withdrawals(user, batch)
             if withdrawals.erases_something():
                 self._apply(None, withdrawals)
@@ -161,15 +180,16 @@ class Training:
         held = {user: set(labels_in(user_directory(self._root, user), wanted)) for user in layers}
         return {user: found for user, found in held.items() if found}
 
-    def forget_everywhere(self, lessons: Iterable[Lesson]) -> Counter[str]:
+    def forget_everywhere(self, lessons: Iterable[Lesson]) -> Outcomes:
         if self._in_fleet():
             from crmpy import fleet
 
             fleet.sync(self._root)
-        outcomes: Counter[str] = Counter()
+        outcomes = Outcomes()
         for some in in_batches(lessons):
             if any(lesson.spam is not None for lesson in some):
                 raise ValueError("a lesson to forget has None for its label")
+            outcomes.erased_rows += erase_history(self._root, None, Batch(some))
             held = self.holders(identity for lesson in some for identity in lesson.identities)
             forgotten: set[Lesson] = set()
             for user, found in held.items():
@@ -178,11 +198,12 @@ class Training:
                     self._apply(user, Batch(theirs))
                 forgotten.update(theirs)
             self._apply(None, Batch(some))  # In a fleet, this erases every host's history too.
-            erase_history(self._root, None, Batch(some))
             outcomes.update(FORGOTTEN if lesson in forgotten else UNKNOWN for lesson in some)
         return outcomes
 
     def remove_user(self, user: str) -> bool:
+        from crmpy.database.write.layers import remove_layer
+
         batch = Batch(removes_user=True)
         self._withdraw(user, batch)
         self.close()

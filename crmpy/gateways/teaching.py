@@ -1,6 +1,5 @@
 """The work of `crmpy train` and `crmpy forget`, which the command or a server's helper does."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -51,11 +50,10 @@ def forget(shared: Filter, lessons: Iterable[Lesson], request: TeachingRequest) 
     remains: list[str] = []
     rows = 0
     for some in batches(lessons, lambda lesson: lesson.size, *_FORGOTTEN_AT_ONCE):
-        rows += _erase_history(shared.directory, None if everywhere else chosen.user, some)
-        if everywhere:
-            outcomes += chosen.forget_everywhere(some)
-        else:
-            outcomes += chosen.submit(some)
+        done = chosen.forget_everywhere(some) if everywhere else chosen.submit(some)
+        outcomes += done
+        rows += done.erased_rows
+        if not everywhere:
             holders |= chosen.holders(it for lesson in some for it in lesson.identities)
         remains += text_remains(chosen.directory, some)
     if rows:
@@ -64,17 +62,6 @@ def forget(shared: Filter, lessons: Iterable[Lesson], request: TeachingRequest) 
         place = f"{chosen.directory}, with every layer"
         return TeachingReply(place, dict(outcomes), None, [], remains)
     return _reply(chosen, outcomes, [it for it in holders if it != chosen.user], remains)
-
-
-def _erase_history(directory: str, user: str | None, lessons: Iterable[Lesson]) -> int:
-    """Forgetting would do this too, but not say how much went."""
-    from crmpy.history import spool
-
-    if not os.path.isdir(os.path.join(directory, spool.FOLDER)):
-        return 0
-    from crmpy.history import erasing
-
-    return erasing.forget(directory, user, lessons)
 
 
 def _reply(

@@ -14,19 +14,29 @@ from crmpy.history.recording import note_training
 
 def note_labels(root: str, user: str | None, batch: Batch, by: str | None = None) -> None:
     """Call it once the batch is committed."""
-    note_training(root, user or by, _lessons_that_stand(root, user, batch))
+    standing = _lessons_that_stand(root, user, batch)
+    note_training(root, user or by, (it for it in standing if not _is_erased(it, batch)))
 
 
-def erase_history(root: str, user: str | None, batch: Batch) -> bool:
-    """That of the mail which the batch forgets, or the user whom it removes. True if it had any."""
-    forgotten = [it for it in batch.lessons if it.spam is None and batch.erase_history]
+def erased_by(batch: Batch) -> list[Lesson]:
+    """Those of its lessons whose mail is to leave the history."""
+    return [it for it in batch.lessons if _is_erased(it, batch)]
+
+
+def _is_erased(lesson: Lesson, batch: Batch) -> bool:
+    return lesson.spam is None and batch.erase_history and not lesson.guess
+
+
+def erase_history(root: str, user: str | None, batch: Batch) -> int:
+    """That of the mail which the batch forgets, or the user whom it removes. Counts the rows."""
+    forgotten = erased_by(batch)
     if not (forgotten or batch.removes_user) or not os.path.isdir(f"{root}/{spool.FOLDER}"):
-        return False
+        return 0
     from crmpy.history import erasing  # Training one message would feel the store's imports.
 
     if user and batch.removes_user:
-        return bool(erasing.remove_user(root, user))
-    return bool(erasing.forget(root, user, forgotten))
+        return erasing.remove_user(root, user)
+    return erasing.forget(root, user, forgotten)
 
 
 def without_text(lesson: Lesson) -> Lesson:

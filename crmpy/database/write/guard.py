@@ -44,6 +44,13 @@ class TrainingGuard:
         if self._watch:
             self._watch.stop()
 
+    def digest(self, lessons: Sequence[Lesson]) -> None:
+        """For lessons whose identities are needed before they are learned."""
+        for lesson in lessons:
+            self.start(lesson)
+            lesson.digest()
+        self.stop()
+
     def skips(self, lesson: Lesson, reason: str) -> bool:
         """Leave out a lesson that failed in another process. False if nothing is guarded."""
         if self._watch:

@@ -41,10 +41,7 @@ def change_to_share(root: str, user: str, batch: Batch, guard: TrainingGuard) ->
     Ask before the user's layer learns it, which changes what the layer knows of the senders.
     """
     told = [it for it in batch.lessons if it.spam and not it.guess][-MOST_PER_USER:]
-    for lesson in told:
-        guard.start(lesson)
-        lesson.digest()
-    guard.stop()
+    guard.digest(told)
     with ledger_in(user_directory(root, user)) as ledger:
         new = [
             it for it, outcome in plan(ledger, batch.with_only(told)) if outcome not in NO_CHANGE
