@@ -4,8 +4,6 @@ import gc
 import os
 import sys
 
-from crmpy.errors import InputError
-
 
 def _command_and_options(arguments: list[str]) -> tuple[str, list[str]]:
     """The group's --db may come before the command. A request for help names no command."""
@@ -23,18 +21,13 @@ def main() -> None:
         from crmpy.gateways import pipe
 
         os._exit(pipe.run(options))
-    if command in ("train", "forget"):
-        from crmpy.cli import handover_client
-
-        try:
-            if handover_client.teach(command, options):
-                os._exit(os.EX_OK)
-        except InputError:
-            pass  # The command itself meets it next, and reports it.
-        except KeyboardInterrupt:
-            os._exit(130)  # As a shell reports SIGINT.
     # The collector would walk all that is imported, many times on the way in and once at exit.
     gc.set_threshold(50_000)
+    if command in ("train", "forget"):
+        from crmpy.cli import quick_teaching
+
+        if (code := quick_teaching.run(command, options)) is not None:
+            os._exit(code)
     from crmpy.cli.group import run
 
     code = run(sys.argv[1:])

@@ -1,14 +1,9 @@
 import click
 
-from crmpy.cli.options import db_option, paths_argument, user_option
-from crmpy.cli.progress import track
-from crmpy.cli.reading import Skips
-from crmpy.cli.teaching import attached_option, report
+from crmpy.cli.options import attached_option, db_option, paths_argument, user_option
+from crmpy.cli.teaching import teach
 from crmpy.database.location import user_name
-from crmpy.filter import Filter
-from crmpy.gateways.teaching import forget, lessons_from
 from crmpy.gateways.teaching_terms import TeachingRequest
-from crmpy.mail.stores.mailboxes import read_stored
 
 
 @click.command("forget")
@@ -33,10 +28,4 @@ def command(
         user_name(user)  # An empty name must not mean the shared database.
     if everywhere and user:
         raise click.UsageError("--everywhere includes every user: leave out --user")
-    skips = Skips()
-    # Deleted mail is read too: it is not learned, but it may have been.
-    request = TeachingRequest(None, user, attached, everywhere)
-    lessons = lessons_from(read_stored(paths, skips), request, skips)
-    with Filter.open(db, create=False) as shared:
-        reply = forget(shared, track(lessons, "Forgetting"), request)
-    report(reply, skips, paths)
+    teach(TeachingRequest(None, user, attached, everywhere), db, paths)

@@ -1,14 +1,13 @@
-"""The `crmpy` command: finds each subcommand's module, and turns errors into exit codes."""
+"""The `crmpy` command, which finds each subcommand's module."""
 
 import os
 import signal
-import sys
 from importlib import import_module
 
 import click
 
 from crmpy import __version__
-from crmpy.errors import CrmpyError, describe
+from crmpy.cli.exits import exit_code_of
 
 # Each is a module of this package that defines `command`.
 COMMANDS = (
@@ -63,26 +62,10 @@ def crmpy(db: str | None) -> None:
 
 
 def run(arguments: list[str]) -> int | None:
-    code: int | None
     try:
-        code = crmpy.main(arguments, "crmpy", standalone_mode=False)
-        sys.stdout.flush()
+        return exit_code_of(lambda: crmpy.main(arguments, "crmpy", standalone_mode=False))
     except click.ClickException as error:
         error.show()
-        code = os.EX_USAGE
+        return os.EX_USAGE
     except click.Abort:
-        code = 128 + signal.SIGINT
-    except BrokenPipeError:
-        os._exit(128 + signal.SIGPIPE)
-    except (CrmpyError, OSError) as error:
-        click.echo(f"crmpy: {describe(error)}", err=True)
-        code = _exit_code(error)
-    return code
-
-
-def _exit_code(error: CrmpyError | OSError) -> int:
-    if isinstance(error, CrmpyError):
-        return error.exit_code
-    if isinstance(error, PermissionError):
-        return os.EX_NOPERM
-    return os.EX_NOINPUT if isinstance(error, FileNotFoundError) else os.EX_IOERR
+        return 128 + signal.SIGINT

@@ -11,25 +11,10 @@ from crmpy.database.location import locate
 from crmpy.gateways import handover
 from crmpy.gateways.teaching_terms import TeachingReply, TeachingRequest
 
-_FLAGS = {"train": {"--spam", "--ham", "--attached"}, "forget": {"--attached", "--everywhere"}}
 
-
-def teach(verb: str, arguments: list[str]) -> bool:
+def hand_over(request: TeachingRequest, db: str | None, paths: tuple[str, ...]) -> bool:
     """Whether it was done. If not, standard input is still whole."""
-    named, flags, paths = {}, set(), []
-    words = iter(arguments)
-    for word in words:
-        name, equals, value = word.partition("=")
-        if name in ("--db", "--user"):
-            named[name] = value if equals else next(words, "")
-        elif word in _FLAGS[verb]:
-            flags.add(word)
-        else:
-            paths.append(word)
-    request = _request(verb, flags, named.get("--user"))
-    if not (request and all(named.values())):
-        return False  # The command itself says what is wrong.
-    if not os.path.exists(handover.socket_path(directory := locate(named.get("--db")))):
+    if not os.path.exists(handover.socket_path(directory := locate(db))):
         return False
     try:
         message, taken = _peek(paths)
@@ -49,19 +34,12 @@ def teach(verb: str, arguments: list[str]) -> bool:
     return False
 
 
-def _request(verb: str, flags: set[str], user: str | None) -> TeachingRequest | None:
-    spam, attached, everywhere = "--spam" in flags, "--attached" in flags, "--everywhere" in flags
-    if verb == "forget":
-        return None if everywhere and user else TeachingRequest(None, user, attached, everywhere)
-    return None if spam == ("--ham" in flags) else TeachingRequest(spam, user, attached)
-
-
-def _peek(paths: list[str]) -> tuple[bytes, bool]:
+def _peek(paths: tuple[str, ...]) -> tuple[bytes, bool]:
     """The start of the input, and whether reading it took it away."""
     most = handover.LARGEST_MESSAGE + 1
-    if paths not in ([], ["-"]):
+    if paths not in ((), ("-",)):
         # Any other name may tell how the file is to be read, as in a Maildir.
-        plain = len(paths) == 1 and paths[0].endswith(".eml") and not paths[0].startswith("-")
+        plain = len(paths) == 1 and paths[0].endswith(".eml")
         if not (plain and os.path.isfile(paths[0])):
             return b"", False
         with open(paths[0], "rb", buffering=0) as file:

@@ -22,6 +22,9 @@ db_option = click.option(
     help="The database. Default: $CRMPY_DB, else $XDG_DATA_HOME/crmpy.",
 )
 user_option = click.option("--user", metavar="NAME", help="One user's layer over the database.")
+attached_option = click.option(
+    "--attached", is_flag=True, help="Take the messages attached to each one, not the wrapper."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 paths_argument = click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
 

@@ -1,8 +1,7 @@
 """Telling the user what was left out of the mail that they named."""
 
+import sys
 from collections import Counter
-
-import click
 
 from crmpy.errors import InputError, printable
 from crmpy.mail.stores.skips import LeftOut, Unusable
@@ -31,14 +30,14 @@ class Skips:
         elif self.count - self._failures > SKIPS_SHOWN:
             return
         name = "standard input" if source == "-" else printable(source)
-        click.echo(f"skipped {name}: {printable(why)}", err=True)
+        print(f"skipped {name}: {printable(why)}", file=sys.stderr)
 
     def finish(self, messages: int, paths: tuple[str, ...]) -> None:
         """Call it last: it raises if any mail could not be used, or if there was no mail."""
         if (unnamed := self.count - self._failures - SKIPS_SHOWN) > 0:
-            click.echo(f"skipped {unnamed:,} more", err=True)
+            print(f"skipped {unnamed:,} more", file=sys.stderr)
         for why, count in self.left_out.items():
-            click.echo(f"left out {counted(count)} {why}", err=True)
+            print(f"left out {counted(count)} {why}", file=sys.stderr)
         if self._failures:
             items = "files or messages" if self._failures > 1 else "file or message"
             rest = "; the rest is done" * bool(messages)

@@ -1,17 +1,8 @@
-from collections.abc import Iterable
-
 import click
 
-from crmpy.batches import usable_cores
-from crmpy.cli.options import db_option, paths_argument, user_option
-from crmpy.cli.progress import track
-from crmpy.cli.reading import Skips
-from crmpy.cli.teaching import attached_option, report
-from crmpy.database.lesson import Lesson
-from crmpy.filter import Filter
-from crmpy.gateways.teaching import lessons_from, train
+from crmpy.cli.options import attached_option, db_option, paths_argument, user_option
+from crmpy.cli.teaching import teach, teach_corpus
 from crmpy.gateways.teaching_terms import TeachingRequest
-from crmpy.mail.stores.mailboxes import list_files, read_file
 
 
 @click.command("train")
@@ -47,16 +38,7 @@ def command(
         raise click.UsageError("give one of --spam, --ham and --corpus")
     if corpus and (paths or attached):
         raise click.UsageError("--corpus takes no PATH and no --attached")
-    skips = Skips()
-    lessons: Iterable[Lesson]
     if corpus:
-        from crmpy.lab.corpus import read_corpus
-
-        labelled = read_corpus(corpus, skips).readable(skips)
-        lessons = (Lesson(mail.message, mail.spam) for mail in labelled)
+        teach_corpus(corpus, db, user)
     else:
-        mail = (one for path in list_files(paths, skips) for one in read_file(path, skips, spam))
-        lessons = lessons_from(mail, TeachingRequest(spam, user, attached), skips)
-    with Filter.open(db, user) as chosen:
-        reply = train(chosen, track(lessons, "Training"), usable_cores(), skips)
-    report(reply, skips, (corpus,) if corpus else paths)
+        teach(TeachingRequest(spam, user, attached), db, paths)

@@ -87,20 +87,21 @@ class Lesson:
     @property
     def message(self) -> bytes:
         """What is learned and kept: unwrapped, and abridged if large."""
-        self.digest()
+        if not self._digested:
+            self.digest()
         return self._text
 
     @property
     def identity(self) -> bytes:
-        return self.digest()[1]
+        return (self._digested or self.digest())[1]
 
     @property
     def older_identities(self) -> tuple[bytes, ...]:
         """What earlier releases called this copy, where that differs."""
-        return self.digest()[2]
+        return (self._digested or self.digest())[2]
 
     @property
     def identities(self) -> tuple[bytes, ...]:
         """All that a ledger may know it by, today's first."""
-        _, identity, older = self.digest()
+        _, identity, older = self._digested or self.digest()
         return identity, *older

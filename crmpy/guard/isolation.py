@@ -10,8 +10,8 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from time import monotonic
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from crmpy.batches import batches
 from crmpy.errors import CrmpyError
@@ -23,10 +23,11 @@ Result = TypeVar("Result")
 # Enough that passing a batch costs little beside the work on it.
 BATCH_ITEMS = 256
 BATCH_BYTES = 2 << 20
+# Small items that start this soon after one another share a timer, as setting it is not free.
+_SHARED_TIMER_SECONDS, _SMALL_ITEM = 0.02, 64 << 10
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     """Why there is no result, such as "it took too long". `item` is from `Watch.start`."""
 
     reason: str
@@ -118,25 +119,30 @@ class Watch:
         self._parent = os.getpid()
         # Shared with the child: its item plus one, or 0 between items.
         self._progress = memoryview(mmap.mmap(-1, 8)).cast("Q")
+        self._timer_serves_until = 0.0
 
     def start(self, item: int, size: int = 0) -> None:
         """Work on this item, of `size` bytes, begins now, under the time limit."""
-        self._note(item + 1)
-        start_timer(size)
+        self._progress[0] = item + 1
+        now, is_small = monotonic(), size <= _SMALL_ITEM
+        if now > self._timer_serves_until or not is_small:
+            self._end_if_orphaned()
+            start_timer(size)
+            self._timer_serves_until = now + _SHARED_TIMER_SECONDS * is_small
 
     def stop(self) -> None:
         """What follows, such as a commit, has no time limit and is no item's fault."""
         stop_timer()
-        self._note(0)
+        self._end_if_orphaned()
+        self._progress[0], self._timer_serves_until = 0, 0.0
 
     @property
     def item(self) -> int | None:
         return self._progress[0] - 1 if self._progress[0] else None
 
-    def _note(self, progress: int) -> None:
+    def _end_if_orphaned(self) -> None:
         if os.getppid() != self._parent:
             os._exit(os.EX_SOFTWARE)
-        self._progress[0] = progress
 
 
 def run_watched(work: Callable[[Watch], Result]) -> Result | Failure:

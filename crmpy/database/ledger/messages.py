@@ -112,14 +112,20 @@ class Messages:
             teacher, self._head.has_shared_reports = _REPORTERS, True
         (last,) = self._sql.execute("SELECT ifnull(max(id), 0) FROM messages").fetchone()
         messages, contents, guesses = [], [], []
+        counts, sizes = [0, 0], [0, 0]
         for row, (lesson, receipt) in enumerate(learned, last + 1):
-            spam, message = bool(lesson.spam), lesson.message
+            # sqlite3 is slow to bind a bool.
+            spam, message = 1 if lesson.spam else 0, lesson.message
             messages.append((row, lesson.identity, spam, receipt))
             contents.append((row, spam, _digest(message), message, teacher))
             if lesson.guess:
                 guesses.append((row, reporter))
-            self._count(spam, 1)
-            self._count_bytes(spam, teacher, len(message))
+            counts[spam] += 1
+            sizes[spam] += len(message)
+        for label in False, True:
+            if counts[label]:
+                self._count(label, counts[label])
+                self._count_bytes(label, teacher, sizes[label])
         self._sql.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", messages)
         self._sql.executemany("INSERT INTO contents VALUES (?, ?, ?, ?, ?)", contents)
         self._sql.executemany("INSERT INTO guesses VALUES (?, ?)", guesses)

@@ -34,9 +34,14 @@ def create(directory: str, recipe: Recipe) -> None:
         cache_settings(directory)
 
 
+def start(ledger: Ledger, recipe: Recipe, layer: bool = False) -> None:
+    """Give a blank ledger its tables, but no model yet, and commit nothing."""
+    ledger.start(Head(made_with=vars(recipe), files={}, layer=layer))
+
+
 def begin(directory: str, ledger: Ledger, recipe: Recipe, layer: bool = False) -> None:
     """The first commit of a blank ledger."""
-    ledger.start(Head(made_with=vars(recipe), files={}, layer=layer))
+    start(ledger, recipe, layer)
     if images := map_found(directory, recipe):
         settings = Settings(recipe)
         open_model(directory, settings, in_todays_format(directory, settings, images))

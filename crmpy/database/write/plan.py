@@ -12,24 +12,31 @@ NO_CHANGE = frozenset((KNOWN, UNKNOWN, OWN_DIGEST))
 CONFIRMED = "confirmed"
 
 
+def labels_of(ledger: Ledger | None, lessons: Iterable[Lesson]) -> dict[bytes, Label]:
+    """By whichever of their identities the ledger knows them."""
+    wanted = [identity for lesson in lessons for identity in lesson.identities]
+    return ledger.messages.full_labels(wanted) if ledger else {}
+
+
 def plan(ledger: Ledger | None, batch: Batch) -> Iterator[tuple[Lesson, str]]:
     """Each lesson and its outcome, once those before it have had theirs."""
-    wanted = (identity for lesson in batch.lessons for identity in lesson.identities)
-    labels = ledger.messages.full_labels(wanted) if ledger else {}
-    for lesson in batch.lessons:
-        held = _take(labels, lesson.identities)
-        outcome = _outcome(lesson, held, batch)
-        if outcome not in NO_CHANGE:
-            spam = lesson.spam
-            held = None if spam is None else Label(spam, lesson.guess, batch.reporter)
-        if held:
-            labels[lesson.identity] = held
-        yield lesson, outcome
+    labels = labels_of(ledger, batch.lessons)
+    return ((lesson, next_outcome(lesson, labels, batch)) for lesson in batch.lessons)
 
 
-def _take(labels: dict[bytes, Label], identities: Iterable[bytes]) -> Label | None:
-    found = [labels.pop(identity) for identity in identities if identity in labels]
-    return found[0] if found else None
+def next_outcome(lesson: Lesson, labels: dict[bytes, Label], batch: Batch) -> str:
+    """It also changes `labels` as the lesson will change the ledger."""
+    identity, *older = lesson.identities
+    held = labels.pop(identity, None)
+    for it in older:
+        found = labels.pop(it, None)
+        held = held or found
+    outcome = _outcome(lesson, held, batch)
+    if outcome not in NO_CHANGE:
+        held = None if lesson.spam is None else Label(lesson.spam, lesson.guess, batch.reporter)
+    if held:
+        labels[identity] = held
+    return outcome
 
 
 def _outcome(lesson: Lesson, held: Label | None, batch: Batch) -> str:

@@ -12,7 +12,7 @@ from crmpy.database.ledger.messages import TrainedMessage
 from crmpy.database.lesson import FORGOTTEN, KNOWN, LEARNED, RELABELLED, Lesson
 from crmpy.database.upgrade.older_copies import merge_older_copies
 from crmpy.database.write.guard import UNGUARDED, TrainingGuard
-from crmpy.database.write.plan import CONFIRMED, plan
+from crmpy.database.write.plan import CONFIRMED, labels_of, next_outcome
 from crmpy.database.write.preparing import Prepared, Preparer
 
 TYPE_CHECKING = False
@@ -50,13 +50,11 @@ def _teach_run(
         ledger.messages.add(learned, batch.teacher, batch.reporter)
         learned.clear()
 
-    lessons = [lesson for lesson, _ in run]
-    older = (identity for lesson in lessons for identity in lesson.older_identities)
-    in_use = {*ledger.messages.labels(older), *(lesson.identity for lesson in lessons)}
-    planned = plan(ledger, batch.with_only(lessons))
-    for (lesson, outcome), (_, features) in zip(planned, run, strict=True):
+    labels = labels_of(ledger, [lesson for lesson, _ in run])
+    for lesson, features in run:
+        has_older_entry = not labels.keys().isdisjoint(lesson.older_identities)
+        outcome = next_outcome(lesson, labels, batch)
         unlearns = outcome in (RELABELLED, FORGOTTEN)
-        has_older_entry = not in_use.isdisjoint(lesson.older_identities)
         if unlearns or outcome == CONFIRMED or has_older_entry:
             keep_learned()  # The entry that is needed may be among them.
         guard.start(lesson)

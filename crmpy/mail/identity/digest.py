@@ -47,10 +47,17 @@ def identities(
     bare, fields, start = _bare(original)
     digest: _Digest = _Digest(bare, fields, start)
     now: bytes = digest.value()
-    authors = _authors(fields)
+    authors = digest.authors
     header: bytes = older_fields(authors, 2)
-    is_same: cython.bint = digest.is_one_text and header == digest.header
-    first = second = now if is_same else _older_digest(header, bare, start)
+    if digest.lines is None:
+        second = _older_digest(header, bare, start)
+    elif header == digest.header:
+        second = now
+    else:
+        hasher = mmh3_x64_128(header + b"\n")
+        hasher.update(digest.lines)
+        second = hasher.digest()
+    first = second
     saved = with_line_feeds(framed or copy)
     if saved is not bare:
         fields, start = split_message(saved, True)
@@ -89,21 +96,27 @@ def _older_digest(header: bytes, message: bytes, start: index) -> bytes:
 @cython.final
 @cython.cclass
 class _Digest:
-    """If the message `is_one_text`, the digest is of the `header` and the body's lines alone."""
+    """Of most mail, which is one text, the digest is of the `header` and the body's `lines`."""
 
     _hasher: mmh3_x64_128
     _room: index
     header: bytes
-    is_one_text: cython.bint
+    authors: list[tuple[bytes, bytes]]
+    lines: bytearray | None
 
     def __init__(self, message: bytes, fields: list[tuple[bytes, bytes]], start: index) -> None:
         self._hasher = mmh3_x64_128()
         self._room = MOST_DECODED
-        self.header = self._add_fields(fields)
+        self.authors = _authors(fields)
+        self.header = self._add_fields(self.authors)
         root: Part = Part(message, 0, start, len(message), dict(fields[::-1]))
         PartFinder(root, Work())
-        self.is_one_text = not (_is_container(root) or root.media_type.startswith(b"message/"))
-        self._add_part(root)
+        if len(message) > PIECE or _is_container(root) or root.media_type.startswith(b"message/"):
+            self.lines = None
+            self._add_part(root)
+        else:
+            self.lines = _joined_lines(message, start, len(message))
+            self._hasher.update(self.lines)
 
     @cython.cfunc
     def value(self) -> bytes:
@@ -117,11 +130,11 @@ class _Digest:
         return field_text(value)
 
     @cython.cfunc
-    def _add_fields(self, fields: list[tuple[bytes, bytes]]) -> bytes:
+    def _add_fields(self, authors: list[tuple[bytes, bytes]]) -> bytes:
         lines: list[bytes] = []
         name: bytes
         value: bytes
-        for name, value in _authors(fields):
+        for name, value in authors:
             value = self._decoded(value)
             if name == b"subject":
                 value = without_verdict_tags(value.strip())
@@ -141,7 +154,8 @@ class _Digest:
             _add_lines(self._hasher, part.inner, part.preamble[0], part.preamble[1])
             for child in part.children:
                 if part.opens_as == MESSAGE:
-                    self._add_fields(split_message(child.source[child.head : child.start], True)[0])
+                    fields = split_message(child.source[child.head : child.start], True)[0]
+                    self._add_fields(_authors(fields))
                 if child.name or child.media_type != PLAIN:
                     self._hasher.update(child.media_type + without_bytes(child.name, _LAYOUT))
                 self._add_part(child)

@@ -26,8 +26,12 @@ def older_fields(fields: list[tuple[bytes, bytes]], version: int) -> bytes:
 
 def has_gateway_tag(fields: list[tuple[bytes, bytes]]) -> bool:
     """Whether the two formats differ on the subject."""
-    subjects = [value for name, value in fields if name == b"subject"]
-    return [*map(_bare_subject, subjects)] != [*map(without_filter_tags, subjects)]
+    name: bytes
+    value: bytes
+    for name, value in fields:
+        if name == b"subject" and _bare_subject(value) != without_filter_tags(value):
+            return True
+    return False
 
 
 def _bare_subject(subject: bytes) -> bytes:

@@ -1,6 +1,9 @@
+# cython: wraparound=True
 """A message as it was before a gateway put a banner in each of its texts, for its identity."""
 
 from binascii import Error, a2b_base64, a2b_qp, b2a_base64
+
+import cython
 
 from crmpy.mail.content.banners import CUE_WITHIN, has_cue, is_banner, without_banner
 from crmpy.mail.mime.fields import split_message
@@ -28,6 +31,7 @@ def without_banners(message: bytes, header: dict[bytes, bytes], start: int) -> b
     return message[: start - 1] + b"\n--".join(pieces) if changed else message
 
 
+@cython.cfunc
 def _part(text: bytes, boundary: int) -> tuple[dict[bytes, bytes], int]:
     """The fields of what follows a boundary, and where its content starts."""
     line = text.find(b"\n", boundary) + 1
@@ -35,6 +39,7 @@ def _part(text: bytes, boundary: int) -> tuple[dict[bytes, bytes], int]:
     return dict(fields), line + start
 
 
+@cython.cfunc
 def _first_text(message: bytes, start: int) -> bytes:
     at = start - 1
     for _ in range(_MOST_PIECES):
@@ -46,14 +51,17 @@ def _first_text(message: bytes, start: int) -> bytes:
     return b""
 
 
+@cython.cfunc
 def _encoding(header: dict[bytes, bytes]) -> bytes:
     return header.get(b"content-transfer-encoding", b"").lower()
 
 
+@cython.cfunc
 def _is_page(header: dict[bytes, bytes]) -> bool:
     return header.get(b"content-type", b"")[:9].lower() == b"text/html"
 
 
+@cython.cfunc
 def _banner_places(header: dict[bytes, bytes], text: bytes, start: int) -> bytes:
     """Where a banner would be in the content at `start`, decoded."""
     if _encoding(header) == b"base64":
@@ -68,6 +76,7 @@ def _banner_places(header: dict[bytes, bytes], text: bytes, start: int) -> bytes
     return text[start : start + CUE_WITHIN] + text[-2 * CUE_WITHIN :]
 
 
+@cython.cfunc
 def _bare_content(header: dict[bytes, bytes], part: bytes, start: int) -> bytes | None:
     """The content at `start` without its banner and encoded as it was; None if it has none."""
     is_text = header.get(b"content-type", b"text/")[:5].lower() == b"text/"
