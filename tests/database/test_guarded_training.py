@@ -1,6 +1,8 @@
 """A message that hangs or crashes the classifier is named and skipped, and the rest is trained."""
 
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -50,10 +52,16 @@ def test_a_thread_is_guarded_too(tmp_path):
     assert scores(tmp_path / "db") == scores(trained(tmp_path / "without"))
 
 
-def test_a_rebuild_names_the_kept_message_that_it_left_out(tmp_path):
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_rebuild_names_the_kept_message_that_it_left_out(tmp_path, damaged):
+    extra = [letter(71, True)] * damaged
     with Ledger(str(db := trained(tmp_path / "db"))) as ledger:
-        ledger.messages.add([(Lesson(faulty(POISON, CRASH), True), 0)])
+        ledger.messages.add([(Lesson(it, True), 0) for it in [faulty(POISON, CRASH), *extra]])
         ledger.commit()
+    if damaged:
+        with closing(sqlite3.connect(db / "ledger.sqlite")) as ledger, ledger:
+            ledger.execute("UPDATE contents SET digest = 0 WHERE id = 52")
+        (db / "fused.store").write_bytes(b"")
     done = crmpy("rebuild", "--db", db)
     assert b'skipped the kept message "poison' in done.stderr
     assert b"25 spam, 25 ham" in done.stdout

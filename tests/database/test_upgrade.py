@@ -27,6 +27,7 @@ from crmpy.database.model import map_images
 from crmpy.database.state import FORMAT
 from crmpy.database.upgrade import has_old_model, upgrade_ledger
 from tests.database.disks import FORK, SOAK, fill
+from tests.faults import CRASH, HANG, faulty
 from tests.letters import lessons, letter, scores
 from tests.stored import format_of, tagged, unpack
 from tests.support import NOBODY, as_nobody, crmpy
@@ -144,6 +145,26 @@ def test_a_framed_copy_that_the_release_trained_is_known_by_its_message(db):
     assert not Filter.open(db).train(message, spam=True)
 
 
+@pytest.mark.parametrize(
+    ("release", "name", "fault"), [("site-1", "fused", CRASH), ("site-2", "office", HANG)]
+)
+def test_kept_mail_that_breaks_the_classifier_stops_no_delivery(
+    tmp_path, faulty_classifier, release, name, fault
+):
+    db = unpack(release, tmp_path) / name
+    before = Filter.open(db, read_only=True).totals()
+    with closing(sqlite3.connect(db / "ledger.sqlite")) as ledger, ledger:
+        row, kept = ledger.execute("SELECT id, message FROM contents").fetchone()
+        harmful = faulty(kept[: -len(fault) - 1], fault)
+        query = "UPDATE contents SET digest = ?, message = ? WHERE id = ?"
+        ledger.execute(query, [signed(digest(harmful)), harmful, row])
+    done = crmpy("filter", "--db", db, stdin=letter(10**6, True), timeout=60)
+    assert b"X-CRM114-Status: SPAM" in done.stdout
+    assert done.stderr.count(b"passed over a kept message") == 1
+    assert (format_of(db), check(str(db)), Filter.open(db).totals()) == (FORMAT, [], before)
+    assert b"skipped the kept message" in crmpy("rebuild", "--force", "--db", db).stderr
+
+
 def test_looking_never_upgrades(db, tmp_path):
     before = {path: path.read_bytes() for path in db.rglob("*") if path.suffix and path.is_file()}
     assert check(str(db)) == []
@@ -203,11 +224,12 @@ def test_a_reader_that_cannot_write_gives_verdicts(released, open_folder):
 
 def upgrade_until_killed(db, calls, count):
     def tick(frame, event, _):
-        if event == "c_call" and "/database/" in frame.f_code.co_filename:
+        if event == "c_call" and "/database/" in frame.f_code.co_filename and os.getpid() == pid:
             count.value += 1
             if count.value == calls:
                 os.kill(os.getpid(), signal.SIGKILL)
 
+    pid = os.getpid()
     sys.setprofile(tick)
     Filter.open(db).upgrade()
 
@@ -231,6 +253,9 @@ def test_kills_at_random_moments(db, released, tmp_path):
         victim.join(draw.uniform(0, seconds) if turn % 2 else None)
         victim.kill()
         victim.join()
+        for folder in layers(db):
+            with write_lock(folder):  # Its children hold this until they find that it has gone.
+                pass
         found.add(tuple(format_of(folder) for folder in layers(db)))
         if turn % 4 < 2:
             assert check(str(db)) == []

@@ -59,6 +59,8 @@ class Messages:
     def __init__(self, sql: Connection, head: Head) -> None:
         self._sql = sql
         self._head = head
+        # Rows whose text `kept` withholds, as if it were damaged.
+        self.set_aside: set[int] = set()
 
     def labels(self, identities: Iterable[bytes]) -> dict[bytes, bool]:
         """Whether each is spam, for those that were trained."""
@@ -82,7 +84,10 @@ class Messages:
     def kept(self) -> Iterator[TrainedMessage]:
         """The messages whose text is kept, in the order of training."""
         for row in self._sql.execute(_ENTRIES + "JOIN contents USING (id) ORDER BY id"):
-            yield TrainedMessage(*row)
+            entry = TrainedMessage(*row)
+            if entry.id in self.set_aside:
+                entry.message = None
+            yield entry
 
     def not_kept(self, spam: bool) -> int:
         """How many trained messages of a class could not be learned again."""

@@ -5,7 +5,8 @@ training.
 """
 
 import os
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from crmpy import engines
@@ -32,6 +33,9 @@ from crmpy.settings import Recipe, Settings
 # The share of a class that may be lost unasked: little, and the oldest mail at that.
 LOSS_ALLOWED = 1 / 20
 
+# Given a directory, its settings, what it lies over, and where a repair keeps what it replaces.
+Relearn = Callable[[str, Settings, SharedModel | None, OldFiles | None], RebuildResult]
+
 
 def rebuild(
     root: str,
@@ -51,25 +55,30 @@ def rebuild(
         raise no_database(root)
     if user and not has_ledger(user_directory(root, user)):
         raise InputError(f"{user} has trained nothing in {root}")
-    repaired = [] if user else _repair_shared(root, progress)
+
+    def relearned(
+        directory: str, settings: Settings, below: SharedModel | None, kept: OldFiles | None = None
+    ) -> RebuildResult:
+        def work(guard: TrainingGuard) -> RebuildResult:
+            options = RelearnOptions(progress, cores, guard)
+            with _recovered(directory, settings, below) as ledger:
+                return relearn(directory, ledger, settings, below, kept, options)
+
+        return guarded(work, on_skip)
+
+    repaired = [] if user else _repair_shared(root, relearned)
     shared = _shared_model(root)
     old = shared.settings.recipe
     recipe = old if user else _asked_for(root, old, choices)
     if engines.has_layers(old):
         for _, directory in each_locked(root, [user] if user else users(root)):
-            repaired += _repair(directory, shared.layer_settings(), shared, progress)
+            repaired += _repair(directory, shared.layer_settings(), shared, relearned)
     if repaired and recipe == old:
         reporting.republish_reports(root)
         return repaired
 
     def layers() -> list[str]:
         return [user] if user else users(root) if engines.has_layers(recipe) else []
-
-    def relearned(directory: str, settings: Settings, below: SharedModel | None) -> RebuildResult:
-        def work(guard: TrainingGuard) -> RebuildResult:
-            return _relearn(directory, settings, below, RelearnOptions(progress, cores, guard))
-
-        return guarded(work, on_skip)
 
     if not force:
         _refuse_loss([user_directory(root, it) for it in layers()] + [root] * (not user), recipe)
@@ -101,14 +110,14 @@ def _asked_for(root: str, old: Recipe, choices: dict[str, Any]) -> Recipe:
     return old.replace(**edited).replace(**choices)
 
 
-def _repair_shared(root: str, progress: Progress) -> list[RebuildResult]:
+def _repair_shared(root: str, relearned: Relearn) -> list[RebuildResult]:
     with write_lock(root):
         state = read_state(root)
         recipe = state.head.recipe if state else _recorded_or_named(root)
         if not (state or has_ledger(root) or map_found(root, recipe)):
             raise no_database(root)
         settings = configuration.load_settings(root, recipe, overrule=True)
-        return _repair(root, settings, None, progress)
+        return _repair(root, settings, None, relearned)
 
 
 def _recorded_or_named(root: str) -> Recipe:
@@ -119,33 +128,27 @@ def _recorded_or_named(root: str) -> Recipe:
 
 
 def _repair(
-    directory: str, settings: Settings, shared: SharedModel | None, progress: Progress
+    directory: str, settings: Settings, shared: SharedModel | None, relearned: Relearn
 ) -> list[RebuildResult]:
     """Leaves a whole, recovered ledger. The result is empty if there was no damage."""
     old_files = OldFiles(directory)
     damage = repair(directory, settings.recipe, old_files)
-    with Ledger(directory, create=True) as ledger:
-        if ledger.blank:
-            creation.begin(directory, ledger, settings.recipe, layer=bool(shared))
-        recovery.recover(directory, ledger)
+    if damage == Damage.MODEL_LOST:
+        return [relearned(directory, settings, shared, old_files)]
+    with _recovered(directory, settings, shared) as ledger:
         head = ledger.head
-        if damage == Damage.MODEL_LOST:
-            return [
-                relearn(directory, ledger, settings, shared, old_files, RelearnOptions(progress))
-            ]
     if damage == Damage.NONE:
         return []
     return [RebuildResult(directory, head.recipe, head.spam, head.ham, old_files.path, True)]
 
 
-def _relearn(
-    directory: str, settings: Settings, shared: SharedModel | None, options: RelearnOptions
-) -> RebuildResult:
-    with Ledger(directory) as ledger:
+@contextmanager
+def _recovered(directory: str, settings: Settings, shared: SharedModel | None) -> Iterator[Ledger]:
+    with Ledger(directory, create=True) as ledger:
         if ledger.blank:
-            creation.begin(directory, ledger, settings.recipe, layer=True)
+            creation.begin(directory, ledger, settings.recipe, layer=bool(shared))
         recovery.recover(directory, ledger)
-        return relearn(directory, ledger, settings, shared, None, options)
+        yield ledger
 
 
 def _refuse_loss(directories: list[str], recipe: Recipe) -> None:

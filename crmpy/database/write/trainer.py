@@ -180,13 +180,16 @@ class Trainer:
         settings = shared.layer_settings() if shared else load_settings(self._root, head.recipe)
         sequence = head.sequence
         awaits_rebuild = shared and head.recipe != settings.recipe
-        if awaits_rebuild or (has_old_model(head, self._published) and keeps_all_mail(ledger)):
-            # The import would add 10 ms to all training.
+        if awaits_rebuild or is_outdated(head, self._published):
+            # The imports would add 10 ms to all training.
+            from crmpy.database.upgrade.screening import set_aside_harmful_mail
             from crmpy.database.write.relearning import relearn
 
-            relearn(self.directory, ledger, settings, shared)
-        elif is_outdated(head, self._published):
-            upgrade(self.directory, ledger, settings, shared)
+            set_aside_harmful_mail(ledger, settings)
+            if awaits_rebuild or (has_old_model(head, self._published) and keeps_all_mail(ledger)):
+                relearn(self.directory, ledger, settings, shared)
+            else:
+                upgrade(self.directory, ledger, settings, shared)
         if head.sequence != sequence:
             self._state = None
             self._attach(ledger)
