@@ -7,12 +7,12 @@ A feature with evidence x for a class, out of T for all, has the local probabili
 Probabilities are held above a floor after every feature, so in general they have to be worked
 out step by step. A plain product stands in only where it must print the same digits.
 
-The evidence is that of `matches`. Every other feature of the batch has none.
+The evidence is that of `matches`. Every other feature that is counted has none.
 """
 
 import cython
 from cython.cimports.crmpy.engines.classic.stores.matches import Matches
-from cython.cimports.crmpy.native import f64, f64s, index, u32s
+from cython.cimports.crmpy.native import f64, f64s, index, u8s, u32s
 from cython.cimports.libc.math import fabs, log10, pow
 from cython.cimports.libc.math import floor as round_down
 
@@ -20,7 +20,7 @@ from crmpy.engines.classic.scores import SMALLEST
 
 LOWEST = cython.declare(f64, 10 * SMALLEST)
 # The factors of 16 features, each below 1e16, can be multiplied together without overflow.
-GROUP_BITS = cython.declare(index, 4)
+GROUP = cython.declare(index, 16)
 
 
 @cython.cfunc
@@ -56,24 +56,20 @@ def carried_on(before: list[float], matches: Matches, floor: f64) -> list[float]
 @cython.cfunc
 def _odds(matches: Matches) -> f64:
     """The odds of the first class of two as a plain product, or 0 if they ever near the floor."""
-    places: u32s = matches.places
     evidence: f64s = matches.evidence
-    groups: index = (places[matches.count] >> GROUP_BITS) + 1
-    room = bytearray(16 * groups)
-    # For each group, the products of both local probabilities, each times 16 (T + 1).
-    products = cython.cast("f64 *", cython.cast("char *", room))
-    at: index
-    for at in range(2 * groups):
-        products[at] = 1
-    for at in range(matches.count):
-        group: index = places[at] >> GROUP_BITS
-        first: f64 = evidence[2 * at]
-        second: f64 = evidence[2 * at + 1]
-        products[2 * group] *= 9 * first + 7 * second + 8
-        products[2 * group + 1] *= 7 * first + 9 * second + 8
     odds: f64 = 1
-    for group in range(groups):
-        odds *= products[2 * group] / products[2 * group + 1]
+    group: index
+    at: index
+    for group in range((matches.count + GROUP - 1) // GROUP):
+        # The products of both local probabilities, each times 16 (T + 1).
+        above: f64 = 1
+        below: f64 = 1
+        for at in range(GROUP * group, min(GROUP * (group + 1), matches.count)):
+            first: f64 = evidence[2 * at]
+            second: f64 = evidence[2 * at + 1]
+            above *= 9 * first + 7 * second + 8
+            below *= 7 * first + 9 * second + 8
+        odds *= above / below
         # One group moves the odds by less than the 1e24 that is left.
         if not 1e-280 < odds < 1e280:
             return 0
@@ -111,12 +107,16 @@ def _step_through(matches: Matches, classes: index, floor: f64, p: f64s) -> None
     """CRM114's own arithmetic, to the last bit."""
     places: u32s = matches.places
     evidence: f64s = matches.evidence
+    counted: u8s = matches.counted
     end: index = places[matches.count]
     match: index = 0
     at: index = 0
     k: index
     total: f64
     while at < end:
+        if not counted[at]:
+            at += 1
+            continue
         if places[match] == at:
             total = evidence[match * classes]
             for k in range(1, classes):

@@ -27,8 +27,7 @@ def score(
     shares: list[float] | None,
 ) -> Scores:
     hits = [0] * len(stores)
-    matches.find(features, stores)
-    total = _weigh(features, recipe, matches, hits, set())
+    total = _weigh(features, stores, recipe, matches, hits, set())
     if shares is not None:
         shares += chain.shares(matches)
     return Scores(stores, total, chain.probabilities(matches, FLOOR), hits, FLOOR)
@@ -41,17 +40,23 @@ def score_in_parts(
     p, hits, total = [0.5] * len(stores), [0] * len(stores), 0
     seen: set[int] = set()
     for features in parts:
-        matches.find(features, stores)
-        total += _weigh(features, recipe, matches, hits, seen)
+        total += _weigh(features, stores, recipe, matches, hits, seen)
         p = chain.carried_on(p, matches, FLOOR)
     return Scores(stores, total, p, hits, FLOOR)
 
 
 @cython.cfunc
 def _weigh(
-    features: Features, recipe: Recipe, matches: Matches, hits: list[int], seen: set[int]
+    features: Features,
+    stores: "Sequence[Store]",
+    recipe: Recipe,
+    matches: Matches,
+    hits: list[int],
+    seen: set[int],
 ) -> index:
     """Fill in the evidence, add it to `hits`, and return how many features CRM114 would count."""
+    matches.start(features.count, len(stores))
+    matches.find(features, stores)
     kind: u8s = features.kind
     shifts: const_u8p = _SHIFTS
     places: u32s = matches.places
@@ -89,7 +94,6 @@ def _thin_out(
     trusts_tokens: cython.bint = not recipe.has("microgroom")
     passing_over: cython.bint = False
     counted: index = 0
-    kept: index = 0
     matches_read: index = 0
     matches_kept: index = 0
     at: index
@@ -98,6 +102,7 @@ def _thin_out(
         is_match: cython.bint = places[matches_read] == at
         row: index = matches_read * classes
         matches_read += is_match
+        matches.counted[at] = False
         if features.kind[at] and passing_over:
             for k in range(classes * is_match):
                 hits[k] -= cython.cast(i64, evidence[row + k])
@@ -108,17 +113,14 @@ def _thin_out(
             if (key := features.h1[at] | features.h2[at] << 32) in seen:
                 continue
             seen.add(key)
+        matches.counted[at] = True
         passing_over = trusts_tokens and not features.kind[at]
         if is_match:
             for k in range(classes):
                 passing_over &= evidence[row + k] == 0
                 evidence[matches_kept * classes + k] = evidence[row + k]
-            places[matches_kept] = kept
+            places[matches_kept] = at
             matches_kept += 1
-        features.h1[kept] = features.h1[at]
-        features.h2[kept] = features.h2[at]
-        features.kind[kept] = features.kind[at]
-        kept += 1
-    features.count = places[matches_kept] = kept
+    places[matches_kept] = features.count
     matches.count = matches_kept
     return counted

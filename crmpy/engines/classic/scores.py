@@ -4,6 +4,7 @@ Wherever `success` appears, it is how many classes stand before the bar in `a b 
 """
 
 import cython
+from cython.cimports.crmpy.native import f64, index
 from cython.cimports.libc.math import log10
 
 TYPE_CHECKING = False
@@ -18,13 +19,21 @@ SMALLEST = 2.2250738585072014e-308  # The least double of full precision.
 @cython.cfunc
 def _add(start: float, terms: list[float]) -> float:
     """Plainly, from left to right: `sum` rounds more cleverly from Python 3.12 on."""
+    term: f64
     for term in terms:
         start += term
     return start
 
 
+@cython.cclass
 class Scores:
     """Each class's probability, which is never below `floor`, and its hits."""
+
+    stores = cython.declare(object, visibility="readonly")
+    features = cython.declare(index, visibility="readonly")
+    weights = cython.declare(list, visibility="readonly")
+    hits = cython.declare(list, visibility="readonly")
+    floor = cython.declare(f64, visibility="readonly")
 
     def __init__(
         self,
@@ -40,7 +49,7 @@ class Scores:
         self.hits = hits
         self.floor = floor
 
-    def pr(self, success: int = 1) -> float:
+    def pr(self, success: index = 1) -> float:
         """The overall pR, of the first line."""
         within, beyond = self.weights[:success], self.weights[success:]
         return log10(_add(self.floor, within)) - log10(_add(self.floor, beyond))

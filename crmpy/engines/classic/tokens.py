@@ -1,9 +1,9 @@
 """A text's tokens as CRM114 finds them, and their hashes."""
 
 import cython
+from cython.cimports.crmpy.engines.classic.flags import list_flagged
 from cython.cimports.crmpy.engines.hashing import Scheme
-from cython.cimports.crmpy.native import const_u8p, index, u8, u32, u32s, u64, u64s
-from cython.cimports.libc.string import memcpy
+from cython.cimports.crmpy.native import const_u8p, index, u8, u8p, u32s, u64, u64s
 
 # CRM114's OSBF joins tokens that are longer than this, and up to so many of them.
 LONGEST_LONE_TOKEN = cython.declare(index, 60)
@@ -11,21 +11,10 @@ MOST_JOINED = cython.declare(index, 1000)
 
 
 @cython.cfunc
-def _table_of_bits() -> bytes:
-    """For each byte, eight 32-bit places with the numbers of its set bits; then one that counts."""
-    table = bytearray(256 * 9 * 4)
-    places = cython.cast("u32 *", cython.cast("char *", table))
-    byte: index
-    bit: u32
-    for byte in range(256):
-        for bit in range(8):
-            if byte >> bit & 1:
-                places[9 * byte + places[9 * byte + 8]] = bit
-                places[9 * byte + 8] += 1
-    return bytes(table)
-
-
-_SET_BITS = cython.declare(bytes, _table_of_bits())
+@cython.inline
+@cython.exceptval(check=False)
+def _is_graphic(byte: u8) -> u8:
+    return cython.cast(u8, byte - 0x21) < 0x7F - 0x21
 
 
 class Tokens:
@@ -79,34 +68,17 @@ class Tokens:
             self.edges = memoryview(bytearray(4 * max(size, 2 * len(self.edges)))).cast("I")
 
     def _find_graphic(self, text: bytes) -> index:
-        self._reserve(len(text) + 16)
-        # Spaces fill the last word, and end the last token.
-        padded: bytes = text + b"        "
-        data: const_u8p = padded
-        edges = cython.address(self.edges[0])
-        set_bits = cython.cast("u32 *", cython.cast("char *", _SET_BITS))
-        ones: u64 = 0x0101010101010101
-        found: index = 0
-        inside: u64 = 0
-        word: u64 = 0
-        offsets: u64 = 0
+        size: index = len(text)
+        self._reserve(size + 1)
+        data: const_u8p = text
+        room = bytearray(size + 1)
+        is_edge: u8p = room
+        # After its last byte, a `bytes` has a zero.
+        is_edge[0] = _is_graphic(data[0])
         at: index
-        pair: index
-        # Eight bytes at a time, and no branch depends on the text, so none is mispredicted.
-        for at in range(len(text) // 8 + 1):
-            memcpy(cython.address(word), data + 8 * at, 8)
-            low: u64 = word & 0x7F * ones
-            # A byte's top bit ends up set if it is at least 0x21, and below both 0x7F and 0x80.
-            tops: u64 = (low + 0x5F * ones) & ~((low + ones) | word) & 0x80 * ones
-            graphic: u64 = tops * cython.cast(u64, 0x0002040810204081) >> 56
-            changes: u8 = graphic ^ (graphic << 1 | inside)
-            inside = graphic >> 7
-            for pair in range(4):
-                memcpy(cython.address(offsets), set_bits + 9 * changes + 2 * pair, 8)
-                offsets += at * cython.cast(u64, 0x800000008)
-                memcpy(edges + found + 2 * pair, cython.address(offsets), 8)
-            found += set_bits[9 * changes + 8]
-        return found // 2
+        for at in range(size):
+            is_edge[at + 1] = _is_graphic(data[at]) ^ _is_graphic(data[at + 1])
+        return list_flagged(is_edge, size + 1, cython.address(self.edges[0])) // 2
 
     def _find_matches(self, text: bytes) -> index:
         assert self._pattern is not None

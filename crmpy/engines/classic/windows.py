@@ -9,7 +9,7 @@ import cython
 from cython.cimports.crmpy.engines.batch import Features
 from cython.cimports.crmpy.engines.classic.tokens import Tokens
 from cython.cimports.crmpy.engines.hashing import Scheme
-from cython.cimports.crmpy.native import index, u8p, u32, u64, u64s
+from cython.cimports.crmpy.native import index, u8p, u32, u64, u64p, u64s
 
 # Stands for the tokens before the text, and for a key of 0, which would mean an empty bucket.
 FILLER = cython.declare(u32, 0xDEADBEEF)
@@ -100,17 +100,25 @@ def _fill_phrases(
 
 def narrow_keys(scheme: Scheme, features: Features) -> None:
     """The two 32-bit halves of the scheme's key."""
-    h1: u64s = features.h1
-    h2: u64s = features.h2
-    first_mask: u64 = scheme.first_mask
-    second_mask: u64 = scheme.second_mask
+    # Constants let the C compiler leave out most steps for CRM114's own scheme.
+    whole: u64 = 0xFFFFFFFF
+    if scheme.first_mask == whole and scheme.second_mask == whole:
+        _narrow(features, whole, whole, False)
+    else:
+        _narrow(features, scheme.first_mask, scheme.second_mask, scheme.name == "h1")
+
+
+@cython.cfunc
+@cython.inline
+def _narrow(features: Features, first_mask: u64, second_mask: u64, one_word: cython.bint) -> None:
+    h1: u64p = cython.address(features.h1[0])
+    h2: u64p = cython.address(features.h2[0])
     filler: u64 = FILLER
-    one_word: cython.bint = scheme.name == "h1"
     at: index
     for at in range(features.count):
-        key: u64 = (h1[at] & first_mask) | (h2[at] & second_mask) << 32
-        low: u64 = cython.cast(u32, key)
-        high: u64 = low if one_word else key >> 32
+        first: u64 = h1[at] & first_mask
+        low: u64 = first & cython.cast(u64, 0xFFFFFFFF)
+        high: u64 = low if one_word else first >> 32 | h2[at] & second_mask
         # Only 0 borrows. Unlike a comparison, this suits every processor's vector unit.
         high |= (high - 1) >> 32 & filler
         h1[at] = high if one_word else low

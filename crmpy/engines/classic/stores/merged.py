@@ -1,7 +1,7 @@
 """For bulk classifying: an index in memory of two `css.Table`s, with both classes in one entry.
 
 Each file needs its own linear probing, which takes longest for a feature that is not there, as
-most are not. A Bloom filter that fits the processor's cache rules out most of those.
+most are not. A Bloom filter rules out most of those.
 """
 
 import mmap
@@ -10,17 +10,22 @@ import sys
 
 import cython
 from cython.cimports.crmpy.engines.batch import Features
+from cython.cimports.crmpy.engines.classic.flags import list_flagged
+from cython.cimports.crmpy.engines.classic.stores.bloom import BloomFilter
 from cython.cimports.crmpy.engines.classic.stores.css import Table
 from cython.cimports.crmpy.engines.classic.stores.matches import Matches
 from cython.cimports.crmpy.native import (
     const_u32s,
     index,
     prefetch,
+    u8p,
     u32,
-    u32s,
+    u32p,
     u64,
+    u64p,
     u64s,
 )
+from cython.cimports.libc.string import memcpy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,14 +36,10 @@ if TYPE_CHECKING:
 # Secret, so that no mail can be made to crowd the index. No result depends on it.
 _MIXER = cython.declare(u64, int.from_bytes(os.urandom(8)) | 1)
 # How many features ahead of the one in hand their entries are fetched from memory.
-AHEAD = cython.declare(index, 32)
+AHEAD = cython.declare(index, 48)
 # Two files of the usual sizes have at most half as many. The index takes 28 bytes for each.
 MOST_FEATURES = 1 << 22
 _HUGE_PAGE = 2 << 20
-# Words with three scattered bits, to be looked up: that is quicker than shifting them into place.
-_PATTERNS = memoryview(bytearray(8 * 1024)).cast("Q")
-for _at in range(1024):
-    _PATTERNS[_at] = 1 << _at % 32 | 1 << 32 + _at // 32 | 1 << (_at * 37 + _at // 32 * 11) % 64
 
 
 @cython.cfunc
@@ -54,13 +55,6 @@ def _mixed(h1: u64, h2: u64) -> u64:
 @cython.exceptval(check=False)
 def _home(mixed: u64, size: u64) -> index:
     return (mixed >> 32) * size >> 32
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _pattern(mixed: u64) -> u32:
-    return cython.cast(u32, mixed) >> 22
 
 
 def _zeroed_words(count: int) -> memoryview:
@@ -82,18 +76,15 @@ class _Index:
     So a class that never wrote its half reads as -1, which is unknown.
     """
 
-    bits: u64s
-    patterns: u64s
+    bloom: BloomFilter
     entries: u64s
     size: index
 
     def __init__(self, tables: list[Table], used: index) -> None:
-        filter_words = used // 6 + 1  # 11 bits for each feature let about 3% through.
-        self.patterns = _PATTERNS
+        self.bloom = BloomFilter(used)
         self.size = used * 5 // 3 + 1
         # A run of entries never wraps: it has room to end even if all of them are in it.
-        memory = _zeroed_words(filter_words + 2 * (self.size + used + 2))
-        self.bits, self.entries = memory[:filter_words], memory[filter_words + filter_words % 2 :]
+        self.entries = _zeroed_words(2 * (self.size + used + 2))
         self._add(tables[0], 0, used)
         self._add(tables[1], 32, used)
 
@@ -101,8 +92,8 @@ class _Index:
     def _add(self, table: Table, shift: u64, used: index) -> None:
         buckets: const_u32s = table._buckets
         entries: u64s = self.entries
-        patterns: u64s = self.patterns
         stride: index = table.stride
+        self.bloom.add_table(buckets, stride)
         slot: index
         for slot in range(table.size):
             later: index = min(slot + AHEAD, table.size - 1) * stride
@@ -123,45 +114,27 @@ class _Index:
             complement: u32 = ~table.value_of(h1, h2)
             entries[2 * entry] = mixed
             entries[2 * entry + 1] |= cython.cast(u64, complement) << shift
-            self.bits[_home(mixed, len(self.bits))] |= patterns[_pattern(mixed)]
-
-    @cython.cfunc
-    def sift(self, features: Features, places: u32s) -> index:
-        """List the features that the filter lets through, and count them."""
-        h1: u64s = features.h1
-        h2: u64s = features.h2
-        bits: u64s = self.bits
-        words: u64 = len(bits)
-        patterns: u64s = self.patterns
-        count: index = 0
-        at: index
-        for at in range(features.count):
-            mixed: u64 = _mixed(h1[at], h2[at])
-            places[at] = not (patterns[_pattern(mixed)] & ~bits[_home(mixed, words)])
-        # In one loop with the above, the stores would queue up behind each cache miss.
-        for at in range(features.count):
-            passed: u32 = places[at]
-            places[count] = at
-            count += passed
-        return count
 
     @cython.cfunc
     def find(self, features: Features, matches: Matches) -> None:
-        places: u32s = matches.places
-        listed: index = self.sift(features, places)
-        h1: u64s = features.h1
-        h2: u64s = features.h2
-        entries: u64s = self.entries
+        places: u32p = cython.address(matches.places[0])
+        # The evidence is not yet written, so there is room there.
+        flags = cython.cast(u8p, cython.address(matches.evidence[0]))
+        memcpy(flags, cython.address(matches.counted[0]), features.count)
+        self.bloom.sift(features, flags)
+        listed: index = list_flagged(flags, features.count, places)
+        h1: u64p = cython.address(features.h1[0])
+        h2: u64p = cython.address(features.h2[0])
+        entries: u64p = cython.address(self.entries[0])
         size: u64 = self.size
-        # Each listed feature's mixed key, which then makes way for the values of a match.
-        words = cython.cast("u64 *", cython.address(matches.values[0]))
+        # Each listed feature's mixed key, which then makes way for its values.
+        words = cython.cast(u64p, cython.address(matches.values[0]))
         at: index
         for at in range(listed):
             words[at] = _mixed(h1[places[at]], h2[places[at]])
-        count: index = 0
         for at in range(-AHEAD, listed):
             if at + AHEAD < listed:
-                home = cython.address(entries[2 * _home(words[at + AHEAD], size)])
+                home: u64p = entries + 2 * _home(words[at + AHEAD], size)
                 prefetch(home)
                 prefetch(home + 4)  # Two entries on, which may be in the next cache line.
             if at < 0:
@@ -172,9 +145,13 @@ class _Index:
             word += 2 * (entries[word] != mixed)
             while entries[word] != mixed and entries[word]:
                 word += 2
-            words[count] = ~entries[word + 1]
-            places[count] = places[at]
-            count += entries[word] != 0
+            words[at] = entries[word + 1] if entries[word] else 0
+        # In one loop with the above, the stores would queue up behind each cache miss.
+        count: index = 0
+        for at in range(listed):
+            complements: u64 = words[at]
+            words[count], places[count] = ~complements, places[at]
+            count += complements & cython.cast(u64, 0x8000000080000000) != 0
         places[count] = features.count
         matches.count = count
 
@@ -192,11 +169,10 @@ class MergedMatches(Matches):
     _asked: index
     _index: _Index | None
 
-    @cython.ccall
+    @cython.cfunc
     def find(self, features: Features, stores: "Sequence[Store]") -> None:
         if self._is_indexed(features, stores):
             assert self._index is not None
-            self.reserve(features.count, 2)
             self._index.find(features, self)
         else:
             Matches.find(self, features, stores)

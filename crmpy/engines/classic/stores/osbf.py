@@ -7,8 +7,20 @@ empty, whatever else it holds. docs/reference/css.md has the details.
 
 import cython
 from cython.cimports.crmpy.engines.batch import Features
-from cython.cimports.crmpy.engines.classic.stores.presence import Presence
-from cython.cimports.crmpy.native import const_u64s, f64, index, prefetch, u8s, u16, u32s, u64, u64s
+from cython.cimports.crmpy.engines.classic.flags import list_flagged
+from cython.cimports.crmpy.engines.classic.stores.bloom import BloomFilter
+from cython.cimports.crmpy.native import (
+    const_u64s,
+    f64,
+    index,
+    prefetch,
+    u8p,
+    u8s,
+    u16,
+    u32s,
+    u64,
+    u64s,
+)
 
 from crmpy.errors import DatabaseError
 from crmpy.settings import Recipe
@@ -48,7 +60,10 @@ class OsbfTable:
     _header: const_u64s
     _buckets: const_u64s
     _microgroom: cython.bint
-    _presence: Presence
+    # Built once there have been enough lookups, at one count of documents, to repay the scan.
+    _bloom: BloomFilter | None
+    _asked: index
+    _asked_at: u64
     # While learning: the buckets, writable, and which of them this text has already counted.
     _out: u64s
     _locked: u8s
@@ -70,13 +85,16 @@ class OsbfTable:
         self._header = self._cells
         self._buckets = self.buckets
         self._microgroom = recipe.has("microgroom")
-        self._presence = Presence(self.buckets, width)
 
     def look_up(self, features: Features) -> bytearray:
         result = bytearray(4 * features.count)
         values: u32s = memoryview(result).cast("I")
-        count: index = self._presence.sift(features, self.documents())
-        places: u32s = self._presence.places
+        places: u32s = memoryview(bytearray(4 * features.count + 4)).cast("I")
+        room = bytearray(b"\1") * features.count
+        flags: u8p = room
+        if (bloom := self._bloom_if_due(features.count)) is not None:
+            bloom.sift(features, flags)
+        count: index = list_flagged(flags, features.count, cython.address(places[0]))
         homes: u64s = memoryview(bytearray(8 * count)).cast("Q")
         h1: u64s = features.h1
         h2: u64s = features.h2
@@ -97,8 +115,18 @@ class OsbfTable:
             )
         return result
 
+    @cython.cfunc
+    def _bloom_if_due(self, lookups: index) -> BloomFilter | None:
+        if self._asked_at != (documents := self.documents()):  # Another program has learned.
+            self._bloom, self._asked, self._asked_at = None, 0, documents
+        if self._bloom is None and 2 * self._asked > self.size:
+            self._bloom = BloomFilter(self.size)
+            self._bloom.add_table(self.buckets.cast("B").cast("I"), 2 * self.stride)
+        self._asked += lookups
+        return self._bloom
+
     def learn(self, features: Features, step: index) -> None:
-        self._presence.forget()
+        self._bloom, self._asked = None, 0
         self._out = self.buckets
         self._locked = bytearray(self.size)
         at: index

@@ -1,0 +1,1 @@
+from crmpy.engines.classic.stores.bloom import BloomFilter as BloomFilter

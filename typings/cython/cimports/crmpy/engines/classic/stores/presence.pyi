@@ -1,1 +1,0 @@
-from crmpy.engines.classic.stores.presence import Presence as Presence
