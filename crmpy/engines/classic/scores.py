@@ -29,7 +29,7 @@ def _add(start: float, terms: list[float]) -> float:
 class Scores:
     """Each class's probability, which is never below `floor`, and its hits."""
 
-    stores = cython.declare(object, visibility="readonly")
+    stores = cython.declare(list, visibility="readonly")
     features = cython.declare(index, visibility="readonly")
     weights = cython.declare(list, visibility="readonly")
     hits = cython.declare(list, visibility="readonly")
@@ -43,7 +43,7 @@ class Scores:
         hits: list[int],
         floor: float,
     ) -> None:
-        self.stores = stores
+        self.stores = list(stores)
         self.features = features
         self.weights = weights
         self.hits = hits

@@ -1,6 +1,7 @@
 """The short way to read a file that is one plain message, as most are."""
 
 import os
+import sys
 
 import cython
 from cython.cimports.crmpy.mail.mime.header import (
@@ -10,7 +11,8 @@ from cython.cimports.crmpy.mail.mime.header import (
     first_field,
     is_named,
 )
-from cython.cimports.crmpy.native import const_u8p, index
+from cython.cimports.crmpy.native import const_u8p, index, u8p
+from cython.cimports.posix import fcntl, unistd
 
 from crmpy.mail.mime.header import header_end
 from crmpy.mail.splice import without_verdict
@@ -18,8 +20,11 @@ from crmpy.mail.stores.from_lines import next_from_line
 from crmpy.mail.stores.mbox import holds_several
 from crmpy.mail.stores.skips import LARGEST_MESSAGE
 
-# Below the size from which malloc maps memory afresh for each buffer.
 FIRST_READ = cython.declare(index, 120_000)
+# `os.read` would allocate that much for each file. Threads may share this, since C's `read` keeps
+# the GIL.
+_BUFFER = cython.declare(bytearray, bytearray(FIRST_READ))
+_ENCODING, _ON_ERROR = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 # Room for our own verdict fields, which do not count toward `enough`.
 SLACK = cython.declare(index, 384)
 MAIL_FIELDS = cython.declare(
@@ -59,17 +64,21 @@ def _is_plain(data: bytes, may_be_mbox: cython.bint) -> cython.bint:
 
 
 def read_plain(path: str, may_be_mbox: cython.bint, enough: index = 0) -> bytes | None:
-    """The message in a regular file, or None if the file needs more care.
+    """The message in a regular file, or None if the file needs more care or cannot be read.
 
     It may stop at `enough` bytes, not counting verdict fields, if the header ends before that.
     """
-    wanted: index = enough + SLACK if enough else FIRST_READ
-    descriptor = os.open(path, 0)
+    wanted: index = min(enough + SLACK, FIRST_READ) if enough else FIRST_READ
+    name: bytes = path.encode(_ENCODING, _ON_ERROR)
+    descriptor: index = fcntl.open(name, fcntl.O_RDONLY | fcntl.O_CLOEXEC)
+    if descriptor < 0:
+        return None
     try:
-        data: bytes = os.read(descriptor, wanted)
+        buffer: u8p = _BUFFER
+        data: bytes = buffer[: max(unistd.read(descriptor, buffer, wanted), 0)]
         if not _is_plain(data, may_be_mbox):
             return None
-        if len(data) < wanted and not os.read(descriptor, 1):
+        if len(data) < wanted and not unistd.read(descriptor, buffer, 1):
             return data
         if may_be_mbox and data.startswith(b"From "):
             return None
@@ -81,7 +90,7 @@ def read_plain(path: str, may_be_mbox: cython.bint, enough: index = 0) -> bytes 
         data = os.pread(descriptor, size, 0)
         return data if len(data) == size > 0 else None
     finally:
-        os.close(descriptor)
+        unistd.close(descriptor)
 
 
 @cython.cfunc

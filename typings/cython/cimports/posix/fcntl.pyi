@@ -1,0 +1,4 @@
+O_RDONLY: int
+O_CLOEXEC: int
+
+def open(path: bytes, flags: int) -> int: ...
