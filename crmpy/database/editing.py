@@ -31,7 +31,7 @@ def read_rules(root: str, user: str | None) -> Lists:
 
 def add_rule(root: str, user: str | None, kind: str, rule: str) -> RuleChange:
     with _edited_rules(root, user) as lists:
-        change = add_to(lists, kind, rule, read_rules(root, None) if user else None)
+        change = add_to(lists, kind, rule)
         if user and sum(map(len, lists.values())) > user_rules.MOST_RULES:
             raise InputError(f"a user can have {user_rules.MOST_RULES} rules; remove one first")
     return change

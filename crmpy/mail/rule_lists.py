@@ -20,7 +20,7 @@ class RuleChange(NamedTuple):
     """What adding a rule did. It is true if the lists changed, and its `str` is for a person.
 
     `replaced` were the same rule in the other list. `exceptions` are closer rules there, which
-    still win. `site_rule` is the site's deny rule that overrules a user's allow rule.
+    still win.
     """
 
     kind: str
@@ -28,7 +28,6 @@ class RuleChange(NamedTuple):
     added: bool
     replaced: list[str]
     exceptions: list[str]
-    site_rule: str
 
     def __bool__(self) -> bool:
         return self.added or bool(self.replaced)
@@ -42,13 +41,11 @@ class RuleChange(NamedTuple):
             more = len(self.exceptions) - _MOST_NAMED
             named = ", ".join(self.exceptions[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
             text += f" Closer rules still {other} {named}."
-        if self.site_rule:
-            text += " The site denies this sender, and that wins."
         return text
 
 
-def add_to(lists: Lists, kind: str, written: str, site: Lists | None = None) -> RuleChange:
-    """Add the rule in its normal form. Give the `site`'s lists if these are a user's."""
+def add_to(lists: Lists, kind: str, written: str) -> RuleChange:
+    """Add the rule in its normal form."""
     _check_kind(kind)
     rule = parse_rule(normal_rule(written))
     replaced = remove_from(lists, _OPPOSITE[kind], rule.text)
@@ -57,8 +54,7 @@ def add_to(lists: Lists, kind: str, written: str, site: Lists | None = None) -> 
     exceptions = [str(it) for it in lists[_OPPOSITE[kind]] if _is_within(it, rule)]
     if winner := _opposing_rule(lists, kind, rule):
         exceptions = list(dict.fromkeys([winner, *exceptions]))
-    site_rule = _opposing_rule(site, kind, rule) if site and kind == "allow" else ""
-    return RuleChange(kind, rule.text, added, replaced, exceptions, site_rule)
+    return RuleChange(kind, rule.text, added, replaced, exceptions)
 
 
 def remove_from(lists: Lists, kind: str, written: str) -> list[str]:

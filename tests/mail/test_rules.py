@@ -178,7 +178,7 @@ def test_a_users_rule_is_theirs_alone_and_the_sites_deny_wins(site, sites, own, 
     if sites:
         site.add_rule(sites, "b.example")
     before, ann = site.classify(MAIL), site.for_user("ann")
-    assert bool(ann.add_rule(own, "pat@b.example").site_rule) == (sites == "deny")
+    assert str(ann.add_rule(own, "pat@b.example")) == f"Added a rule to {own} pat@b.example."
     verdict = ann.classify(MAIL)
     assert (verdict.label, verdict.decided_by) == expected
     assert site.for_user("bob").classify(MAIL) == site.classify(MAIL) == before

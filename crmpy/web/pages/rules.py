@@ -31,9 +31,7 @@ def change(request: Request, form: FormData) -> Response:
     owner, kind = _owner(request), forms.text(form, "kind")
     try:
         if not (rule := forms.text(form, "remove")):
-            added = owner.add_rule(kind, forms.text(form, "rule"))
-            # Otherwise a user could read the site's deny list, by trying senders.
-            notice = Notice(str(added._replace(site_rule="")))
+            notice = Notice(str(owner.add_rule(kind, forms.text(form, "rule"))))
         elif owner.remove_rule(kind, rule):
             notice = Notice(f"Removed the rule to {kind} {rule}.")
         else:
