@@ -8,8 +8,9 @@ from crmpy.cli.options import db_option, json_option, user_option
 from crmpy.cli.reading import Skips
 from crmpy.errors import InputError, printable
 from crmpy.filter import Filter
+from crmpy.guard.isolation import Failure, Watch, run_watched
 from crmpy.mail.stores.mailboxes import read_mail
-from crmpy.verdict import BY_SCORE, Evidence, Verdict
+from crmpy.verdict import BY_SCORE, Evidence, Verdict, unscored
 
 LONGEST_TEXT = 60
 # Evidence from these sources is in sentences, which are shown whole under a heading.
@@ -25,6 +26,17 @@ def _one_message(path: str) -> tuple[str, bytes]:
         where = "standard input" if path == "-" else printable(path)
         raise InputError(f"{where} holds more than one message, and explain takes one")
     return found[0]
+
+
+def _guarded(spam_filter: Filter, message: bytes) -> tuple[Verdict, list[Evidence]]:
+    def work(watch: Watch) -> tuple[Verdict, list[Evidence]]:
+        watch.start(0, len(message))
+        return spam_filter.classify(message), spam_filter.explain(message)
+
+    spam_filter.prepare()
+    if isinstance(result := run_watched(work), Failure):
+        raise InputError(unscored(result.reason).reason)
+    return result
 
 
 def _by_source(evidence: list[Evidence]) -> dict[str, float]:
@@ -90,8 +102,7 @@ def command(as_json: bool, top: int, db: str | None, user: str | None, path: str
     """
     with Filter.open(db, user) as spam_filter:
         source, message = _one_message(path)
-        verdict = spam_filter.classify(message)
-        evidence = spam_filter.explain(message)
+        verdict, evidence = _guarded(spam_filter, message)
     summary = next((piece.text for piece in evidence if piece.source == "reason"), "")
     evidence = [piece for piece in evidence if piece.source != "reason"]
     if not as_json:

@@ -99,6 +99,11 @@ def test_filter_passes_such_mail_whole_as_unsure(db, faulty_classifier, fault):
     assert b"the classifier failed" in done.stderr
 
 
+def test_explain_says_that_the_classifier_failed(db, faulty_classifier):
+    done = crmpy("explain", "--db", db, stdin=faulty(letter(1, True), CRASH), code=os.EX_DATAERR)
+    assert b"the classifier failed: it crashed" in done.stderr
+
+
 def test_filter_applies_rules_to_such_mail(db, faulty_classifier):
     done = crmpy("filter", "--db", db, stdin=faulty(letter(1, False, "x@bad.example"), CRASH))
     assert b"X-CRM114-Status: SPAM" in done.stdout
