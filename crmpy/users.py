@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from crmpy.database.location import SETUP_DOWNLOADS, user_name
+from crmpy.database.configuration import read_table
+from crmpy.database.location import SETUP_DOWNLOADS, USERS, user_name
 from crmpy.database.user_rules import users_with_rules
 from crmpy.errors import CrmpyError, InputError, describe
 from crmpy.filter import Filter
@@ -63,6 +65,11 @@ def remove_user(shared: Filter, given: str) -> Removal:
     erased = [counted(count, what) for what, count in counts.items() if count]
     if os.path.isdir(downloads := os.path.join(shared.directory, SETUP_DOWNLOADS)):
         remains.append(f"An unfinished crmpy setup has left mail in {downloads}.")
+    for copy in sorted(Path(shared.directory).glob(f"fleet/before-*/{USERS}")):
+        if (copy / name).is_dir():
+            remains.append(f"Their training from before this host joined is in {copy / name}.")
+    if read_table(shared.directory).get("fleet"):
+        remains.append("The fleet's server keeps their mail until its next checkpoint.")
     remains.append("Backups keep what they had, and so does the shared model.")
     erased += ["their link"] * had_link + ["what watch knew of their accounts"] * was_watched
     return Removal(name, erased, remains)

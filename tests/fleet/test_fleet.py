@@ -404,6 +404,18 @@ def test_a_users_own_rules_outlast_a_checkpoint(tmp_path, redis):
     assert Filter.open(two.db, "ann").rules()["deny"] == ["bad.example"]
 
 
+def test_removing_a_user_says_where_the_fleet_still_has_their_mail(tmp_path, redis):
+    one, two = Host(tmp_path / "one", redis.url), Host(tmp_path / "two")
+    one.teach([(letter(1, True), True)])
+    two.teach([(letter(2, True), True)], "ann")
+    two.join(redis.url)
+    two.sync()
+    said = crmpy("users", "remove", "ann", "--db", two.db).stdout
+    (copy,) = two.folder.glob("fleet/before-*/users/ann")
+    assert bytes(copy) in said
+    assert b"next checkpoint" in said
+
+
 def test_only_publish_imposes_a_model_and_never_an_empty_one(tmp_path, redis):
     one, two = Host(tmp_path / "one", redis.url), Host(tmp_path / "two")
     one.teach([(letter(1, True), True)])
