@@ -26,7 +26,8 @@ def command(db: str | None, follow: bool, publish: bool, replace: bool) -> None:
 
     if publish and replace:
         raise click.UsageError("--publish and --replace are opposites; give one")
-    exit_on_sigterm()
+    if follow:  # Otherwise SIGTERM must not pass for success.
+        exit_on_sigterm()
     directory = locate(db)
     if publish:
         fleet.publish(directory, lambda: None, warn)
