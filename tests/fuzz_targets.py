@@ -10,7 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from crmpy import CrmpyError, Verdict, engines
+from crmpy.database.batch import Batch
 from crmpy.database.ledger import patch
+from crmpy.fleet import entries
 from crmpy.mail import splice
 from crmpy.mail.identity.abridge import abridge
 from crmpy.mail.identity.digest import identity
@@ -116,6 +118,11 @@ def patches(data):
         patch.apply(data, bytearray(1001))
 
 
+def fleet_entry(data):
+    with suppress(CrmpyError):
+        entries.decode(data)
+
+
 _MIME = (
     b'Subject: =?utf-8?b?aMOp?=\nContent-Type: multipart/mixed; boundary="b"\n'
     b"Received: from a.example by b.example; Mon, 2 Mar 2026 10:00:00 +0000\n\n--b\n"
@@ -140,6 +147,10 @@ TARGETS = {
     ],
     spamd: [b"TELL SPAMC/1.5\r\nContent-length: 2\r\nSet: local\r\nMessage-class: ham\r\n\r\nab"],
     milter: [b"\0\0\0\x0dO\0\0\0\6\0\0\1\xff\0\x1f\xff\xff\0\0\0\5La\0b\0\0\0\0\2Bx\0\0\0\1E"],
+    fleet_entry: [
+        entries.encode("ann", Batch(lessons(1), contacts=[7], reporter="bob")),
+        b"\2\0\0" + bytes(11 + 17) + b"\2\0\0\0" + bytes(16) + b"a\n",
+    ],
     patches: [(5 << 20 | 1).to_bytes(8, "little") + b"12345678"],
 }
 for _module in server, history, mail, rendering:
