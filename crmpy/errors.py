@@ -36,7 +36,7 @@ class UnavailableError(CrmpyError):
 def missing_extra(extra: str) -> UnavailableError:
     return UnavailableError(
         f"this needs crmpy's '{extra}' extra: in crmpy's source folder, "
-        f"run pip install '.[{extra}]'"
+        f"run pipx install --force '.[{extra}]', or with pip, pip install '.[{extra}]'"
     )
 
 

@@ -29,9 +29,10 @@ def problems(directory: str, status: dict[str, Any] | None = None) -> list[Probl
         *server_health.problems(directory),
         *watch_health.problems(directory),
     ]
-    first_of_each = {problem.text: problem for problem in reversed(found)}
-    ordered = [first_of_each[text] for text in dict.fromkeys(it.text for it in found)]
-    return sorted(ordered, key=lambda problem: not problem.stops_mail)
+    by_text: dict[str, Problem] = {}
+    for problem in found:
+        by_text.setdefault(problem.text, problem)
+    return sorted(by_text.values(), key=lambda problem: not problem.stops_mail)
 
 
 def settings_problems(directory: str) -> list[Problem]:

@@ -80,9 +80,7 @@ def unpack(archive: IO[bytes], copy: str) -> None:
                     shutil.copyfileobj(source, target)
                 # Restoring writes the files that a ledger names, which must not be crmpy.toml.
                 with Ledger(os.path.dirname(path)) as ledger:
-                    if ledger.blank or not {*ledger.head.files} <= {
-                        *file_names(ledger.head.recipe)
-                    }:
+                    if ledger.blank or ledger.head.files.keys() - file_names(ledger.head.recipe):
                         raise BadZipFile
     except (BadZipFile, zlib.error, EOFError, KeyError, InputError, DamagedLedger):
         raise broken_stream("its checkpoint is damaged") from None

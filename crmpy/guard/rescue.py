@@ -90,9 +90,8 @@ def _write_all(data: const_u8p, size: index) -> cython.void:
 @cython.nogil
 @cython.exceptval(check=False)
 def _pass_on(number: cython.int) -> cython.void:  # type: ignore[name-defined]
-    if (
-        getpid() != _process
-    ):  # A forked child inherits the handler, but the mail is not its to write.
+    # A forked child inherits the handler, but the mail is not its to write.
+    if getpid() != _process:
         _exit(EX_TEMPFAIL)
     if number == SIGALRM:
         write(2, b"crmpy: the classifier failed: it took too long\n", 47)
