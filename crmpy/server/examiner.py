@@ -3,22 +3,23 @@
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crmpy.database.location import user_directory
 from crmpy.database.read.snapshot import RECHECK_SECONDS
-from crmpy.errors import DatabaseError, InputError, SettingsError
+from crmpy.errors import InputError
 from crmpy.filter import Filter
 from crmpy.history.lines import read_for_history
 from crmpy.quarantine.passes import Pass, find_pass
-from crmpy.server.log import fault
 from crmpy.server.options import ServerOptions
 from crmpy.server.policy import Envelope, is_own_allow
 from crmpy.verdict import UNSURE, Verdict
 
-Classify = Callable[[Filter, bytes], Verdict]
+Classify = Callable[[Filter, list[bytes]], list[Verdict]]
+# A record as a plain tuple, which is pickled several times as fast.
+Packed = tuple[Any, ...]
 
 
 class CurrentSettings(NamedTuple):
@@ -46,6 +47,15 @@ class Findings(NamedTuple):
     # Why it has no score, if the classifier failed.
     failure: str = ""
 
+    def packed(self) -> Packed:
+        verdicts = [(it.label, it.pr, it.reason, it.decided_by) for it in self.verdicts]
+        return verdicts, self.users, tuple(self.settings), self[3:]
+
+    @staticmethod
+    def unpacked(packed: Packed) -> "Findings":
+        verdicts, users, settings, rest = packed
+        return Findings([Verdict(*it) for it in verdicts], users, CurrentSettings(*settings), *rest)
+
 
 class Examiner:
     _settings: CurrentSettings
@@ -57,41 +67,53 @@ class Examiner:
         # For each name seen since then: the user whom it stands for, and that user's folder.
         self._users: dict[str, tuple[str | None, str]] = {}
 
-    def examine(self, message: bytes, envelope: Envelope, classify: Classify) -> Findings:
-        """It raises only when the database is unavailable, and the message should wait."""
-        findings = self._verdicts(message, envelope, classify)
-        if maildir := self._options.quarantine:
-            findings = _with_pass(findings, maildir, message, envelope)
-        if findings.settings.keeps_history:
-            is_unsure = any(verdict.label == UNSURE for verdict in findings.verdicts)
-            with suppress(Exception):  # The mail matters, and its history does not.
-                return findings._replace(excerpt=read_for_history(message, is_unsure))
-        return findings
+    def examine(self, mail: Sequence[tuple[bytes, Envelope]], classify: Classify) -> list[Findings]:
+        settings = self._current_settings()
+        asked = [(message, envelope, *self._audience(envelope)) for message, envelope in mail]
+        # The shared model's verdicts are found together, which is quicker.
+        common = [message for message, _, _, layers in asked if None in layers]
+        shared_verdicts = iter(classify(self._shared, common) if common else ())
+        found = []
+        for message, envelope, users, layers in asked:
+            shared = next(shared_verdicts) if None in layers else None
+            verdicts, instead = self._verdicts(message, envelope, layers, shared, classify)
+            findings = Findings(verdicts, users, settings, None, instead)
+            if maildir := self._options.quarantine:
+                findings = _with_pass(findings, maildir, message, envelope)
+            found.append(_with_excerpt(findings, message) if settings.keeps_history else findings)
+        return found
 
-    def _verdicts(self, message: bytes, envelope: Envelope, classify: Classify) -> Findings:
-        settings, names, failure = self._current_settings(), envelope.recipients, ""
+    def _audience(self, envelope: Envelope) -> tuple[dict[str, str | None], list[str | None]]:
+        """Whom each recipient stands for, and whose layer judges for each: None is the shared."""
         # `crmpy filter --user` means that user, whatever the server's options.
-        per_user = self._options.per_user or envelope.gateway == "pipe"
-        users: dict[str, str | None] = {}
-        by_layer: dict[str | None, Verdict] = {}
-        without_own_allow: dict[str, Verdict] = {}
-        verdicts = []
-        for name in names or [""]:
-            reader, users[name] = self._reader(name) if per_user and name else (self._shared, None)
-            # All who have neither training nor rules get one verdict, which is worked out once.
-            layer = None if reader is self._shared else users[name]
-            try:
-                if layer not in by_layer:
-                    by_layer[layer] = classify(reader, message)
-                if len(names) > 1 and is_own_allow(by_layer[layer]):
-                    without_own_allow[name] = classify(reader.without_own_rules(), message)
-            except (DatabaseError, SettingsError, OSError):
-                raise
-            except Exception as error:
-                failure = fault(error)
-                by_layer[layer] = reader.classify_unscored(message, failure)
-            verdicts.append(by_layer[layer])
-        return Findings(verdicts, users, settings, None, without_own_allow, None, failure)
+        if not (self._options.per_user or envelope.gateway == "pipe"):
+            return {}, [None] * (len(envelope.recipients) or 1)
+        users, layers = {}, []
+        for name in envelope.recipients:
+            user, folder = self._users.get(name) or self._look_up(name)
+            users[name] = user
+            layers.append(user if user and os.access(folder, os.F_OK) else None)
+        return users, layers or [None]
+
+    def _verdicts(
+        self,
+        message: bytes,
+        envelope: Envelope,
+        layers: list[str | None],
+        shared: Verdict | None,
+        classify: Classify,
+    ) -> tuple[list[Verdict], dict[str, Verdict]]:
+        """Each recipient's verdict, and `without_own_allow`."""
+        by_layer: dict[str | None, Verdict] = {None: shared} if shared else {}
+        without_own_allow = {}
+        for name, user in zip(envelope.recipients, layers, strict=False):
+            if user:
+                theirs = self._shared.for_user(user, exact=True)
+                if user not in by_layer:
+                    (by_layer[user],) = classify(theirs, [message])
+                if len(layers) > 1 and is_own_allow(by_layer[user]):
+                    (without_own_allow[name],) = classify(theirs.without_own_rules(), [message])
+        return [by_layer[it] for it in layers], without_own_allow
 
     def _current_settings(self) -> CurrentSettings:
         if (now := time.monotonic()) - self._looked_at > RECHECK_SECONDS:
@@ -103,18 +125,21 @@ class Examiner:
             self._users.clear()
         return self._settings
 
-    def _reader(self, name: str) -> tuple[Filter, str | None]:
-        """The filter that judges for this name, and the user whom the name stands for."""
-        if name not in self._users:
-            try:
-                user = self._shared.for_user(name).user
-                self._users[name] = user, user_directory(self._shared.directory, user)
-            except InputError:
-                # Nobody can have trained under an unusable name, but its mail is still mail.
-                self._users[name] = None, ""
-        user, folder = self._users[name]
-        has_own = user and os.access(folder, os.F_OK)
-        return self._shared.for_user(name) if has_own else self._shared, user
+    def _look_up(self, name: str) -> tuple[str | None, str]:
+        try:
+            user = self._shared.for_user(name).user
+            self._users[name] = user, user_directory(self._shared.directory, user)
+        except InputError:
+            # Nobody can have trained under an unusable name, but its mail is still mail.
+            self._users[name] = None, ""
+        return self._users[name]
+
+
+def _with_excerpt(findings: Findings, message: bytes) -> Findings:
+    is_unsure = any(verdict.label == UNSURE for verdict in findings.verdicts)
+    with suppress(Exception):  # The mail matters, and its history does not.
+        return findings._replace(excerpt=read_for_history(message, is_unsure))
+    return findings
 
 
 def _with_pass(findings: Findings, maildir: str, message: bytes, envelope: Envelope) -> Findings:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from io import BytesIO
 from typing import Any
 
-from crmpy.errors import CrmpyError, UnavailableError
+from crmpy.errors import DatabaseError, SettingsError
 from crmpy.filter import Filter
 from crmpy.gateways import teaching
 from crmpy.gateways.teaching_terms import TeachingReply, TeachingRequest
@@ -21,8 +21,9 @@ from crmpy.mail.stores.mailboxes import STANDARD_INPUT, Stored
 from crmpy.mail.stores.stubs import is_stub
 from crmpy.mail.stores.unframing import messages_in
 from crmpy.quarantine import storing
-from crmpy.server.examiner import Examiner, Findings
-from crmpy.server.log import cause
+from crmpy.server.examiner import Examiner, Findings, Packed
+from crmpy.server.helpers.channel import JobFailedError
+from crmpy.server.log import fault
 from crmpy.server.options import ServerOptions
 from crmpy.server.policy import Envelope, ExtraMarks
 from crmpy.server.tagging import find_body, tagged_header
@@ -35,34 +36,35 @@ class FilterService:
     def __init__(self, shared: Filter, options: ServerOptions) -> None:
         self.shared = shared
         self._options = options
-        self._examine = Examiner(shared, options).examine
+        self._examiner = Examiner(shared, options)
 
-    def examine_batch(
-        self, _: bytes, batch: Sequence[tuple[bytes, Envelope]]
-    ) -> list[Findings | CrmpyError]:
-        """Small messages, under the one time limit that the caller has set."""
-        results: list[Findings | CrmpyError] = []
-        for message, envelope in batch:
-            try:
-                results.append(self._examine(message, envelope, Filter.classify))
-            except (CrmpyError, OSError) as error:
-                results.append(UnavailableError(cause(error)))
-        return results
+    def pid(self, _: bytes) -> int:
+        return os.getpid()
+
+    def examine_batch(self, _: bytes, batch: Sequence[tuple[bytes, Packed]]) -> list[Packed]:
+        """Small messages and their envelopes, under the one time limit that the caller has set."""
+        mail = [(message, Envelope._make(envelope)) for message, envelope in batch]
+        return [it.packed() for it in self._examiner.examine(mail, Filter.classify_many)]
 
     def examine(self, message: bytes, envelope: Envelope, failure: str = "") -> Findings:
         """With `failure`, which says how the classifier failed on it before, only rules count."""
 
-        def classify(reader: Filter, message: bytes) -> Verdict:
+        def classify(reader: Filter, messages: list[bytes]) -> list[Verdict]:
             # Opening may mend the model or wait for a lock, which is not the message's fault.
             stop_timer()
             reader.prepare()
             start_timer(len(message))
-            return (
-                reader.classify_unscored(message, failure) if failure else reader.classify(message)
-            )
+            try:
+                if failure:
+                    return [reader.classify_unscored(message, failure)]
+                return reader.classify_many(messages)
+            except (DatabaseError, SettingsError, OSError):
+                raise
+            except Exception as error:
+                raise JobFailedError(fault(error)) from None
 
-        findings = self._examine(message, envelope, classify)
-        return findings._replace(failure=failure) if failure else findings
+        (findings,) = self._examiner.examine([(message, envelope)], classify)
+        return findings._replace(failure=failure)
 
     def excerpt(self, message: bytes) -> list[bytes]:
         start_timer(len(message))

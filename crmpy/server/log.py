@@ -6,7 +6,11 @@ import time
 import traceback
 from functools import lru_cache
 
+from crmpy.batches import batches
 from crmpy.errors import CrmpyError, describe, printable
+
+# With the stamps and one more line, a pipe still takes this in one piece.
+_BYTES_IN_A_WRITE = 2048
 
 
 @lru_cache(1)
@@ -14,10 +18,12 @@ def _stamp(second: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
 
 
-def log(line: str) -> None:
-    """One write, so that the processes' lines do not mix."""
+def log(*lines: str) -> None:
+    """Each write has whole lines, so that the processes' lines do not mix."""
+    stamp = _stamp(int(time.time()))
     try:
-        os.write(2, f"{_stamp(int(time.time()))} {printable(line)}\n".encode())
+        for some in batches(lines, len, len(lines), _BYTES_IN_A_WRITE):
+            os.write(2, "".join([f"{stamp} {printable(it)}\n" for it in some]).encode())
     except OSError:
         pass  # A full disk under the log is no reason to stop the mail.
 

@@ -2,91 +2,117 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from typing import IO, ClassVar
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import IO
 
 from crmpy.errors import UnavailableError
+from crmpy.server.arena import BLOCK, own_arena
 
-BLOCK = 256 << 10
-# What one worker's messages may take in all, beyond their first blocks.
-MEMORY_FOR_MAIL = 128 << 20
-# Smaller pieces are joined, so that a client that trickles costs no more than its bytes.
-SMALLEST_PIECE = 4096
+# Most mail is no longer than this, and is kept outside the arena.
+LONGEST_START = 64 << 10
+
+# Where a piece starts and ends in the arena.
+Span = tuple[int, int]
 
 
 class Spool:
     """Bytes, written once and read any number of times. Only one thread may use spools.
 
-    Writing never raises, since a client has to be heard out: reading reports what went wrong.
+    They lie in `_start`, then in the arena, then in a file. Writing never raises, since a client
+    has to be heard out: reading reports what went wrong.
     """
 
-    __slots__ = ("_counted", "_failure", "_file", "_in_memory", "_pieces", "size")
-    _room: ClassVar[int] = MEMORY_FOR_MAIL
-
-    def __init__(self) -> None:
-        self._pieces: list[bytes] = []
-        self._file: IO[bytes] | None = None
-        self._failure = ""
-        self._in_memory = self._counted = self.size = 0
+    size = 0
+    _start = b""
+    _blocks: tuple[int, ...] = ()
+    _in_arena = 0
+    _file: IO[bytes] | None = None
+    _failure = ""
 
     def write(self, data: bytes) -> None:
-        self.size += len(data)
-        if self.size > BLOCK:
-            if not self.is_in_memory or len(data) > Spool._room:
-                return self._overflow(data)
-            Spool._room -= len(data)
-            self._counted += len(data)
-        self._in_memory += len(data)
-        if self._pieces and len(self._pieces[-1]) + len(data) < SMALLEST_PIECE:
-            self._pieces[-1] += data
-        else:
-            self._pieces.append(data)
+        if self.size == len(self._start) and self.size + len(data) <= LONGEST_START:
+            self._start += data
+            self.size += len(data)
+            return
+        rest = memoryview(data)
+        while rest and (room := self.room()):
+            size = min(len(room), len(rest))
+            room[:size], rest = rest[:size], rest[size:]
+            self.fill(size)
+        if rest:
+            self._overflow(rest)
+
+    def room(self) -> memoryview | None:
+        """Memory for the next bytes, if there is any. `fill` then says how many were put there."""
+        arena = own_arena()
+        if not (left := len(self._blocks) * BLOCK - self._in_arena):
+            if self._file or self._failure or not arena.free:
+                return None
+            self._blocks, left = (*self._blocks, arena.take()), BLOCK
+        end = self._blocks[-1] + BLOCK
+        return arena.memory[end - left : end]
+
+    def fill(self, size: int) -> None:
+        self._in_arena += size
+        self.size += size
 
     def prepend(self, data: bytes) -> None:
-        self._pieces.insert(0, data)
-        self._in_memory += len(data)
+        self._start = data + self._start
         self.size += len(data)
-
-    @property
-    def is_in_memory(self) -> bool:
-        return not (self._file or self._failure)
 
     def blocks(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
         if self._failure:
             raise UnavailableError(self._failure)
         end = self.size if end is None else min(end, self.size)
-        at = 0
-        for piece in self._pieces:
-            if at >= end:
-                return
-            if at + len(piece) > start:
-                yield piece[max(0, start - at) : end - at]
-            at += len(piece)
-        if self._file:
-            self._file.flush()
-            for at in range(max(start, self._in_memory), end, BLOCK):
-                yield os.pread(self._file.fileno(), min(BLOCK, end - at), at - self._in_memory)
+        spans, file = self._spans(start, end), self._file
+        in_memory = len(self._start) + self._in_arena
+        if piece := self._start[start:end]:
+            yield piece
+        for first, last in spans:
+            if self._failure:  # It was closed meanwhile, so the block may be another message's.
+                raise UnavailableError(self._failure)
+            yield bytes(own_arena().memory[first:last])
+        if file:
+            file.flush()
+            for at in range(max(start, in_memory), end, BLOCK):
+                yield os.pread(file.fileno(), min(BLOCK, end - at), at - in_memory)
 
     def read(self, end: int | None = None) -> bytes:
-        if len(self._pieces) == 1 and self._in_memory == self.size:
-            return self._pieces[0][:end]
+        if self.size == len(self._start):
+            return self._start[:end]
         return b"".join(self.blocks(0, end))
 
+    def for_helper(self, end: int) -> tuple[Iterable[bytes], int, Sequence[Span]]:
+        """Up to `end`: the blocks that must be sent, their size, and the arena's that follow."""
+        if self._file or self._failure:
+            return self.blocks(0, end), min(end, self.size), ()
+        start = self._start[:end]
+        return (start,), len(start), self._spans(0, end) if self._blocks else ()
+
     def close(self) -> None:
-        Spool._room += self._counted
-        self._counted = 0
-        self._pieces = []
+        for block in self._blocks:
+            own_arena().give_back(block)
         if self._file:
-            file, self._file = self._file, None
-            try:
-                file.close()
-            except OSError:
-                pass  # What it failed to write is no longer wanted.
+            with suppress(OSError):  # What it failed to write is no longer wanted.
+                self._file.close()
+        self._start, self._blocks, self._in_arena, self._file = b"", (), 0, None
         self._failure = self._failure or "the message is no longer held"
 
-    __del__ = close
+    def __del__(self) -> None:
+        if self._blocks or self._file:
+            self.close()
 
-    def _overflow(self, data: bytes) -> None:
+    def _spans(self, start: int, end: int) -> list[Span]:
+        start, end = max(0, start - len(self._start)), min(end - len(self._start), self._in_arena)
+        return [
+            (block + max(0, start - at), block + min(BLOCK, end - at))
+            for at, block in zip(range(0, end, BLOCK), self._blocks, strict=False)
+            if start < min(at + BLOCK, end)
+        ]
+
+    def _overflow(self, data: memoryview) -> None:
+        self.size += len(data)
         if not self._failure:
             # /tmp is often memory.
             folder = os.environ.get("TMPDIR") or "/var/tmp"

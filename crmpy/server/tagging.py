@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from crmpy.mail.splice import header_end, with_subject_tag, with_verdict
+from crmpy.server.arena import BLOCK
 from crmpy.server.policy import ExtraMarks
-from crmpy.server.spool import BLOCK, Spool
+from crmpy.server.spool import Spool
 from crmpy.verdict import SPAM, Verdict
 
 

@@ -19,9 +19,10 @@ if sys.argv.pop() == "unguarded":
         sys.modules["crmpy.guard.rescue"] = type("Idle", (), {"arm": idle, "disarm": idle})
     else:
         from crmpy.gateways import bulk
+        from crmpy.guard.isolation import BATCH_BYTES, BATCH_ITEMS, batches
         bulk.isolated = lambda work, items, size_of, jobs: (
             pair
-            for batch in bulk.batches(items, size_of, bulk.BATCH_ITEMS, bulk.BATCH_BYTES)
+            for batch in batches(items, size_of, BATCH_ITEMS, BATCH_BYTES)
             for pair in zip(batch, work(batch))
         )
 main()

@@ -17,11 +17,12 @@ from crmpy import Verdict
 from crmpy.database.files import write_lock
 from crmpy.durations import DAY
 from crmpy.errors import DatabaseError
-from crmpy.history import backlog, recording, spool
+from crmpy.history import recording, spool
 from crmpy.history.housekeeping import open_history, tidy
 from crmpy.history.lines import read_for_history
 from crmpy.history.search import text_of
 from crmpy.history.statistics import summary
+from crmpy.server import reporter
 from tests.history.support import letter, note, on_disk, rows, subjects, trained
 from tests.server.support import wait_until
 
@@ -150,17 +151,18 @@ def test_a_damaged_or_newer_store_is_named(db):
 
 
 def test_a_busy_servers_lines_wait_briefly_and_are_still_corrected(db, monkeypatch):
-    monkeypatch.setattr(backlog, "QUIET_SECONDS", 60)
+    monkeypatch.setattr(reporter, "QUIET_SECONDS", 60)
 
     async def serve():
-        waiting = backlog.Backlog(db)
+        busy = reporter.DeliveryReporter(db, None)
         for n in range(3):
-            waiting.record(
-                "smtp", read_for_history(letter(n), False), Verdict("good", 1), "relayed"
-            )
+            record = reporter.DeliveryRecord("smtp", "unix")
+            record.excerpt, record.verdict = read_for_history(letter(n), False), Verdict("good", 1)
+            record.end("relayed")
+            busy.report(record)
         assert subjects(db) == ["0"]
         trained(db, None, letter(2), True)
-        await asyncio.sleep(2 * backlog.DELAY_SECONDS)
+        await asyncio.sleep(2 * reporter.DELAY_SECONDS)
 
     asyncio.run(serve())
     note(db, letter(2))

@@ -5,23 +5,28 @@ CRMPY_SOAK=1 runs them at full size.
 
 import hashlib
 import os
+import random
 import re
 import resource
 import shutil
 import socket
+import struct
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from unittest.mock import patch
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crmpy import Filter
 from crmpy.database.files import write_lock
-from crmpy.server import spool
+from crmpy.errors import UnavailableError
+from crmpy.server.arena import BLOCK, Arena
 from crmpy.server.spool import Spool
 from tests.server.mail import FORGED, HAM, NEWSLETTERS, SPAM, made_up
 from tests.server.support import (
@@ -40,8 +45,8 @@ SOAK = os.environ.get("CRMPY_SOAK")
 CRAMPED = [
     sys.executable,
     "-c",
-    "from crmpy import cli; from crmpy.server.spool import Spool\n"
-    "Spool._room = 4 << 20; cli.main()",
+    "from crmpy import cli; from crmpy.server import arena\n"
+    "arena.MEMORY_FOR_MAIL = 4 << 20; cli.main()",
 ]
 
 
@@ -116,20 +121,55 @@ def test_spooled_mail_comes_back_whole_or_is_deferred(serve, hop, tmp_path):
     wait_until(lambda: server.log.count(f"cannot spool to {folder}") == 2)
 
 
-@given(st.lists(st.integers(0, 150_000), max_size=8), *[st.integers(0, 700_000)] * 3)
-def test_a_spool_gives_back_what_it_was_given(sizes, room, start, end):
-    pieces = [bytes([number]) * size for number, size in enumerate(sizes)]
-    Spool._room, message = room, Spool()
-    try:
+@given(
+    st.lists(st.integers(0, 300_000), max_size=6), st.integers(0, 4), *[st.integers(0, 900_000)] * 2
+)
+def test_two_spools_give_back_what_they_were_given(sizes, room, start, end):
+    pieces, spools = [random.Random(it).randbytes(it) for it in sizes], (Spool(), Spool())
+    arena = Arena(4 * BLOCK)
+    os.close(arena.descriptor)
+    del arena.free[room:]
+    with patch("crmpy.server.spool.own_arena", lambda: arena):
         for piece in pieces:
-            message.write(piece)
-        message.prepend(b"first")
-        assert b"".join(message.blocks(start, end)) == b"".join([b"first", *pieces])[start:end]
-        assert Spool._room >= 0
-        message.close()
-        assert Spool._room == room
-    finally:
-        Spool._room = spool.MEMORY_FOR_MAIL
+            spools[0].write(piece)
+            spools[1].write(piece[::-1])
+        for message, step in zip(spools, (1, -1), strict=True):
+            message.prepend(b"first")
+            whole = b"first" + b"".join(it[::step] for it in pieces)
+            assert b"".join(message.blocks(start, end)) == whole[start:end]
+            blocks, size, spans = message.for_helper(end)
+            assert len(sent := b"".join(blocks)) == size
+            assert sent + b"".join(arena.memory[a:b] for a, b in spans) == whole[:end]
+            message.close()
+    assert len(arena.free) == room
+
+
+def test_a_closed_spool_never_gives_the_next_message():
+    (first := Spool()).write(bytes(2 * BLOCK))
+    next(blocks := first.blocks())
+    first.close()
+    with pytest.raises(UnavailableError):
+        next(blocks)
+
+
+def test_uploads_that_are_cut_short_give_their_memory_back(serve, tmp_path):
+    """With no disk to spool to, the last message needs nearly all of it."""
+    server = serve(
+        "--spamd", 0, command=CRAMPED, env={**os.environ, "TMPDIR": str(tmp_path / "no")}
+    )
+    port, large = server.ports["spamd"], made_up(True, size=3_500_000)
+    start = b"CHECK SPAMC/1.5\r\nContent-length: %d\r\n\r\n%b" % (len(large), large[:-1])
+    ended = connect(port)
+    ended.sendall(start)
+    ended.shutdown(socket.SHUT_WR)
+    assert b"cut short" in read_all(ended)
+    with connect(port) as reset:
+        reset.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        reset.sendall(start)
+    reply = wait_until(lambda: spamd(port, "PROCESS", large).partition(b"\r\n\r\n")[2], 10)
+    assert without_status(reply) == large
+    maps = [Path(f"/proc/{it}/maps").read_text() for it in server.children[1:]]
+    assert {it for text in maps for it in re.findall(r" (r.)-s .*memfd:crmpy", text)} == {"r-"}
 
 
 def test_many_users_and_idle_clients_within_a_limit_on_files(serve, db):

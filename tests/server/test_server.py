@@ -244,7 +244,8 @@ def test_the_log_has_one_line_for_each_message_and_none_of_its_content(serve, ho
         client.send(message)
         client.say(b"secret")
     server.stop()
-    lines = [line.split(" ", 1)[1] for line in server.log.splitlines()[1:-1]]
+    lines = [line.split(" ", 1)[1] for line in server.log.splitlines()[1:]]
+    lines.remove("stopping")
     assert [it.split()[:2] for it in lines] == [
         ["spamd", "judged"],
         ["smtp", "relayed"],

@@ -1,11 +1,11 @@
 """Judging small messages in batches: one trip to a helper serves all that are waiting."""
 
 import asyncio
+from collections.abc import Iterable
 from typing import Any
 
 from crmpy.server.examiner import Findings
 from crmpy.server.filter_service import FilterService
-from crmpy.server.helpers.channel import JobFailedError
 from crmpy.server.helpers.pool import HelperPool
 from crmpy.server.policy import Envelope
 
@@ -28,7 +28,7 @@ class Batcher:
     def examine(
         self, message: bytes, envelope: Envelope, cost: int
     ) -> asyncio.Future[Findings | None]:
-        """Its findings, or None if it hung or crashed a helper."""
+        """Its findings, or None if anything went wrong, which a try on its own will tell."""
         loop = asyncio.get_running_loop()
         result = loop.create_future()
         self._waiting.append((message, envelope, cost, result))
@@ -66,22 +66,16 @@ class Batcher:
         return batch
 
     async def _send(self, batch: list[_Waiting]) -> None:
-        results: list[Findings | Exception | None]
+        results: Iterable[Findings | None] = [None]
         try:
-            mail = [it[:2] for it in batch]
-            results = await self._pool.run(FilterService.examine_batch, (), 0, mail)
-        except JobFailedError:
+            mail = [(it[0], tuple(it[1])) for it in batch]
+            packed = await self._pool.run(FilterService.examine_batch, ((), 0, ()), mail)
+            results = map(Findings.unpacked, packed)
+        except Exception:
             if len(batch) > 1:
                 # Which one was to blame is not known, so each is tried alone.
                 await asyncio.gather(*(self._send([it]) for it in batch))
                 return
-            results = [None]
-        except Exception as error:
-            results = [error] * len(batch)
         for (_, _, _, future), result in zip(batch, results, strict=True):
-            if future.done():
-                continue  # Its client has gone.
-            if isinstance(result, Exception):
-                future.set_exception(result)
-            else:
+            if not future.done():  # Else its client has gone.
                 future.set_result(result)

@@ -1,24 +1,19 @@
 """A worker's connection to a helper, which carries frames: two sizes, a pickle and a text."""
 
 import asyncio
-import mmap
-import os
 import pickle
 import socket
 import struct
-import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
 from itertools import chain
 from typing import Any
 
 from crmpy.errors import UnavailableError
-from crmpy.server.spool import BLOCK, Spool
+from crmpy.server.spool import Spool
 from crmpy.transport.flow_control import FlowControlledWriter
 
 SIZES = struct.Struct("!QQ")
-# A text of such a size crosses shared memory in half the time that the socket takes.
-SHARED_SIZES = range(BLOCK, (10 << 20) + 1) if sys.platform == "linux" else range(0)
 
 
 class JobFailedError(UnavailableError):
@@ -31,25 +26,18 @@ def frame_head(value: object, text_size: int = 0) -> bytes:
 
 
 class HelperChannel(FlowControlledWriter):
-    _shared: mmap.mmap | None = None
     _head = b""
     _text: Spool | None = None
     _answer: asyncio.Future[tuple[Any, Spool]] | None = None
 
     @classmethod
-    async def open(cls, queue: socket.socket, shares_memory: bool = False) -> "HelperChannel":
-        """Pass one end of a new socket pair down `queue`, for the first free helper to take."""
+    async def open(cls, queue: socket.socket, *descriptors: int) -> "HelperChannel":
+        """Pass these down `queue`, after one end of a new socket pair, to the first free helper."""
         ours, theirs = socket.socketpair()
         channel = cls()
-        with theirs, ExitStack() as closing, ExitStack() as on_failure:
+        with theirs, ExitStack() as on_failure:
             on_failure.enter_context(ours)
-            descriptors = [theirs.fileno()]
-            if shares_memory and sys.platform == "linux":
-                descriptors.append(memory := os.memfd_create("crmpy"))
-                closing.callback(os.close, memory)
-                os.ftruncate(memory, SHARED_SIZES[-1])
-                channel._shared = mmap.mmap(memory, 0)
-            socket.send_fds(queue, [b"."], descriptors)
+            socket.send_fds(queue, [b"."], [theirs.fileno(), *descriptors])
             on_failure.pop_all()
         await asyncio.get_running_loop().create_unix_connection(lambda: channel, sock=ours)
         return channel
@@ -63,10 +51,6 @@ class HelperChannel(FlowControlledWriter):
         """Send a frame, and give the value and the text of the one that comes back."""
         answer = self._answer = asyncio.get_running_loop().create_future()
         blocks = iter(blocks)
-        if self._shared and size in SHARED_SIZES:
-            self._shared.seek(0)
-            for block in blocks:
-                self._shared.write(block)
         await self.send_blocks(chain([frame_head(value, size) + next(blocks, b"")], blocks))
         if self.wire.is_closing():
             self.connection_lost(None)

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from crmpy.errors import CrmpyError, UnavailableError
 from crmpy.guard.child import LIMIT_SECONDS
+from crmpy.server.arena import BLOCK
 from crmpy.server.examiner import Findings
 from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.batcher import Batcher
@@ -16,7 +17,7 @@ from crmpy.server.helpers.channel import JobFailedError
 from crmpy.server.helpers.pool import HelperPool
 from crmpy.server.options import ServerOptions
 from crmpy.server.policy import Envelope, ExtraMarks
-from crmpy.server.spool import BLOCK, Spool
+from crmpy.server.spool import Spool
 from crmpy.server.tagging import TaggedMessage, find_body, tagged_header
 from crmpy.verdict import Verdict, unscored
 
@@ -79,8 +80,8 @@ class Dispatcher:
     async def excerpt(self, message: Spool) -> list[bytes] | None:
         """For the history, from the top of a message that is refused unjudged."""
         with suppress(CrmpyError, OSError):
-            top = message.read(SMALL_BYTES)
-            excerpt: list[bytes] = await self._judging.run(FilterService.excerpt, [top], len(top))
+            top = message.for_helper(SMALL_BYTES)
+            excerpt: list[bytes] = await self._judging.run(FilterService.excerpt, top)
             return excerpt
         return None
 
@@ -98,8 +99,9 @@ class Dispatcher:
     async def hold(self, message: Spool, verdict: Verdict, sender: str, to: list[str]) -> str:
         """Put it in the quarantine, and give its name there."""
         tagged = await self.tagged(message, verdict, ExtraMarks())
-        job = FilterService.hold
-        return str(await self._judging.run(job, tagged.blocks(), tagged.size, sender, to))
+        # Sent, not shared: were this cancelled, the helper might store the arena's next message.
+        text = tagged.blocks(), tagged.size, ()
+        return str(await self._judging.run(FilterService.hold, text, sender, to))
 
     async def train(
         self, user: str | None, job: Callable[..., Any], message: Spool, *arguments: object
@@ -110,10 +112,9 @@ class Dispatcher:
                 asyncio.timeout(TRAINING_SECONDS),
                 self._user_locks.setdefault(user, asyncio.Lock()),
             ):
-                return await self._training.run(job, message.blocks(), message.size, *arguments)
+                return await self._training.run(job, message.for_helper(message.size), *arguments)
         except TimeoutError:
             raise UnavailableError("the training was not done in time") from None
 
     async def run(self, job: Callable[..., Any], message: Spool, *arguments: object) -> Any:
-        size = min(message.size, self._max_size)
-        return await self._judging.run(job, message.blocks(0, size), size, *arguments)
+        return await self._judging.run(job, message.for_helper(self._max_size), *arguments)

@@ -41,7 +41,8 @@ class PagesProcess:
 
     def guarded(self, function: Callable[..., Any], message: bytes, *arguments: object) -> Any:
         """For the pages' threads: `function(shared, message, *arguments)`, in a helper."""
-        job = self.pool.run(FilterService.call, [message], len(message), function, *arguments)
+        text = [message], len(message), ()
+        job = self.pool.run(FilterService.call, text, function, *arguments)
         return asyncio.run_coroutine_threadsafe(job, self._loop).result()
 
     def run(self) -> None:

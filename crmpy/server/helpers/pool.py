@@ -4,16 +4,21 @@ import asyncio
 import os
 import signal
 import socket
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
 
 from crmpy.errors import CrmpyError
+from crmpy.server.arena import BLOCK, own_arena
+from crmpy.server.filter_service import FilterService
 from crmpy.server.helpers.channel import HelperChannel
-from crmpy.server.spool import Spool
+from crmpy.server.spool import Span, Spool
 
 # A helper needs up to four times its message in memory, so larger ones go one at a time.
 HUGE_BYTES = 10 << 20
+
+# A job's message: the blocks to send, their size, and the pieces of the arena that follow them.
+Text = tuple[Iterable[bytes], int, Sequence[Span]]
 
 
 class HelperPool:
@@ -34,14 +39,14 @@ class HelperPool:
         # With each helper's process id. The last one used comes first, as its caches are warm.
         self._idle: list[tuple[HelperChannel, int]] = []
 
-    async def run(
-        self, job: Callable[..., Any], blocks: Iterable[bytes], size: int, *arguments: object
-    ) -> Any:
+    async def run(self, job: Callable[..., Any], text: Text, *arguments: object) -> Any:
         """`job(filter_service, message, *arguments)`. If that gives bytes, they come as a Spool."""
-        async with self._huge if size > HUGE_BYTES else nullcontext(), self._free:
+        blocks, size, spans = text
+        is_huge = size + len(spans) * BLOCK > HUGE_BYTES
+        async with self._huge if is_huge else nullcontext(), self._free:
             channel, pid = self._take_idle() or await self._connect()
             try:
-                result, text = await channel.ask((job, arguments), blocks, size)
+                result, answer = await channel.ask((job.__name__, spans, arguments), blocks, size)
             except BaseException:
                 # An open channel shows that the process id is still the helper's.
                 if self.trains and not channel.wire.is_closing():
@@ -52,7 +57,7 @@ class HelperPool:
             self._idle.append((channel, pid))
         if isinstance(result, CrmpyError):
             raise result
-        return text if result is Spool else result
+        return answer if result is Spool else result
 
     def _take_idle(self) -> tuple[HelperChannel, int] | None:
         while self._idle:
@@ -61,13 +66,9 @@ class HelperPool:
         return None
 
     async def _connect(self) -> tuple[HelperChannel, int]:
-        channel = await HelperChannel.open(self.workers_end, shares_memory=not self.seconds)
+        channel = await HelperChannel.open(self.workers_end, own_arena().descriptor)
         try:
-            return channel, (await channel.ask((own_pid, ())))[0]
+            return channel, (await channel.ask((FilterService.pid.__name__, (), ())))[0]
         except BaseException:
             channel.wire.abort()
             raise
-
-
-def own_pid(*_: object) -> int:
-    return os.getpid()

@@ -9,6 +9,7 @@ from typing import Any
 import uvloop
 
 from crmpy.gateways import handover
+from crmpy.server.arena import own_arena
 from crmpy.server.helpers.dispatcher import Dispatcher
 from crmpy.server.helpers.pages import PagesProcess
 from crmpy.server.log import fault, log
@@ -66,6 +67,7 @@ class Worker:
     def run(self, listeners: list[Listener], lifeline: int) -> None:
         """Serve until a signal comes or `lifeline`, a pipe, is closed at its other end."""
         keep_freed_memory()
+        own_arena()  # Later, there may be no file left to open.
         try:
             uvloop.run(self._serve(listeners, lifeline))
         finally:

@@ -33,12 +33,12 @@ uvloop.run(main(*map(int, sys.argv[1:])))
 _UNGUARDED = """
 import sys
 from crmpy import Filter, cli
-from crmpy.server.filter_service import FilterService
+from crmpy.server.examiner import Examiner
 from crmpy.server.helpers.dispatcher import Dispatcher
 from crmpy.server.options import ServerOptions
-service = FilterService(Filter.open(sys.argv[sys.argv.index("--db") + 1]), ServerOptions())
+examiner = Examiner(Filter.open(sys.argv[sys.argv.index("--db") + 1]), ServerOptions())
 async def examine(self, message, envelope):
-    return service.examine_batch(b"", [(message.read(), envelope)])[0]
+    return examiner.examine([(message.read(), envelope)], Filter.classify_many)[0]
 Dispatcher.examine = examine
 cli.main()
 """

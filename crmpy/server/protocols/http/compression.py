@@ -3,8 +3,9 @@
 import asyncio
 import sys
 
+from crmpy.server.arena import BLOCK
 from crmpy.server.protocols.http.protocol import HttpRefusal, HttpRequest, too_large
-from crmpy.server.spool import BLOCK, Spool
+from crmpy.server.spool import Spool
 
 if sys.version_info >= (3, 14):
     from compression import zstd

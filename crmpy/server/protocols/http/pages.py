@@ -5,11 +5,11 @@ import socket
 from contextlib import nullcontext
 from typing import Any
 
+from crmpy.server.arena import BLOCK
 from crmpy.server.helpers.channel import HelperChannel
 from crmpy.server.helpers.pages import BODY_WANTED
 from crmpy.server.protocols.http.protocol import HttpRequest, HttpResponse
 from crmpy.server.protocols.http.server import FORM_BYTES, HttpConnection
-from crmpy.server.spool import BLOCK
 
 
 class PagesClient:

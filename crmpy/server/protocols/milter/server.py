@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from crmpy.batches import batches
+from crmpy.server.arena import BLOCK
 from crmpy.server.log import cause, log
 from crmpy.server.policy import Action, Disposition, Envelope, is_spared
 from crmpy.server.protocols import replies
@@ -16,7 +17,6 @@ from crmpy.server.protocols.milter.mail import MilterMessage
 from crmpy.server.protocols.milter.packets import CONTINUE, DISCARD, refusal, remove_recipient
 from crmpy.server.protocols.milter.protocol import Conversation, ProtocolError
 from crmpy.server.reporter import DeliveryRecord
-from crmpy.server.spool import BLOCK
 
 # A header of countless tiny fields is read this long before the others have their turn.
 SECONDS_IN_A_TURN = 0.002

@@ -6,6 +6,7 @@ is on the disk in quarantine.
 
 import copy
 import re
+import time
 from collections.abc import AsyncIterator
 
 from crmpy.mail.mime.header import field_value
@@ -63,7 +64,7 @@ async def deliver(
         record, wanted = arrival, set(disposition.recipients)
         numbers = [number for number, it in enumerate(everyone) if it.address in wanted]
         if len(dispositions) > 1:
-            record, arrival.reported = copy.copy(arrival), True
+            record, arrival.ended = copy.copy(arrival), time.monotonic()
             record.address(arrival.sender, disposition.recipients)
             record.verdict = disposition.verdict
         chosen = [everyone[number] for number in numbers]

@@ -223,7 +223,7 @@ class SmtpConnection(LineConnection):
         try:
             await self._take_message(transaction, message, record)
         except asyncio.CancelledError:
-            if not record.reported:
+            if not record.ended:
                 record.end("dropped", "the connection was lost")
                 self.worker.reporter.report(record)
             raise

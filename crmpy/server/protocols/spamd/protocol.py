@@ -8,7 +8,8 @@ import re
 import zlib
 from collections.abc import Iterator
 
-from crmpy.server.spool import BLOCK, Spool
+from crmpy.server.arena import BLOCK
+from crmpy.server.spool import Spool
 from crmpy.verdict import SPAM, Verdict
 
 # Room for a thousand of RSPAMC's Rcpt fields.
@@ -94,13 +95,13 @@ class Request:
 class Parser:
     """Reads one request, however its bytes are split. What follows the request is ignored."""
 
-    __slots__ = ("_head", "_length", "_max_size", "request")
+    __slots__ = ("_head", "_max_size", "length", "request")
 
     def __init__(self, max_size: int) -> None:
         self._max_size = max_size
         self._head = b""
         self.request: Request | None = None
-        self._length: int | None = None
+        self.length: int | None = None
 
     def feed(self, data: bytes) -> Request | None:
         """The request, once it is whole."""
@@ -109,14 +110,14 @@ class Parser:
             if self.request is None:
                 return None
         body = self.request.body
-        body.write(data if self._length is None else data[: self._length - body.size])
+        body.write(data if self.length is None else data[: self.length - body.size])
         if body.size > self._max_size:
             raise _too_large(self._max_size)
-        return self.request if body.size == self._length else None
+        return self.request if body.size == self.length else None
 
     def finish(self) -> Request:
         """The client has sent all that it will."""
-        if self.request is None or self._length is not None:
+        if self.request is None or self.length is not None:
             raise Refusal(os.EX_PROTOCOL, "The request was cut short")
         return self.request
 
@@ -126,7 +127,7 @@ class Parser:
         if first := _FIRST_LINE.match(data, 0, LONGEST_HEAD):
             request = Request(first[1].decode(), (int(first[3]), int(first[4])), bool(first[2]))
             if request.verb in ("PING", "SKIP"):
-                self.request, self._length = request, 0
+                self.request, self.length = request, 0
                 return b""
             if request.verb not in MESSAGE_VERBS:
                 raise Refusal(os.EX_PROTOCOL, "Unknown command")
@@ -150,8 +151,8 @@ class Parser:
         if (length := headers.get("content-length")) is not None:
             if not (length.isascii() and length.isdigit() and len(length) < 20):
                 raise Refusal(os.EX_PROTOCOL, "Content-length is not a number")
-            self._length = int(length)
-            if self._length > self._max_size:
+            self.length = int(length)
+            if self.length > self._max_size:
                 raise _too_large(self._max_size)
         if "compress" in headers and (headers["compress"].lower() != "zlib" or length is None):
             raise Refusal(os.EX_PROTOCOL, "Compress must be zlib, with a Content-length")

@@ -8,6 +8,7 @@ from itertools import chain
 
 from crmpy.errors import InputError, describe
 from crmpy.mail.splice import status_value
+from crmpy.server.arena import BLOCK
 from crmpy.server.filter_service import FilterService
 from crmpy.server.log import cause
 from crmpy.server.policy import Envelope
@@ -15,6 +16,7 @@ from crmpy.server.protocols import rspamd
 from crmpy.server.protocols.connections import Connection, Dismissal, WorkerState
 from crmpy.server.protocols.spamd import protocol
 from crmpy.server.protocols.spamd.protocol import Parser, Refusal, Request
+from crmpy.server.protocols.uploads import DirectUpload
 from crmpy.server.reporter import DeliveryRecord
 from crmpy.server.spool import Spool
 from crmpy.verdict import SPAM, Verdict
@@ -45,6 +47,8 @@ class SpamdConnection(Connection):
             try:
                 if request := self._parser.feed(data):
                     self._begin(request)
+                elif (begun := self._parser.request) and (self._parser.length or 0) > BLOCK:
+                    DirectUpload(self, begun.body, self._parser.length or 0).begin()
             except Refusal as refusal:
                 self._refuse(refusal, self._parser.request)
 
