@@ -38,3 +38,4 @@ cdef extern from *:
     void prefetch "__builtin_prefetch"(const void *address) noexcept nogil
     int popcount "__builtin_popcountll"(unsigned long long word) noexcept nogil
     int trailing_zeros "__builtin_ctzll"(unsigned long long word) noexcept nogil
+    int leading_zeros "__builtin_clzll"(unsigned long long word) noexcept nogil

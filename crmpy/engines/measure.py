@@ -3,7 +3,8 @@
 import cython
 from cython.cimports.crmpy.engines.numeric import Quantities
 from cython.cimports.crmpy.mail.content.reading import Reading
-from cython.cimports.crmpy.native import const_u8p, f64s, index, u8, u32
+from cython.cimports.crmpy.mail.scanning import named
+from cython.cimports.crmpy.native import const_u8p, f64s, index, u8, u16
 
 from crmpy.engines import numeric
 from crmpy.mail.mime.dates import parse_date
@@ -31,20 +32,19 @@ def measure(reading: Reading, measurements: Quantities) -> None:
     """Sizes and shares are those of the decoded text, so no encoding changes them."""
     measurements.clear()
     values: f64s = measurements.values
-    fields: dict[bytes, bytes] = reading.fields
     size: index = reading.markup_size
     text: bytes
     for text in reading.texts:
         size += len(text)
     values[SIZE] = size
     values[HOPS] = len(reading.hops)
-    values[RECIPIENTS] = _signs(fields.get(b"to", b"")) + _signs(fields.get(b"cc", b""))
+    values[RECIPIENTS] = _signs(reading.field(named(b"to"))) + _signs(reading.field(named(b"cc")))
     values[LINKS] = len(reading.links)
     values[ATTACHMENTS] = len(reading.attachments)
     if size and reading.texts:
         values[MARKUP] = reading.markup_size / float(size)
         _measure_letters(reading.texts[0], values)
-    sent = parse_date(fields.get(b"date", b""))
+    sent = parse_date(reading.field(named(b"date")))
     if sent:
         values[HOUR] = sent[1]
         received = parse_date(reading.hops[0].rpartition(b";")[2]) if reading.hops else None
@@ -65,10 +65,10 @@ def _signs(value: bytes) -> index:
 @cython.cfunc
 def _measure_letters(text: bytes, values: f64s) -> None:
     data: const_u8p = text
-    marks: u32 = 0
-    capitals: u32 = 0
-    digits: u32 = 0
-    foreign: u32 = 0
+    marks: u16 = 0
+    capitals: u16 = 0
+    digits: u16 = 0
+    foreign: u16 = 0
     at: index
     for at in range(min(len(text), SAMPLE)):
         marks += data[at] > 32

@@ -1,6 +1,6 @@
 # What the scanners of mail, HTML and CSS share. typings/ repeats it for mypy.
 
-from libc.string cimport memchr, strlen
+from libc.string cimport memchr, memcmp, strlen
 
 from crmpy.native cimport const_u8p, index, u8, u64
 
@@ -12,6 +12,21 @@ cdef enum:
 cdef inline index find_byte(const_u8p data, u8 byte, index start, index end) noexcept:
     cdef const_u8p found = <const_u8p>memchr(data + start, byte, end - start) if start < end else NULL
     return found - data if found else end
+
+# Where a short word starts, or `end`. It spares a call to a method of `bytes`.
+cdef inline index find_word(const_u8p data, const char *word, index start, index end) noexcept:
+    cdef index last = end - <index>strlen(word) + 1
+    start = find_byte(data, word[0], start, last)
+    while start < last:
+        if not memcmp(data + start, word, strlen(word)):
+            return start
+        start = find_byte(data, word[0], start + 1, last)
+    return end
+
+
+cdef inline bint has_word(bytes text, const char *word) except -1:
+    return find_word(text, word, 0, len(text)) < len(text)
+
 
 cdef inline bint is_blank(u8 byte) noexcept:
     return byte == 32 or byte == 10 or byte == 9 or byte == 13 or byte == 12

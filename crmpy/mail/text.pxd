@@ -11,6 +11,7 @@ cdef class TextWriter:
     cdef u8 _gap
     cdef bint quoted
 
+    cdef i32 reserve(self, index size) except -1
     cdef void add_gap(self, u8 gap) noexcept
     cdef i32 add(self, const_u8p data, index size, bint keeps_lines) except -1
     cdef inline void _close_gap(self) noexcept
@@ -19,6 +20,8 @@ cdef class TextWriter:
     cdef bytes since(self, index start)
 
 
+cdef bytearray workspace(index size)
+cdef bytes lowered(const_u8p data, index size)
 cpdef bytes without_filler(bytes text)
 cpdef bytes byte_set(bytes members)
 cpdef bytes without_bytes(bytes text, bytes unwanted)

@@ -1,7 +1,7 @@
 """Text without the filler that shows nothing: runs of white space and of invisible characters."""
 
 import cython
-from cython.cimports.crmpy.mail.scanning import LINE_GAP, NO_GAP, PARAGRAPH_GAP, WORD_GAP
+from cython.cimports.crmpy.mail.scanning import LINE_GAP, NO_GAP, PARAGRAPH_GAP, WORD_GAP, lower
 from cython.cimports.crmpy.native import const_u8p, i32, index, u8, u8p, u32, u64
 from cython.cimports.libc.string import memchr, memcpy
 
@@ -9,6 +9,22 @@ from cython.cimports.libc.string import memchr, memcpy
 MOST_MARKS = cython.declare(index, 2)
 # Indentation and tables seldom fill a whole stretch of this size with blanks.
 STRETCH = cython.declare(index, 64)
+_workspace = cython.declare(bytearray, bytearray(1 << 15))
+
+
+def workspace(size: index) -> bytearray:
+    """At least this many bytes, to fill and copy out. The next caller may get the same ones."""
+    return _workspace if size <= len(_workspace) else bytearray(size)
+
+
+def lowered(data: const_u8p, size: index) -> bytes:
+    buffer: bytearray = workspace(size)
+    out: u8p = buffer
+    at: index
+    for at in range(size):
+        out[at] = lower(data[at])
+    text: bytes = out[:size]
+    return text
 
 
 @cython.cfunc
@@ -77,15 +93,21 @@ class TextWriter:
         self._gap: u8 = LINE_GAP
         self._marks: index = 0
 
+    def reserve(self, size: index) -> i32:
+        """Make room for this many more bytes."""
+        if self.size + size > len(self._buffer):
+            buffer = bytearray(max(2 * self.size + size, 1024))
+            memcpy(cython.cast(u8p, buffer), self._out, self.size)
+            self._buffer = buffer
+            self._out = buffer
+        return 0
+
     def add_gap(self, gap: u8) -> cython.void:
         self._gap = max(self._gap, gap)
 
     def add(self, data: const_u8p, size: index, keeps_lines: cython.bint) -> i32:
         # Quoting can double a text of one-letter lines.
-        needed: index = self.size + (size << (self.quoted and keeps_lines)) + 8
-        if needed > len(self._buffer):
-            self._buffer += bytes(max(needed, 1024))
-            self._out = self._buffer
+        self.reserve((size << (self.quoted and keeps_lines)) + 8)
         at: index = 0
         while at < size:
             byte: u8 = data[at]
@@ -185,7 +207,7 @@ def _with_bare_newlines(text: bytes) -> bytes:
     found = cython.cast(const_u8p, memchr(data, ord("\r"), size))
     if not found:
         return text
-    buffer = bytearray(size)
+    buffer: bytearray = workspace(size)
     out: u8p = buffer
     used: index = 0
     start: index = 0
@@ -216,7 +238,7 @@ def without_bytes(text: bytes, unwanted: bytes) -> bytes:
     """As `text.translate(None, ...)` for a `byte_set`, which spares making a table each time."""
     data: const_u8p = text
     is_unwanted: const_u8p = unwanted
-    buffer = bytearray(len(text) + 1)
+    buffer: bytearray = workspace(len(text) + 1)
     out: u8p = buffer
     used: index = 0
     at: index

@@ -2,7 +2,7 @@ cimport cython
 
 from crmpy.engines.fused.words cimport Words
 from crmpy.engines.hashing cimport Scheme
-from crmpy.native cimport const_u8p, index, u16s, u64, u64s
+from crmpy.native cimport const_u8p, index, u16s, u64, u64p, u64s
 
 
 @cython.final
@@ -12,7 +12,7 @@ cdef class Keys:
     cdef readonly list labels
     cdef readonly Scheme scheme
     cdef public bytes source
-    cdef u16s _seen, _taken, _gram_starts
+    cdef u16s _seen, _taken
     cdef u64s _staged
     cdef index _limit
     cdef u64 _salt
@@ -26,6 +26,7 @@ cdef class Keys:
     cdef inline _label_words(self, index added, Words words, index first, index more)
     cdef _label(self, const_u8p text, index start, index end)
     cdef add_key(self, u64 key, bytes label)
+    cdef void add_unlabelled(self, u64p keys, index count) noexcept
     cdef u64 _whole(self, bytes text) except? 0
     cpdef add_whole(self, bytes text, bytes label=*)
     cpdef u64 key_of_whole(self, index view_id, bytes text) except? 0

@@ -3,8 +3,8 @@
 import cython
 from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.engines.hashing import Scheme
-from cython.cimports.crmpy.native import const_u8p, index, u16, u16s, u32, u64, u64s
-from cython.cimports.libc.string import memset
+from cython.cimports.crmpy.native import const_u8p, index, u16, u16s, u32, u64, u64p, u64s
+from cython.cimports.libc.string import memcpy, memset
 
 from crmpy.engines.fused.view_table import MOST_FEATURES
 from crmpy.engines.fused.words import LETTERS
@@ -35,6 +35,21 @@ def _mixed(key: u64, salt: u64) -> u64:
     return key ^ key >> 29
 
 
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _gram(text: const_u8p) -> u32:
+    gram: u32 = cython.cast(u32, text[0]) << 24 | text[1] << 16 | text[2] << 8 | text[3]
+    return gram
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_chosen(gram: u32) -> cython.bint:
+    return cython.cast(u32, gram * cython.cast(u32, 0x9E3779B1)) <= 0x55555555
+
+
 class Keys:
     """`keys[:count]` are well mixed, in views that `open_view` starts.
 
@@ -48,7 +63,6 @@ class Keys:
         self._seen: u16s = memoryview(bytearray(2 * SEEN)).cast("H")
         self._staged: u64s = memoryview(bytearray(8 * STAGED)).cast("Q")
         self._taken: u16s = memoryview(bytearray(2 * MOST_FEATURES + 2)).cast("H")
-        self._gram_starts: u16s = memoryview(bytearray(2 * LONGEST_GRAM_TEXT)).cast("H")
         self.clear(False)
 
     def clear(self, labelled: cython.bint) -> None:
@@ -84,9 +98,11 @@ class Keys:
         added: index = 0
         at: index
         for at in range(staged):
+            raw[at] = _mixed(raw[at], salt)
+        for at in range(staged):
             if added >= room:
                 break
-            key: u64 = _mixed(raw[at], salt)
+            key: u64 = raw[at]
             mark: u16 = key >> 32 | 1
             slot: u32 = key & slots - 1
             while (seen[slot] != 0) & (seen[slot] != mark):
@@ -106,13 +122,17 @@ class Keys:
         if self._add_staged(1) and self.labels is not None:
             self.labels.append((self.source, label))
 
+    def add_unlabelled(self, keys: u64p, count: index) -> cython.void:
+        memcpy(cython.address(self._staged[0]), keys, 8 * count)
+        self._add_staged(count)
+
     def _whole(self, text: bytes) -> u64:
         word: u64 = self.scheme.token(text, len(text))
         return self.scheme.key(word, word) + 1
 
     def add_whole(self, text: bytes, label: bytes = b"") -> None:
         """One feature for all of `text`, which is not that of the same word."""
-        self.add_key(self._whole(text), label or text)
+        self.add_key(self._whole(text), label if len(label) else text)
 
     def key_of_whole(self, view_id: index, text: bytes) -> u64:
         """The key that `add_whole` would add to that view."""
@@ -152,18 +172,18 @@ class Keys:
 
     def add_grams(self, text: const_u8p, size: index) -> None:
         """A fixed third of all runs of four bytes, each labelled with the word around it."""
-        grams, starts = cython.address(self._staged[0]), cython.address(self._gram_starts[0])
+        grams = cython.address(self._staged[0])
         chosen: index = 0
-        gram: u32 = text[0] << 16 | text[1] << 8 | text[2] if size > 3 else 0
-        bar: u32 = cython.cast(u32, 0xFFFFFFFF) // 3
+        gram: u32
         at: index
         for at in range(min(size, LONGEST_GRAM_TEXT) - 3):
-            gram = gram << 8 | text[at + 3]
-            grams[chosen], starts[chosen] = gram, at
-            chosen += cython.cast(u32, gram * cython.cast(u32, 0x9E3779B1)) <= bar
+            grams[chosen] = gram = _gram(text + at)
+            chosen += _is_chosen(gram)
         added: index = self._add_staged(chosen)
-        for at in range(added if self.labels is not None else 0):
-            self._label_gram(text, size, starts[self._taken[at]])
+        if self.labels is not None:
+            starts = [at for at in range(size - 3) if _is_chosen(_gram(text + at))]
+            for at in range(added):
+                self._label_gram(text, size, starts[self._taken[at]])
 
     def _label_gram(self, text: const_u8p, size: index, gram: index) -> None:
         letters: const_u8p = _letters

@@ -22,7 +22,9 @@ cdef class Margin:
     cpdef locate(self, u64s keys, u32s ends, bint create)
     cpdef f64 total(self, bint spam) noexcept
     cpdef f64 measure(self, index left_out) except? -1
-    cdef _find(self, u64s keys, index count, bint create)
+    cpdef f64 score(self, u64s keys, u32s ends) except? -1
+    cdef void _take_ends(self, u32s ends) noexcept
+    cdef f64 _sum(self, index left_out) noexcept
     cdef bint _counts_only_against(self, index view) noexcept
     cpdef f64 claims_part(self) noexcept
     cdef f64 _part(self, index role) noexcept
@@ -30,8 +32,7 @@ cdef class Margin:
     cpdef f64 text_part(self) noexcept
     cpdef count_each(self, u64s keys, index count)
     cpdef weigh_each(self, u64s keys, index count, f32s worths)
-    cdef _read(self, index left_out)
-    cdef _add_shared(self)
+    cdef void _add_shared(self) noexcept
     cdef void _vote(self, index left_out) noexcept
     cdef f64 _set_values(self, index view) noexcept
     cdef f32 _freedom(self, index at) noexcept

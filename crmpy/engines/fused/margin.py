@@ -118,14 +118,14 @@ class Margin:
             self._shares[view], self._lengths[view] = declared.share, declared.length
 
     def locate(self, keys: u64s, ends: u32s, create: cython.bint) -> None:
-        self.ends[:] = ends
-        self._find(keys, ends[VIEWS], create)
-
-    def _find(self, keys: u64s, count: index, create: cython.bint) -> None:
-        self.own.count = self.shared.count = count
+        self._take_ends(ends)
+        self.own.count = self.shared.count = ends[VIEWS]
         self.store.locate(keys, self.own, create)
         if self.shared_store is not None:
             self.shared_store.locate(keys, self.shared, False)
+
+    def _take_ends(self, ends: u32s) -> cython.void:
+        memcpy(cython.address(self.ends[0]), cython.address(ends[0]), 4 * VIEWS + 4)
 
     def total(self, spam: cython.bint) -> f64:
         """How many messages of a class have been counted."""
@@ -135,7 +135,20 @@ class Margin:
 
     def measure(self, left_out: index) -> f64:
         """The margin, as if the message's own counts in the class `left_out` were not there."""
-        self._read(left_out)
+        self.store.read(self.own)
+        if self.shared_store is not None:
+            self.shared_store.read(self.shared)
+            self._add_shared()
+        return self._sum(left_out)
+
+    def score(self, keys: u64s, ends: u32s) -> f64:
+        """As `locate` and `measure`, for a message that will not be learned."""
+        self._take_ends(ends)
+        self.count_each(keys, ends[VIEWS])
+        return self._sum(-1)
+
+    def _sum(self, left_out: index) -> f64:
+        self._vote(left_out)
         weights: f32s = self.own.weight
         votes: f32s = self._votes
         spam: u16s = self.own.spam
@@ -210,25 +223,22 @@ class Margin:
 
     def count_each(self, keys: u64s, count: index) -> None:
         """Put these keys' counts in `own`. This drops the message in hand."""
-        self._find(keys, count, False)
-        self._read(NOBODY)
+        self.own.count = self.shared.count = count
+        self.store.look_up(keys, self.own)
+        if self.shared_store is not None:
+            self.shared_store.look_up(keys, self.shared)
+            self._add_shared()
 
     def weigh_each(self, keys: u64s, count: index, worths: f32s) -> None:
         """What each of these keys says by itself, in votes. This drops the message in hand."""
         self.count_each(keys, count)
+        self._vote(-1)
+        votes, weights = cython.address(self._votes[0]), cython.address(self.own.weight[0])
         at: index
         for at in range(count):
-            worths[at] = self._votes[at] + VOTES_PER_WEIGHT * self.own.weight[at]
-
-    def _read(self, left_out: index) -> None:
-        self.store.read(self.own)
-        if self.shared_store is not None:
-            self._add_shared()
-        self._vote(left_out)
+            worths[at] = votes[at] + VOTES_PER_WEIGHT * weights[at]
 
     def _add_shared(self) -> None:
-        assert self.shared_store is not None
-        self.shared_store.read(self.shared)
         own: Tallies = self.own
         at: index
         for at in range(own.count):

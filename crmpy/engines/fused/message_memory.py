@@ -9,7 +9,7 @@ from cython.cimports.crmpy.native import f64, index
 
 from crmpy.engines.fused import view_table as views
 from crmpy.engines.fused.message_index import MessageIndex
-from crmpy.engines.fused.ring import CONTENT, ORIGIN, SKETCH_BYTES
+from crmpy.engines.fused.ring import CONTENT, ORIGIN
 
 # Two texts this alike are surely variants of one mailing.
 SAME_CAMPAIGN = 0.4
@@ -34,8 +34,8 @@ class MessageMemory:
         self._features = features
         self._trained = [layer.trained for layer in layers]
         self._rings = [[layer.rings[spam] for layer in layers] for spam in (False, True)]
-        origin = Sketch(tuple(range(0, len(features.origin), 2)), SKETCH_BYTES, _MORE_ORIGIN_BINS)
-        self._sketches = [origin, Sketch(_CONTENT_VIEWS, SKETCH_BYTES)]
+        origin = Sketch(tuple(range(0, len(features.origin), 2)), _MORE_ORIGIN_BINS)
+        self._sketches = [origin, Sketch(_CONTENT_VIEWS)]
 
     @cython.cfunc
     def _drawn(self, aspect: index) -> Sketch:

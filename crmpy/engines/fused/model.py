@@ -78,9 +78,8 @@ class FusedModel:
 
     def _tells_nothing_new(self, spam: bool) -> bool:
         features = self.extractor
-        self._margin.locate(features.keys.keys, features.ends, False)
-        is_mastered = self.learner.is_mastered(spam, self._margin.measure(NOBODY))
-        return is_mastered and not self._sender.would_change(spam)
+        margin = self._margin.score(features.keys.keys, features.ends)
+        return self.learner.is_mastered(spam, margin) and not self._sender.would_change(spam)
 
     def _note_uncounted(self, spam: bool, step: int) -> None:
         uncounted = self._own.index.uncounted

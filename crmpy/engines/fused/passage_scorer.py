@@ -79,8 +79,12 @@ class PassageScorer:
         features: Extractor = self._features
         main: Margin = self._main
         main.doubts_sender = self._side.doubts_sender = doubts_sender
-        main.locate(features.keys.keys, features.ends, label != NOBODY)
-        self.whole = self.margin = main.measure(NOBODY)
+        if label == NOBODY:
+            self.whole = main.score(features.keys.keys, features.ends)
+        else:
+            main.locate(features.keys.keys, features.ends, True)
+            self.whole = main.measure(NOBODY)
+        self.margin = self.whole
         self.decider, self.is_aside, self.discount = main, False, 0
         self.passage = self.suspect = None  # type: ignore[assignment]
         missing: f64 = max(SPAMS_HEADER - FORGERY * doubts_sender - main.header_part(), 0)
@@ -174,5 +178,4 @@ class PassageScorer:
 
     @cython.cfunc
     def _measure_passage(self) -> f64:
-        self._side.locate(self._features.keys.keys, self._features.ends, False)
-        return self._side.measure(NOBODY)
+        return self._side.score(self._features.keys.keys, self._features.ends)

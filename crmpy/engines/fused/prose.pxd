@@ -1,6 +1,6 @@
 cimport cython
 
-from crmpy.native cimport index, u8s
+from crmpy.native cimport const_u8p, index, u8s
 
 
 @cython.final
@@ -11,5 +11,7 @@ cdef class Prose:
 
     cpdef clear(self)
     cpdef add(self, bytes source, index share)
+    cdef add_span(self, const_u8p data, index size, index share)
+    cdef index _copy_plain(self, const_u8p data, index size) noexcept
     cdef void _put(self, const unsigned char *word, index size) noexcept
     cdef _put_unusual(self, bytes word)

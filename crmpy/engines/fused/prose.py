@@ -1,8 +1,8 @@
 """Text in one plain form: words parted by single spaces, with disguises and blobs taken out."""
 
 import cython
-from cython.cimports.crmpy.native import const_u8p, index, trailing_zeros, u8, u8s, u64
-from cython.cimports.libc.string import memchr, memcpy
+from cython.cimports.crmpy.native import const_u8p, index, leading_zeros, u8, u8s, u64
+from cython.cimports.libc.string import memchr, memcmp, memcpy
 
 LONGEST_WORD = cython.declare(index, 40)
 LONGEST_LINK = cython.declare(index, 100)
@@ -28,16 +28,6 @@ def _is_blob(word: const_u8p, size: index) -> cython.bint:
     return not memchr(word, ord(":"), 8) or word[0] == ord("M")
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _plain_length(eight: u64) -> index:
-    """How many of eight little-endian bytes are printable ASCII: most words need no loop."""
-    ones: u64 = 0x0101010101010101
-    stops: u64 = (eight | eight - 33 * ones) & 128 * ones
-    return trailing_zeros(stops) >> 3 if stops else 8
-
-
 class Prose:
     """`text[:size]` starts with a space, and each word is followed by one."""
 
@@ -54,46 +44,69 @@ class Prose:
 
     def add(self, source: bytes, share: index) -> None:
         """Append up to `share` bytes of words from UTF-8 text."""
+        self.add_span(source, len(source), share)
+
+    def add_span(self, data: const_u8p, size: index, share: index) -> None:
         # Parting the characters of a script without spaces can double a text.
-        self._limit: index = self.size + min(share, 2 * len(source) + SPARE_BYTES)
+        self._limit: index = self.size + min(share, 2 * size + SPARE_BYTES)
         if self._limit + 8 > len(self.text):
             self.text = bytearray(
                 cython.cast(const_u8p, cython.address(self.text[0]))[: self.size]
             ) + bytearray(self._limit + 8)
-        data: const_u8p = source
-        size: index = len(source)
         at: index = 0
         while at < size and self.size < self._limit:
             if data[at] <= SPACE:
                 at += 1
                 continue
+            at += self._copy_plain(data + at, size - at)
+            if data[at] <= SPACE:
+                continue
             # Mailboxes quote a "From" that starts a line.
-            if data[at] == ord(">") and source.startswith(b">From ", at):
-                at += 1
+            at += at + 6 <= size and not memcmp(data + at, b">From ", 6)
             start: index = at
-            if at + 8 <= size and self.size + 8 < self._limit:
-                eight: u64 = 0
-                memcpy(cython.address(eight), data + at, 8)
-                length: index = _plain_length(eight)
-                if length < 8 and data[at + length] <= SPACE:
-                    memcpy(cython.address(self.text[self.size]), cython.address(eight), 8)
-                    self.text[self.size + length] = SPACE
-                    self.size += length + 1
-                    at += length + 1
-                    continue
             bits: u8 = 0
-            # A bytes object ends in a zero, which stops this.
-            while data[at] > SPACE:
+            while at < size and data[at] > SPACE:
                 bits |= data[at]
                 at += 1
             if bits >= 128:
                 self._put_unusual(
-                    source[start : min(at, start + SPARE_BYTES + self._limit - self.size)]
+                    data[start : min(at, start + SPARE_BYTES + self._limit - self.size)]
                 )
             elif _is_blob(cython.address(data[start]), at - start):
                 self.blobs += 1
             else:
                 self._put(cython.address(data[start]), min(at - start, LONGEST_LINK))
+
+    def _copy_plain(self, data: const_u8p, size: index) -> index:
+        """Copy words while they are short, in ASCII and parted by one blank. Gives how many bytes.
+
+        This takes eight little-endian bytes at a time, and notes what each is in its top bit.
+        """
+        out = cython.address(self.text[self.size])
+        ones: u64 = 0x0101010101010101
+        tops: u64 = 128 * ones
+        last: index = min(size, self._limit - self.size) - 9
+        these: u64 = 0
+        following: u64 = 0
+        blanks: u64 = 0
+        stops: u64 = 0
+        done: index = 0
+        at: index = 0
+        while at <= last and not stops and at - done <= LONGEST_WORD - 8:
+            memcpy(cython.address(these), data + at, 8)
+            memcpy(cython.address(following), data + at + 1, 8)
+            after_blank: u64 = blanks >> 56
+            blanks = ~(these + 95 * ones) & tops
+            quoted: u64 = these ^ ord(">") * ones | following ^ ord("F") * ones
+            stops = (these | blanks & (blanks << 8 | after_blank) | quoted - ones & ~quoted) & tops
+            blanks &= stops - 1 & ~stops
+            these = these & ~((blanks >> 7) * 255) | blanks >> 2
+            memcpy(out + at, cython.address(these), 8)
+            at += 8
+            word_start: index = at - (leading_zeros(blanks | 1) >> 3)
+            done = word_start if blanks else done
+        self.size += done
+        return done
 
     def _put(self, word: const_u8p, size: index) -> None:
         size = min(size, self._limit - self.size)

@@ -4,6 +4,8 @@ import cython
 from cython.cimports.crmpy.engines.fused.keys import Keys
 from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.mail.content.reading import Reading
+from cython.cimports.crmpy.mail.scanning import find_byte, named
+from cython.cimports.crmpy.mail.text import lowered, workspace
 from cython.cimports.crmpy.native import const_u8p, index, u8, u8p, u64
 
 from crmpy.engines.fused.words import LETTERS
@@ -93,11 +95,21 @@ def _signer(signature: bytes) -> bytes:
 
 
 @cython.cfunc
+def _list_name(list_id: bytes) -> bytes:
+    """What is in its last angle brackets, in lower case."""
+    data: const_u8p = list_id
+    start: index = len(list_id)
+    while start and data[start - 1] != ord("<"):
+        start -= 1
+    return lowered(data + start, find_byte(data, ord(">"), start, len(list_id)) - start).strip()
+
+
+@cython.cfunc
 def _only_letters(text: bytes) -> bytes:
     """And digits, in lower case."""
     data: const_u8p = text
     letters: const_u8p = _letters
-    buffer = bytearray(len(text) + 1)
+    buffer: bytearray = workspace(len(text) + 1)
     out: u8p = buffer
     used: index = 0
     at: index
@@ -151,7 +163,7 @@ class Relations:
     def _add_signers(self, reading: Reading) -> None:
         keys: Keys = self._keys
         signers: list[bytes] = [_signer(signature) for signature in reading.signatures]
-        issuer: bytes = _domain_after_sign(reading.fields.get(b"message-id", b""))
+        issuer: bytes = _domain_after_sign(reading.field(named(b"message-id")))
         # A bare host name changes from one message to the next.
         issuer = issuer if ord(".") in issuer else b"no domain"
         story: u64 = self._hash(self._domain) + 3 * self._hash(issuer)
@@ -179,10 +191,10 @@ class Relations:
             keys.add_whole(b"its Message-ID is not from the sender's domain")
 
     def _add_list(self, reading: Reading) -> None:
-        list_id: bytes = reading.fields.get(b"list-id", b"")
+        list_id: bytes = reading.field(named(b"list-id"))
         self.has_list: cython.bint = len(list_id) > 0
         if self.has_list:
-            name: bytes = list_id.rpartition(b"<")[2].partition(b">")[0].strip().lower()
+            name: bytes = _list_name(list_id)
             self._add_fact(b"it came through the list %b", self._hash(name), (name,))
         else:
             self._keys.add_whole(b"it names no mailing list")

@@ -9,9 +9,10 @@ from cython.cimports.crmpy.engines.fused.sketches import Sketch
 from cython.cimports.crmpy.native import const_u8s, const_u32s, f64, index, u8s, u32
 from cython.cimports.libc.string import memcpy, memset
 
+from crmpy.engines.fused.sketches import SKETCH_BYTES
+
 # The aspects in which messages are compared.
 ORIGIN, CONTENT = range(2)
-SKETCH_BYTES = 128
 SLOT_BYTES = 4 + 2 * SKETCH_BYTES
 
 
@@ -31,10 +32,12 @@ class SketchRing:
         out: u8s = self._buffer
         memcpy(cython.address(out[0]), cython.address(written), 4)
         memcpy(cython.address(out[4 + 4 * slot]), cython.address(serial), 4)
+        size: index = SKETCH_BYTES
+        aspect: index
         sketch: Sketch
-        for start, sketch in zip(self._starts, sketches, strict=True):
-            at: index = start + slot * sketch.size
-            memcpy(cython.address(out[at]), cython.address(sketch.bins[0]), sketch.size)
+        for aspect, sketch in enumerate(sketches):
+            at: index = self._starts[aspect] + slot * size
+            memcpy(cython.address(out[at]), cython.address(sketch.bins[0]), size)
 
     def remove(self, serial: u32) -> None:
         out: u8s = self._buffer
@@ -56,7 +59,7 @@ class SketchRing:
     def alike(self, aspect: index, sketch: Sketch, least: f64) -> list[int]:
         """The serial numbers of the messages that are at least this alike."""
         start: index = self._starts[aspect]
-        sketches: const_u8s = self._bytes[start : start + self.count() * sketch.size]
+        sketches: const_u8s = self._bytes[start : start + self.count() * SKETCH_BYTES]
         return [self._words[1 + slot] for slot in sketch.alike(sketches, least)]
 
     def count(self) -> index:

@@ -118,8 +118,7 @@ class Scorer:
             return TOO_LITTLE
         if self._site and self.sender.is_good_source():
             # Junking one list must not junk its sister, which has the same writers and servers.
-            self._site.locate(self.features.keys.keys, self.features.ends, False)
-            if self._site.measure(NOBODY) < 0:
+            if self._site.score(self.features.keys.keys, self.features.ends) < 0:
                 return NOT_JUNKED
         return CONTESTED if self._is_contested(True) else ""
 

@@ -7,7 +7,8 @@ from crmpy.engines.fused.relations cimport Relations
 from crmpy.engines.fused.words cimport Words
 from crmpy.engines.numeric cimport Quantities
 from crmpy.mail.content.reading cimport Reading
-from crmpy.native cimport const_u8s, index, u32s, u64
+from crmpy.mail.mime.field_names cimport FieldName
+from crmpy.native cimport const_u8p, const_u8s, index, u32s, u64
 
 
 @cython.final
@@ -40,10 +41,11 @@ cdef class Extractor:
     cdef _open(self, index view)
     cdef _write_prose(self)
     cdef _add_field(self, bytes source, bytes text, bint pairs, index share=*)
+    cdef _add_span(self, bytes source, const_u8p text, index size, bint pairs, index share)
     cdef _add_sender(self)
     cdef _add_structure(self)
     cdef _add_header(self)
-    cdef _add_named(self, bytes name, bytes value)
+    cdef _add_named(self, index place)
     cdef _add_phrases(self, bytes source, list[bytes] texts, index longest)
     cdef _add_measurements(self)
     cdef _add_subject(self)

@@ -11,7 +11,9 @@ from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.engines.hashing import Scheme
 from cython.cimports.crmpy.engines.numeric import Quantities
 from cython.cimports.crmpy.mail.content.reading import Reading
-from cython.cimports.crmpy.native import const_u8p, const_u8s, index, u32, u32s, u64
+from cython.cimports.crmpy.mail.mime.field_names import FieldName
+from cython.cimports.crmpy.mail.scanning import find_byte, named
+from cython.cimports.crmpy.native import const_u8p, const_u8s, index, u16, u32, u32s, u64
 from cython.cimports.libc.string import memcpy
 
 from crmpy.engines.fused import view_table as table
@@ -20,11 +22,18 @@ from crmpy.mail.content.body import PAST_THE_LIMIT
 from crmpy.mail.mime.addresses import addresses
 
 SENDER = cython.declare(index, table.SENDER)
+STRUCTURE = cython.declare(index, table.STRUCTURE)
 HEADER = cython.declare(index, table.HEADER)
 HEADER_GRAMS = cython.declare(index, table.HEADER_GRAMS)
+LINKS = cython.declare(index, table.LINKS)
+MARKUP = cython.declare(index, table.MARKUP)
+NUMERIC = cython.declare(index, table.NUMERIC)
+SUBJECT = cython.declare(index, table.SUBJECT)
 RELATIONS = cython.declare(index, table.RELATIONS)
 UNSEEN = cython.declare(index, table.UNSEEN)
+ATTACHED = cython.declare(index, table.ATTACHED)
 GRAMS = cython.declare(index, table.GRAMS)
+WORDS = cython.declare(index, table.WORDS)
 PAIRS = cython.declare(index, table.PAIRS)
 
 # How much of each source makes features. More cost time, and ranked the corpora no better.
@@ -43,17 +52,9 @@ USUAL_FEATURES = cython.declare(index, 1524)
 FEWEST_PAIRS = cython.declare(index, 150)
 LONGEST_KEPT = cython.declare(index, 1 << 18)  # An idle model must not pin a huge message.
 
-# These come first and the rest get little room, so that made-up fields cannot crowd them out.
-_USUAL_FIELDS: frozenset[bytes] = frozenset(
-    b"""from sender reply-to date message-id in-reply-to references organization user-agent
-    x-mailer list-id list-unsubscribe precedence errors-to dkim-signature""".split()
-)
+# The usual fields come first and the rest get little room, so made-up ones crowd nothing out.
 MOST_OTHER_FIELDS = cython.declare(index, 24)
 OTHER_FIELDS_ROOM = cython.declare(index, 100)
-# The recipients are read apart, and the others say again what List-Id says.
-_SKIPPED_FIELDS: frozenset[bytes] = frozenset(
-    (b"to", b"cc", b"list-help", b"list-post", b"list-subscribe", b"list-archive", b"list-owner")
-)
 
 
 @cython.cfunc
@@ -61,10 +62,21 @@ def _digest_of_text(text: bytes) -> u64:
     """The sum of its letters and digits, which no mailbox's quoting or line endings change."""
     data: const_u8p = text
     total: u32 = 0
+    start: index
     at: index
-    for at in range(len(text)):
-        total += data[at] if data[at] > ord(">") else 0
+    # Narrow sums are quicker to take many at once.
+    for start in range(0, len(text), 256):
+        part: u16 = 0
+        for at in range(start, min(start + 256, len(text))):
+            part += data[at] if data[at] > ord(">") else 0
+        total += part
     return total
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _is_other(field: FieldName) -> cython.bint:
+    return not (field.is_usual or field.is_list_aid or field.key in (named(b"to"), named(b"cc")))
 
 
 class Extractor:
@@ -108,17 +120,17 @@ class Extractor:
         self._add_sender()
         self._add_structure()
         self._add_header()
-        self._open(table.LINKS)
+        self._open(LINKS)
         self._add_phrases(b"link", self.reading.links, LINK_BYTES)
-        self._open(table.MARKUP)
+        self._open(MARKUP)
         self._add_phrases(b"markup", self.reading.tags, MARKUP_BYTES)
         self._add_measurements()
         self._add_subject()
         self._open(RELATIONS)
         self.relations.add(self.reading, self.words)
         self.sender: bytes = self.relations.address
-        fields: dict[bytes, bytes] = self.reading.fields
-        self.answered: bytes = fields.get(b"in-reply-to") or fields.get(b"references", b"")
+        self.answered: bytes = self.reading.field(named(b"in-reply-to"))
+        self.answered = self.answered or self.reading.field(named(b"references"))
         self._add_asides()
         self.is_partly_unrendered: cython.bint = PAST_THE_LIMIT in self.reading.hiding
         self._add_text(self.words, self._prose.size)
@@ -161,11 +173,12 @@ class Extractor:
 
     def is_from_a_group(self) -> cython.bint:
         """Whether it came through a list to which people post."""
-        return b"list-post" in self.reading.fields or b"mailing-list" in self.reading.fields
+        has_post: cython.bint = self.reading.place_of(named(b"list-post")) >= 0
+        return has_post or self.reading.place_of(named(b"mailing-list")) >= 0
 
     def is_sent_to_its_sender(self) -> cython.bint:
         self.read()
-        return self.sender in addresses(self.reading.fields.get(b"to", b""), MOST_RECIPIENTS)
+        return self.sender in addresses(self.reading.field(named(b"to")), MOST_RECIPIENTS)
 
     def replace_text(self, passage: bytes | None) -> None:
         """Make the features those of the message with only this text, or with None its own."""
@@ -193,8 +206,13 @@ class Extractor:
         self.subject_words: index = self.words.first_from(self._subject_end)
 
     def _add_field(self, source: bytes, text: bytes, pairs: cython.bint, share: index = 0) -> None:
+        self._add_span(source, text, len(text), pairs, share or FIELD_BYTES)
+
+    def _add_span(
+        self, source: bytes, text: const_u8p, size: index, pairs: cython.bint, share: index
+    ) -> None:
         start: index = self._header.size
-        self._header.add(text, share or FIELD_BYTES)
+        self._header.add_span(text, size, share)
         self._phrase.split(
             cython.address(self._header.text[start]), self._header.size - start, False
         )
@@ -204,14 +222,14 @@ class Extractor:
             self.keys.add_pairs(self._phrase, 0, self._phrase.count)
 
     def _add_sender(self) -> None:
-        self._open(table.SENDER)
+        self._open(SENDER)
         self._header.clear()
         for name in b"from", b"reply-to", b"sender":
-            if (value := self.reading.fields.get(name)) is not None:
+            if value := self.reading.field(named(name)):
                 self._add_field(name, value, True)
 
     def _add_structure(self) -> None:
-        self._open(table.STRUCTURE)
+        self._open(STRUCTURE)
         self.keys.source = b"structure"
         if self._prose.blobs:
             self.keys.add_whole(b"encoded blob")
@@ -221,50 +239,59 @@ class Extractor:
             self.keys.add_whole(trait)
 
     def _add_header(self) -> None:
-        self._open(table.HEADER)
+        self._open(HEADER)
         self._header.clear()
-        fields: dict[bytes, bytes] = self.reading.fields
-        name: bytes
         hop: bytes
         for hop in self.reading.hops[:MOST_HOPS]:
-            self._add_field(b"received", hop.partition(b";")[0], True)
-        others: list[bytes] = []
+            size: index = find_byte(hop, ord(";"), 0, len(hop))
+            self._add_span(b"received", hop, size, True, FIELD_BYTES)
         origin: u32s = self.origin
         origin[0], origin[1] = self.ends[SENDER], self.ends[SENDER + 1]
         origin[2] = origin[3] = origin[4] = self.ends[HEADER]
-        for name, value in fields.items():
-            if name in _USUAL_FIELDS:
+        names: list[FieldName] = self.reading.names
+        others: index = 0
+        field: FieldName
+        place: index
+        for place, field in enumerate(names):
+            others += _is_other(field)
+            if field.is_usual:
                 start: index = self.keys.count
-                self._add_named(name, value)
-                if name == b"dkim-signature":
+                self._add_named(place)
+                if field.key == named(b"dkim-signature"):
                     origin[3], origin[4] = start, self.keys.count
-            elif name not in _SKIPPED_FIELDS:
-                others.append(name)
         origin[5] = self.keys.count
-        for name in b"to", b"cc":
-            if name in fields:
-                self._add_named(name, fields[name])
+        for place in self.reading.place_of(named(b"to")), self.reading.place_of(named(b"cc")):
+            if place >= 0:
+                self._add_named(place)
         origin[6] = self.keys.count
-        if len(others) <= MOST_OTHER_FIELDS:
+        if others <= MOST_OTHER_FIELDS:
             self.keys.narrow(OTHER_FIELDS_ROOM)
-            for name in others:
-                self._add_named(name, fields[name])
+            for place, field in enumerate(names):
+                if _is_other(field):
+                    self._add_named(place)
         origin[7] = self.keys.count
         self._open(HEADER_GRAMS)
         self.keys.source = b"header"
-        size: index = min(self._header.size, HEADER_GRAM_BYTES)
+        size = min(self._header.size, HEADER_GRAM_BYTES)
         self.keys.add_grams(cython.address(self._header.text[0]), size)
 
-    def _add_named(self, name: bytes, value: bytes) -> None:
+    def _add_named(self, place: index) -> None:
         if self.keys.is_full() and self._header.size >= HEADER_GRAM_BYTES:
             return
-        if name.endswith(b"date") or name.endswith(b"time"):
+        field: FieldName = self.reading.names[place]
+        value: bytes = self.reading.values[place]
+        text: const_u8p = value
+        start: index = 0
+        if field.is_time:
             # When mail was sent says nothing of later mail, but its time zone does.
-            value = value.rpartition(b":")[2][2:]
+            start = len(value)
+            while start and text[start - 1] != ord(":"):
+                start -= 1
+            start = min(start + 2, len(value))
         self.keys.source = b"header"
-        self.keys.add_whole(name)
-        self._header.add(name, FIELD_BYTES)
-        self._add_field(name, value, False)
+        self.keys.add_whole(field.name)
+        self._header.add(field.name, FIELD_BYTES)
+        self._add_span(field.name, text + start, len(value) - start, False, FIELD_BYTES)
 
     def _add_phrases(self, source: bytes, texts: list[bytes], longest: index) -> None:
         self.keys.source = source
@@ -277,21 +304,22 @@ class Extractor:
             self.keys.add_pairs(self._phrase, 0, self._phrase.count)
 
     def _add_measurements(self) -> None:
-        self._open(table.NUMERIC)
+        self._open(NUMERIC)
         if self._quantities is None:
             return
         measure(self.reading, self._quantities)
         self._batch.count = 0
         self._quantities.append_to(self._batch, 0)
         self.keys.source = b"measure"
-        labelled: cython.bint = self.keys.labels is not None
+        if self.keys.labels is None:
+            self.keys.add_unlabelled(cython.address(self._batch.h1[0]), self._batch.count)
+            return
         at: index
         for at in range(self._batch.count):
-            label: bytes = self._quantities.describe(at).encode() if labelled else b""
-            self.keys.add_key(self._batch.h1[at], label)
+            self.keys.add_key(self._batch.h1[at], self._quantities.describe(at).encode())
 
     def _add_subject(self) -> None:
-        self._open(table.SUBJECT)
+        self._open(SUBJECT)
         self.keys.source = b"subject"
         self.keys.add_words(self.words, 0, self.subject_words)
         self.keys.add_pairs(self.words, 0, self.subject_words)
@@ -305,7 +333,7 @@ class Extractor:
             self.keys.add_whole(trait)
         if self.reading.hidden:
             self._add_field(b"hidden text", self.reading.hidden, False)
-        self._open(table.ATTACHED)
+        self._open(ATTACHED)
         for name in self.reading.attachments:
             self._add_field(b"attachment", name, False)
         for text in self.reading.attached[:3]:
@@ -316,7 +344,7 @@ class Extractor:
         keys.source = b"text"
         self._open(GRAMS)
         keys.add_grams(words.text, min(size, GRAM_BYTES))
-        self._open(table.WORDS)
+        self._open(WORDS)
         keys.add_words(words, 0, words.count)
         self.ends[PAIRS] = keys.count
         # What is hidden or attached takes no room from the text.

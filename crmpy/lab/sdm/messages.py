@@ -37,7 +37,7 @@ class MemoryResult(NamedTuple):
 
 def _neighbours(stored: Sketches) -> Ask:
     held = [b"".join(code for code, label in stored if label == spam) for spam in (False, True)]
-    sketch = Sketch((), BITS // 8)
+    sketch = Sketch(())
 
     def ask(code: bytes) -> tuple[float, float]:
         sketch.take(code)

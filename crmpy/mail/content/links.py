@@ -2,6 +2,7 @@
 
 import cython
 from cython.cimports.crmpy.mail.scanning import find_byte, is_digit, is_letter, starts_with
+from cython.cimports.crmpy.mail.text import lowered
 from cython.cimports.crmpy.native import const_u8p, index
 
 from crmpy.mail.content.rewriters import REWRITERS, target_of
@@ -43,8 +44,7 @@ def host_of(link: bytes) -> bytes:
     end = min(port or end, start + LONGEST_HOST)
     while end > start and data[end - 1] in b".,;)'!":
         end -= 1
-    host: bytes = data[start:end]
-    return (unquoted(host) if is_escaped else host).lower()
+    return unquoted(data[start:end]).lower() if is_escaped else lowered(data + start, end - start)
 
 
 @cython.cfunc
@@ -78,7 +78,9 @@ def unwrapped(link: bytes) -> bytes:
     for _ in range(MOST_WRAPPERS):
         host = host_of(link)
         site = _site(host)
-        target = target_of(link[:LONGEST_WRAPPED], host, site) if _is_rewriter(site) else b""
+        if not _is_rewriter(site):
+            break
+        target = target_of(link[:LONGEST_WRAPPED], host, site)
         if not host_of(target):
             break
         link = target
@@ -126,7 +128,7 @@ class Links:
     def _note(self, link: bytes, is_picture: cython.bint) -> None:
         if len(self.targets) < MOST_LINKS:
             data: const_u8p = link
-            start: index = 4 * link.startswith(b"http")
+            start: index = 4 if link.startswith(b"http") else 0
             start += data[start] == ord("s")
             self.targets.append(data[start : min(len(link), LONGEST_LINK)])
         is_new = self._host and not is_picture and self._host not in self.hosts

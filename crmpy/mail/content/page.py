@@ -3,6 +3,7 @@
 import cython
 from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.mail import scanning as scan
+from cython.cimports.crmpy.mail.content.links import unwrapped
 from cython.cimports.crmpy.mail.content.transcript import Transcript
 from cython.cimports.crmpy.mail.css import structs as css
 from cython.cimports.crmpy.mail.css.boxes import lay_out, open_window
@@ -15,9 +16,8 @@ from cython.cimports.crmpy.mail.html.tokens import plain_text
 from cython.cimports.crmpy.mail.html.tree import Tree
 from cython.cimports.crmpy.mail.scanning import named
 from cython.cimports.crmpy.mail.work import Work
-from cython.cimports.crmpy.native import i32, index, u8, u32, u64
-
-from crmpy.mail.content.links import unwrapped
+from cython.cimports.crmpy.native import const_u8p, i32, index, u8, u8p, u32, u64
+from cython.cimports.libc.string import memcpy
 
 TAG_BYTES = cython.declare(index, 1000)
 # An ordinary head has no more tags than this, and a longer one must not crowd out the body's.
@@ -45,9 +45,9 @@ class RenderedPage:
     _tree: Tree
     _style: Style
     _work: Work
-    _tags: list[bytes]
+    _tags: bytearray
     _base: bytes
-    _tag_room: index
+    _tags_size: index
     _head_tags: index
     _pictures: index
     _shown_pictures: index
@@ -62,14 +62,14 @@ class RenderedPage:
         self.transcript = Transcript()
         self.links = []
         self._base = b""
-        self._tags = [document.doctype[:TAG_BYTES]]
-        self._tag_room = TAG_BYTES - len(document.doctype)
+        self._tags = bytearray(TAG_BYTES)
+        self._add_tag(document.doctype, len(document.doctype))
         window = cython.declare(BoxRecord)
         open_window(cython.address(window))
         self._draw(document.root, cython.address(window), {})
         if self._tree.rest is not None:
             self.transcript.add_unseen(self._tree.rest.since(0), css.NOT_RENDERED)
-        self.tags = b"".join(self._tags)
+        self.tags = cython.cast(u8p, self._tags)[: self._tags_size]
 
     def rules(self) -> list[tuple[bytes, bytes]]:
         """The (selectors, declarations) of the rules that matched an element."""
@@ -199,12 +199,18 @@ class RenderedPage:
         else:
             # Six bytes stand for its end tag.
             self.markup_size += node.size + 6 * (node.size > 0)
-        if self._tag_room > 0 and node.size and (box.removed or not box.text_hidden):
-            tag: bytes = node.text[: node.size - 1]
-            if node.name == named(b"a"):
-                tag = _with_target(tag, value_of(node, named(b"href")))
-            self._tags.append(tag[: self._tag_room])
-            self._tag_room -= len(tag)
+        if self._tags_size == TAG_BYTES or not node.size or (box.text_hidden and not box.removed):
+            return 0
+        if node.name != named(b"a"):
+            return self._add_tag(node.text, node.size - 1)
+        tag: bytes = _with_target(node.text[: node.size - 1], value_of(node, named(b"href")))
+        return self._add_tag(tag, len(tag))
+
+    @cython.cfunc
+    def _add_tag(self, text: const_u8p, size: index) -> i32:
+        size = min(size, TAG_BYTES - self._tags_size)
+        memcpy(cython.cast(u8p, self._tags) + self._tags_size, text, size)
+        self._tags_size += size
         return 0
 
     @cython.cfunc

@@ -9,7 +9,7 @@ from cython.cimports.crmpy.mail.mime.parts import Part, PartFinder
 from cython.cimports.crmpy.mail.scanning import named
 from cython.cimports.crmpy.mail.text import without_filler
 from cython.cimports.crmpy.mail.work import Work
-from cython.cimports.crmpy.native import const_u8p, index
+from cython.cimports.crmpy.native import const_u8p, index, u8, u64
 
 from crmpy.mail.content.body import Body
 from crmpy.mail.mime.authentication import Authentication
@@ -27,11 +27,11 @@ ENCODED_BYTES = cython.declare(index, 20_000)
 @cython.cfunc
 def _is_encoded(value: bytes) -> cython.bint:
     data: const_u8p = value
-    found: cython.bint = False
+    found: u8 = 0
     at: index
     for at in range(len(value)):
         found |= (data[at] > 127) | (data[at] == 27) | ((data[at] == 61) & (data[at + 1] == 63))
-    return found
+    return found != 0
 
 
 @cython.cfunc
@@ -43,8 +43,8 @@ def _shortened(value: bytes, size: index) -> bytes:
 
 
 class Reading:
-    """The header: `fields` has the first of each name, but not the subject or Received. `hops` has
-    the Received fields of the sender's side, earliest first.
+    """The header: `names` and `values` have the first field of each name, but not the subject or
+    Received. `hops` has the Received fields of the sender's side, earliest first.
     `author`, `reply_to` and `signatures` are undecoded.
 
     The text, in reading order: `texts` is shown on opening the message, and `attached` on opening
@@ -83,9 +83,25 @@ class Reading:
         """What the last receiver's checks found. Each call reads the header for it."""
         return Authentication(self._message)
 
+    def place_of(self, key: u64) -> index:
+        """Where the field with this key is in `names` and `values`, or -1."""
+        at: index
+        for at in range(len(self.names) if self._present >> (key >> 58) & 1 else 0):
+            if cython.cast(FieldName, self.names[at]).key == key:
+                return at
+        return -1
+
+    def field(self, key: u64) -> bytes:
+        """Its value, or nothing."""
+        at: index = self.place_of(key)
+        return self.values[at] if at >= 0 else b""
+
     def _read_header(self, message: bytes) -> Part:
         """In one pass. Returns the message's own part."""
-        self.fields: dict[bytes, bytes] = {}
+        self.names: list[FieldName] = []
+        self.values: list[bytes] = []
+        # A bit for each name's key, which spares most searches for an absent one.
+        self._present: u64 = 0
         self.signatures: list[bytes] = []
         self.hops: list[bytes] = []
         self.subject = self.author = self.reply_to = self._recipients = b""
@@ -129,9 +145,7 @@ class Reading:
         value = _shortened(value, LONGEST_FIELD)
         if field.key == named(b"dkim-signature") and len(self.signatures) < MOST_SIGNATURES:
             self.signatures.append(value)
-        count: index = len(self.fields)
-        self.fields.setdefault(field.name, value)
-        if len(self.fields) == count:
+        if self.place_of(field.key) >= 0:
             return
         if field.key == named(b"from"):
             self.author = value
@@ -141,9 +155,12 @@ class Reading:
             self._recipients = value
         if _is_encoded(value) and (self._room > 0 or field.key == named(b"from")):
             self._room -= len(value)
-            self.fields[field.name] = value = field_text(value)
+            value = field_text(value)
         if field.key == named(b"message-id"):
-            self.fields[field.name] = without_cache_id(value)
+            value = without_cache_id(value)
+        self.names.append(field)
+        self.values.append(value)
+        self._present |= cython.cast(u64, 1) << (field.key >> 58)
 
 
 def labelled_runs(message: bytes) -> list[tuple[str, str]]:

@@ -5,7 +5,9 @@ Give a value as it was sent: once decoded, a display name can pass for an addres
 
 import cython
 from cython.cimports.crmpy.mail.mime.header import past_quoted
-from cython.cimports.crmpy.native import const_u8p, index, u8
+from cython.cimports.crmpy.mail.text import lowered, workspace
+from cython.cimports.crmpy.native import const_u8p, index, u8, u8p
+from cython.cimports.libc.string import memset
 
 QUOTE = cython.declare(u8, 34)
 LONGEST_DOMAIN = 1000  # In bytes.
@@ -36,24 +38,25 @@ def domain_of(address: bytes) -> bytes:
 
 
 @cython.cfunc
-def _is_normal(address: bytes) -> cython.bint:
-    """Most addresses are written in their normal form, which is quick to see."""
+def _is_plain(address: bytes) -> cython.bint:
+    """Most addresses need only be put in lower case, which is quick to see."""
     text: const_u8p = address
     size: index = len(address)
     signs: index = 0
     at: index
     for at in range(size):
         byte: u8 = text[at]
-        if not 32 < byte < 128 or 65 <= byte <= 90 or byte in b'"\\':
+        if not 32 < byte < 128 or byte in b'"\\':
             return False
         signs += byte == ord("@")
     return bool(signs and text[0] != ord("@") and text[size - 1] not in b"@.")
 
 
+@cython.ccall
 def normal_address(address: bytes) -> bytes:
     """In lower case, with a normal domain and without quotes, spaces or a source route."""
-    if _is_normal(address):
-        return address
+    if _is_plain(address):
+        return lowered(address, len(address))
     local, at, domain = address.translate(None, b' \t\r\n"\\').rpartition(b"@")
     if local.startswith(b"@"):
         local = local.partition(b":")[2]
@@ -79,6 +82,7 @@ def _encoded_word_end(text: const_u8p, size: index, at: index) -> index:
     return at + 1 if marks == 4 and at < size and text[at] == ord("=") else 0
 
 
+@cython.ccall
 def masked(value: bytes) -> bytes:
     """The value, as long as it was, with only its own punctuation left to find.
 
@@ -103,19 +107,39 @@ def masked(value: bytes) -> bytes:
         if end:
             if mask is None:
                 mask = bytearray(value)
-            mask[at:end] = (b" " if text[at] == ord("(") else b"_") * (end - at)
+            memset(cython.cast(u8p, mask) + at, 32 if text[at] == ord("(") else ord("_"), end - at)
         at = end or at + 1
-    return value if mask is None else bytes(mask)
+    return value if mask is None else cython.cast(u8p, mask)[:size]
 
 
 @cython.cfunc
 def _display_name(name: bytes) -> bytes:
-    return b" ".join(name.translate(None, b'"\\').strip(b" \t\r\n,;()").split())
+    """Without quotes and the punctuation around it, and with single spaces."""
+    text: const_u8p = name
+    start: index = 0
+    end: index = len(name)
+    while start < end and text[start] in b' \t\r\n,;()"\\':
+        start += 1
+    while start < end and text[end - 1] in b' \t\r\n,;()"\\':
+        end -= 1
+    buffer: bytearray = workspace(end - start + 1)
+    out: u8p = buffer
+    used: index = 0
+    at: index
+    for at in range(start, end):
+        if text[at] not in b' \t\r\n\v\f"\\':
+            out[used] = text[at]
+            used += 1
+        elif text[at] <= 32 and used and out[used - 1] != 32:
+            out[used] = 32
+            used += 1
+    words: bytes = out[: used - (used > 0 and out[used - 1] == 32)]
+    return words
 
 
 @cython.cfunc
 def _address(value: bytes, mask: bytes, start: index, end: index) -> bytes:
-    written: bytes = value[start:end]
+    written: bytes = cython.cast(const_u8p, value)[start:end]
     if ord("(") in written:
         written = bytes([value[at] for at in range(start, end) if mask[at] != ord(" ")])
     return normal_address(written)
@@ -139,6 +163,7 @@ def _bare(value: bytes, mask: bytes, start: index, sign: index, end: index) -> t
     return name, _address(value, mask, first, last)
 
 
+@cython.ccall
 def named_addresses(value: bytes, most: index = 2**31) -> list[tuple[bytes, bytes]]:
     """The first `most` of (display name, normal address). Encoded words in a name stay encoded."""
     mask: bytes = masked(value)
@@ -162,7 +187,7 @@ def named_addresses(value: bytes, most: index = 2**31) -> list[tuple[bytes, byte
             while end < size and shape[end] not in b"<>":
                 end += 1
             if address := _address(value, mask, at + 1, end):
-                found.append((_display_name(value[start:at]), address))
+                found.append((_display_name(cython.cast(const_u8p, value)[start:at]), address))
                 start, sign = min(end + 1, size), -1
             at = end - 1
         at += 1

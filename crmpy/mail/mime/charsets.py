@@ -5,11 +5,12 @@ from binascii import a2b_qp
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, charmap_decode
 
 import cython
+from cython.cimports.crmpy.mail.scanning import has_word
 from cython.cimports.crmpy.native import const_u8p, index, u8
 
 from crmpy.mail.mime.transfer import from_base64
 
-_ESCAPE = 27
+_ESCAPE = cython.declare(u8, 27)
 _WESTERN = (b"", b"us-ascii", b"iso-8859-1", b"windows-1252")
 # Mail has these, and browsers refuse them or know them by other names.
 _CODECS = {
@@ -22,7 +23,6 @@ _CODE_PAGES = {
     21866: b"koi8-u", 50220: b"iso-2022-jp", 51932: b"euc-jp", 51949: b"euc-kr", 54936: b"gb18030",
 }  # fmt: skip
 _WIDER = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext", "replacement": "cp1252"}
-_LOOK_LIKE_ASCII = (b"utf-7", b"utf-16", b"utf-32", b"unicode", b"hz-")
 _ONE_BYTE = ("cp125", "cp874", "iso8859")
 _WITHOUT_SURROGATES = bytes.maketrans(bytes(range(0xD8, 0xE0)), b"\xe0" * 8)
 _LONGEST_LABEL = 40
@@ -34,10 +34,18 @@ def codec_of(text: bytes, charset: bytes) -> str:
     return "utf-8" if _reads_as_utf8(text, charset) else _other_codec(text, charset)
 
 
-def _reads_as_utf8(text: bytes, charset: bytes) -> bool:
-    return _ESCAPE not in text and not charset.startswith(_LOOK_LIKE_ASCII) and _is_utf8(text)
+@cython.cfunc
+def _looks_like_ascii(charset: bytes) -> cython.bint:
+    """Whether its other characters are spelled with ASCII's bytes."""
+    return charset.startswith((b"utf-7", b"utf-16", b"utf-32", b"unicode", b"hz-"))
 
 
+@cython.cfunc
+def _reads_as_utf8(text: bytes, charset: bytes) -> cython.bint:
+    return _ESCAPE not in text and not _looks_like_ascii(charset) and _is_utf8(text)
+
+
+@cython.cfunc
 def _other_codec(text: bytes, charset: bytes) -> str:
     if text.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and not charset.startswith(b"utf-32"):
         return "utf-16-le" if text.startswith(BOM_UTF16_LE) else "utf-16-be"
@@ -70,8 +78,9 @@ def code_page_label(code_page: int) -> bytes:
     return _CODE_PAGES.get(code_page, b"")
 
 
+@cython.ccall
 def as_utf8(text: bytes, charset: bytes = b"") -> bytes:
-    if _is_plain_ascii(text, len(text)) and not (charset and charset.startswith(_LOOK_LIKE_ASCII)):
+    if _is_plain_ascii(text, len(text)) and not _looks_like_ascii(charset):
         return text
     if not _reads_as_utf8(text, charset):
         # Surrogates, which UTF-7 can spell, become question marks.
@@ -89,8 +98,22 @@ def _is_plain_ascii(data: const_u8p, size: index) -> cython.bint:
     return bits < 128
 
 
+@cython.cfunc
+@cython.exceptval(check=False)
+def _is_latin1(data: const_u8p, size: index) -> cython.bint:
+    """Whether it has none of the bytes that Windows reads differently."""
+    differs: u8 = 0
+    at: index
+    for at in range(size):
+        differs |= data[at] & 0xE0 == 0x80
+    return not differs
+
+
+@cython.cfunc
 def _decoded(text: bytes, codec: str) -> str:
     """Most of Python's codecs take 200 ns over each fault, which a sender could multiply."""
+    if codec == "cp1252" and _is_latin1(text, len(text)):
+        return text.decode("latin-1")  # Ten times as quick.
     try:
         return text.decode(codec)
     except UnicodeDecodeError:
@@ -107,7 +130,8 @@ def _decoded(text: bytes, codec: str) -> str:
         return text.decode(codec, "replace")
 
 
-def _is_utf8(text: bytes) -> bool:
+@cython.cfunc
+def _is_utf8(text: bytes) -> cython.bint:
     try:
         return text.isascii() or bool(text.decode())
     except UnicodeDecodeError:
@@ -117,7 +141,7 @@ def _is_utf8(text: bytes) -> bool:
 def field_text(value: bytes) -> bytes:
     """A header field's value as UTF-8, with its encoded words decoded."""
     value = as_utf8(value)
-    if value.find(b"=?") < 0:
+    if not has_word(value, b"=?"):
         return value
     value = b" ".join(value.split())
     # Plain text, or the bytes of neighbouring words, as a character may straddle two of them.
@@ -136,7 +160,7 @@ def field_text(value: bytes) -> bytes:
         if value[done:start].strip() or not done:
             runs.append((None, [value[done:start]]))
         charset = charset.partition(b"*")[0].lower()
-        if runs[-1][0] != charset or charset.startswith((b"iso-2022", *_LOOK_LIKE_ASCII)):
+        if runs[-1][0] != charset or charset.startswith(b"iso-2022") or _looks_like_ascii(charset):
             runs.append((charset, []))
         word = value[first:end]
         runs[-1][1].append(from_base64(word)[0] if rest[:1] in b"bB" else a2b_qp(word, header=True))

@@ -4,13 +4,22 @@ That is too slow to import and to call for every message, so RFC 5322's forms ar
 """
 
 import cython
-from cython.cimports.crmpy.mail.scanning import is_blank, is_digit, is_letter
-from cython.cimports.crmpy.native import const_u8p, i64, index, u8
+from cython.cimports.crmpy.mail.scanning import (
+    extended,
+    is_blank,
+    is_digit,
+    is_letter,
+    lower,
+    named,
+)
+from cython.cimports.crmpy.native import const_u8p, i64, index, u8, u64
 
-_MONTH_NAMES = b"jan feb mar apr may jun jul aug sep oct nov dec"
-_MONTHS: dict[bytes, int] = {name: at for at, name in enumerate(_MONTH_NAMES.split(), 1)}
+_MONTH_NAMES = b"jan feb mar apr may jun jul aug sep oct nov dec".split()
 _ZONES = {b"gmt": 0, b"ut": 0, b"utc": 0, b"z": 0, b"ast": -4, b"adt": -3, b"est": -5, b"edt": -4}
 _ZONES |= {b"cst": -6, b"cdt": -5, b"mst": -7, b"mdt": -6, b"pst": -8, b"pdt": -7}
+# By their names' hashes.
+_months = cython.declare(dict, {named(name): at for at, name in enumerate(_MONTH_NAMES, 1)})
+_zones = cython.declare(dict, {named(name): hours for name, hours in _ZONES.items()})
 _LONGEST_DATE = 200
 _DAYS_BEFORE_1970 = cython.declare(index, 719_469)  # From the last of February in the year 0.
 
@@ -49,13 +58,14 @@ class _DateScanner:
         return number if 0 < digits <= 4 else -1
 
     @cython.cfunc
-    def word(self) -> bytes:
-        """In lower case."""
-        start: const_u8p = self.at
+    @cython.exceptval(check=False)
+    def word(self) -> u64:
+        """Its hash in lower case."""
+        name: u64 = named(b"")
         while is_letter(self.at[0]):
+            name = extended(name, lower(self.at[0]))
             self.at += 1
-        word: bytes = start[: self.at - start]
-        return word.lower() if word else word
+        return name
 
 
 @cython.cfunc
@@ -74,11 +84,11 @@ def _standard(date: bytes) -> tuple[int, float] | None:
     text: _DateScanner = _DateScanner.__new__(_DateScanner)
     text.at = date
     text.skip_blanks()
-    if text.word() and not text.skip(ord(",")):
+    if text.word() != named(b"") and not text.skip(ord(",")):
         return None
     text.skip_blanks()
     day: index = text.number()
-    month: index = _MONTHS.get(text.word(), -1) if text.skip_blanks() else -1
+    month: index = _months.get(text.word(), -1) if text.skip_blanks() else -1
     year: index = text.number() if text.skip_blanks() else -1
     hour: index = text.number() if text.skip_blanks() else -1
     minute: index = text.number() if text.skip(ord(":")) else -1
@@ -88,7 +98,7 @@ def _standard(date: bytes) -> tuple[int, float] | None:
     zone: index = text.number() if sign else 0
     offset: index = sign * (zone // 100 * 3600 + zone % 100 * 60)
     if not sign:
-        offset = 3600 * _ZONES.get(text.word(), 0)
+        offset = 3600 * _zones.get(text.word(), 0)
     if min(day, month, year, hour, minute, second, zone) < 0 or not (
         is_parted and text.skip_blanks()
     ):
@@ -103,7 +113,7 @@ def parse_date(date: bytes) -> tuple[int, float] | None:
     if (found := _standard(date)) or not date:
         return found
     date = date.lstrip()[:_LONGEST_DATE].lower()
-    if not any(map(date.__contains__, _MONTHS)):
+    if not any(map(date.__contains__, _MONTH_NAMES)):
         return None
     from email.utils import parsedate_tz
 

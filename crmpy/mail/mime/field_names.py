@@ -38,18 +38,29 @@ _ENCODING = (
     b"x-mime-autoconverted",
 )
 
+# What good mail commonly says of its origin.
+_USUAL = frozenset(
+    b"""from sender reply-to date message-id in-reply-to references organization user-agent
+    x-mailer list-id list-unsubscribe precedence errors-to dkim-signature""".split()
+)
+# These say again what List-Id says.
+_LIST_AIDS = (b"list-help", b"list-post", b"list-subscribe", b"list-archive", b"list-owner")
+_KNOWN = _USUAL.union(ALWAYS_KEPT, _LIST_AIDS, (b"received", b"mailing-list"))
 LONGEST_CACHED = cython.declare(index, 100)
 _cache = cython.declare(list, [None] * 4096)
 
 
 class FieldName:
-    """`name` is in lower case, and `key` is its hash. Each of SHOWN has its own `shown_bit`."""
+    """`name` is in lower case, and `key` is its hash: for a name that we know, `named(name)`.
+
+    Each of SHOWN has its own `shown_bit`.
+    """
 
     def __init__(self, spelling: bytes) -> None:
         self._spelling = spelling
         self.name = name = spelling.rstrip().lower()
-        # Only a name that we know gets one, so that no other can be made to share it.
-        self.key: u64 = named(name) if name in ALWAYS_KEPT or name == b"received" else 0
+        # A sender can forge a collision in `named`, but not in Python's keyed hash.
+        self.key: u64 = named(name) if name in _KNOWN else hash(name) & 0xFFFFFFFFFFFFFFFF
         self.is_from_arrival = (
             name in _ARRIVAL_NAMES
             or name.startswith(_ARRIVAL_PREFIXES)
@@ -57,6 +68,9 @@ class FieldName:
         )
         self.is_senders = name in _SENDERS
         self.is_encoding = name in _ENCODING
+        self.is_usual = name in _USUAL
+        self.is_list_aid = name in _LIST_AIDS
+        self.is_time = name.endswith((b"date", b"time"))
         self.describes_part = name.startswith(b"content-") or name == b"subject"
         self.shown_bit: u32 = 1 << SHOWN.index(name) if name in SHOWN else 0
 

@@ -6,6 +6,7 @@ later has that one and more. Both must score alike, so only fields that cannot b
 
 import cython
 from cython.cimports.crmpy.mail.scanning import is_blank, starts_with
+from cython.cimports.crmpy.mail.text import lowered
 from cython.cimports.crmpy.native import const_u8p, index
 
 
@@ -45,5 +46,5 @@ def may_be_our_hop(hop: bytes, recipients: bytes) -> bool:
         end += 1
         if data[end - 1] == ord("."):
             start, last_label = last_label, end
-    domain: bytes = data[start:end]
-    return start == last_label or recipients.lower().find(domain.lower()) >= 0
+    domain: bytes = lowered(data + start, end - start)
+    return start == last_label or lowered(recipients, len(recipients)).find(domain) >= 0

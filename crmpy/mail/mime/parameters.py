@@ -2,6 +2,7 @@
 
 import cython
 from cython.cimports.crmpy.mail.scanning import find_byte, is_blank, is_digit, starts_with
+from cython.cimports.crmpy.mail.text import lowered
 from cython.cimports.crmpy.native import const_u8p, index
 
 from crmpy.mail.mime.charsets import as_utf8
@@ -49,7 +50,7 @@ def first_word(value: bytes) -> bytes:
         start = _past_comments(data, start + (data[start] == ord("/")), size)
         end = min(_word_end(data, start, size), start + LONGEST_WORD)
         word = word.rstrip(b"/") + b"/" + data[start:end]
-    return word.lower()
+    return lowered(word, len(word))
 
 
 def parameter(value: bytes, name: bytes) -> bytes:

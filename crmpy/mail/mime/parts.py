@@ -3,7 +3,7 @@
 import cython
 from cython.cimports.crmpy.mail import prices
 from cython.cimports.crmpy.mail.mime.fields import FieldCursor
-from cython.cimports.crmpy.mail.scanning import find_byte, is_blank
+from cython.cimports.crmpy.mail.scanning import find_byte, has_word, is_blank
 from cython.cimports.crmpy.mail.work import Work
 from cython.cimports.crmpy.native import const_u8p, index
 from cython.cimports.libc.string import memcmp
@@ -88,7 +88,7 @@ class Part:
             disposition = first_word(disposition)
         self.is_attachment = disposition != b"inline" if disposition else bool(self.name)
         # Another filter's report holds the message that it is about.
-        self.is_attachment |= len(kind) > 20 and kind.find(b"x-spam-type=") > 0
+        self.is_attachment |= has_word(kind, b"x-spam-type=")
         if self.name and not self.media_type.startswith(b"multipart/"):
             self.set_name(field_text(self.name[:LONGEST_NAME]))
 

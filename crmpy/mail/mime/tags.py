@@ -2,7 +2,8 @@
 """The marks that filters and gateways leave inside Subject and Message-ID."""
 
 import cython
-from cython.cimports.crmpy.native import const_u8p
+from cython.cimports.crmpy.mail.scanning import find_byte
+from cython.cimports.crmpy.native import const_u8p, index
 
 _CRM114_TAGS = (b"ADV:", b"UNS:", b"TCF:", b"SPAM:", b"Spam:", b"UNSURE:", b"JUNK:")
 _NO_SUBJECT = b"( none supplied in original message )"
@@ -27,16 +28,44 @@ _NOT_WORDS = bytes.maketrans(b":!?*_.,", b"       ")
 
 
 @cython.cfunc
+@cython.exceptval(check=False)
+def _cue(letters: const_u8p) -> index:
+    """A number below 4,096 for three letters in either case."""
+    number: index = (letters[0] | 32) * 499 + (letters[1] | 32) * 37 + (letters[2] | 32)
+    return number & 4095
+
+
+@cython.cfunc
+def _cue_table() -> bytes:
+    table = bytearray(4096)
+    word: bytes
+    for word in (*_VERDICTS, *_WARNINGS):
+        table[_cue(word)] = True
+    return bytes(table)
+
+
+_cues = cython.declare(bytes, _cue_table())
+
+
+@cython.cfunc
 def _may_be_tagged(subject: bytes) -> cython.bint:
+    """A mailing list's `[name]` is told from a tag by having no word that starts like one."""
     data: const_u8p = subject
-    return subject.endswith(b"]") or (data[0] in _FIRST_BYTES and subject.startswith(_OPENERS))
+    if subject.endswith(b"]"):
+        return True
+    if data[0] != ord("["):
+        return data[0] in _FIRST_BYTES and subject.startswith(_OPENERS)
+    cues: const_u8p = _cues
+    at: index
+    for at in range(1, find_byte(data, ord("]"), 0, len(subject)) - 2):
+        if cues[_cue(data + at)]:
+            return True
+    return False
 
 
 def without_verdict_tags(subject: bytes) -> bytes:
     """The subject without any filter's tag, or a gateway's `[EXTERNAL]` before or after it."""
-    if not _may_be_tagged(subject):
-        return subject
-    for _ in range(_MOST_TAGS):
+    for _ in range(_MOST_TAGS if _may_be_tagged(subject) else 0):
         subject = without_filter_tags(subject)
         if length := _warning_length(subject):
             subject = subject[length:].lstrip(b" \t\r\n")

@@ -11,6 +11,7 @@ from cython.cimports.crmpy.mail.scanning import (
     is_letter,
     starts_with,
 )
+from cython.cimports.crmpy.mail.text import workspace
 from cython.cimports.crmpy.native import const_u8p, index, u8, u8p, u32
 from cython.cimports.libc.string import memcpy
 
@@ -58,7 +59,7 @@ def from_quoted_printable(content: bytes) -> bytes:
     """As binascii.a2b_qp, which takes several times as long over a page."""
     data: const_u8p = content
     size: index = len(content)
-    buffer = bytearray(size)
+    buffer: bytearray = workspace(size)
     out: u8p = buffer
     used: index = 0
     at: index = 0
@@ -84,7 +85,7 @@ def from_quoted_printable(content: bytes) -> bytes:
 def unquoted(text: bytes) -> bytes:
     """As urllib.parse.unquote_to_bytes, which is slow to import."""
     data: const_u8p = text
-    buffer = bytearray(len(text))
+    buffer: bytearray = workspace(len(text))
     out: u8p = buffer
     used: index = 0
     at: index = 0
@@ -99,9 +100,22 @@ def unquoted(text: bytes) -> bytes:
     return plain
 
 
+@cython.cfunc
+@cython.exceptval(check=False)
+def _may_have_begin(data: const_u8p, size: index) -> cython.bint:
+    """With no branch, so that the compiler tests 16 places at once."""
+    found: u8 = 0
+    at: index
+    for at in range(size - 6):
+        found |= (data[at] == ord("b")) & (data[at + 5] == ord(" ")) & is_digit(data[at + 6])
+    return found != 0
+
+
 def find_uuencoded(text: bytes, start: index = 0) -> int:
     """Where the next line like `begin 644 name` starts, or -1."""
     data: const_u8p = text
+    if not _may_have_begin(data + start, len(text) - start):
+        return -1
     while start < len(text):
         if data[start] == ord("b") and starts_with(data + start, b"begin "):
             end: index = start + 6

@@ -25,21 +25,20 @@ def test_a_row_of_digests_keeps_the_latest_sixteen(steps):
     assert [table.get(n) for n in range(1, 41)] == [expected.get(n, ABSENT) for n in range(1, 41)]
 
 
-def sketch(keys, size=128):
-    made = Sketch((0,), size)
+def sketch(keys):
+    made = Sketch((0,))
     made.draw(array("Q", keys), array("I", [0, len(keys)]))
     return made
 
 
-@pytest.mark.parametrize("size", [128, 256])
 @pytest.mark.parametrize("count", [30, 1000])
 @pytest.mark.parametrize("shared", [0, 0.4, 0.8, 1])
-def test_likeness_estimates_the_jaccard_index(size, count, shared):
+def test_likeness_estimates_the_jaccard_index(count, shared):
     draw, estimates = random.Random(1), []
     for _ in range(30):
         keys = [draw.getrandbits(64) for _ in range(2 * count)]
         other = keys[round(count * (1 - shared)) :][:count]
-        estimates.append(sketch(keys[:count], size).nearest(sketch(other, size).code(), 1, 0, 1))
+        estimates.append(sketch(keys[:count]).nearest(sketch(other).code(), 1, 0, 1))
     assert sum(estimates) / 30 == pytest.approx(shared / (2 - shared), abs=0.04)
 
 

@@ -21,6 +21,7 @@ from cython.cimports.crmpy.native import (
     u16,
     u32,
     u64,
+    u64p,
     u64s,
 )
 
@@ -48,6 +49,50 @@ def _worth(bucket: u64) -> u64:
     weight: i32 = cython.cast(i16, bucket >> WEIGHT_BITS)
     size: i32 = max(weight, -weight)  # Cython's `abs` would go through a Python object.
     return (bucket >> SPAM_BITS & WORD) + (bucket >> HAM_BITS & WORD) + (size >> 8)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _check(key: u64) -> u16:
+    check: u16 = key
+    return check + (check == 0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _fetch(row: u64p) -> cython.void:
+    """A row spans two cache lines unless the image is a mapped file."""
+    prefetch(row)
+    prefetch(row + 7)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _match(row: u64p, check: u16) -> index:
+    """Which bucket of a row has this check, or -1."""
+    matches: u32 = 1
+    turn: index
+    for turn in range(8):
+        matches = 2 * matches + (cython.cast(u16, row[turn]) == check)
+    return 7 - trailing_zeros(matches)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _unpack(tallies: Tallies) -> cython.void:
+    """Fill the columns from the buckets in `spare`."""
+    buckets = cython.address(tallies.spare[0])
+    spam, ham = cython.address(tallies.spam[0]), cython.address(tallies.ham[0])
+    weights = cython.address(tallies.weight[0])
+    scale: f32 = 1 / WEIGHT_UNIT
+    at: index
+    for at in range(tallies.count):
+        low: u32 = buckets[at]
+        high: i32 = buckets[at] >> 32
+        spam[at], ham[at], weights[at] = low >> 16, high, (high >> 16) * scale
 
 
 @cython.final
@@ -88,39 +133,56 @@ class BucketTallies(TallyStore):
         if len(self._writable) != len(self._buckets):
             raise TypeError("the store is read-only")
 
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _find_rows(self, keys: u64s, tallies: Tallies) -> cython.void:
+        """Put each key's row in `place`, and start to fetch the first of them."""
+        rows = cython.address(tallies.place[0])
+        at: index
+        for at in range(tallies.count):
+            rows[at] = self._row(keys[at])
+        for at in range(min(AHEAD, tallies.count)):
+            prefetch(cython.address(self._buckets[rows[at]]))
+
     @cython.ccall
     def locate(self, keys: u64s, tallies: Tallies, create: cython.bint) -> None:
         if create:
             self._need_write_access()
+        self._find_rows(keys, tallies)
         buckets = cython.address(self._buckets[0])
         places = cython.address(tallies.place[0])
         bits: u32 = self._number_bits
         count: index = tallies.count
-        # A row spans two cache lines unless the image is a mapped file.
-        rows_straddle: cython.bint = cython.cast(index, buckets) & 63 != 0
         at: index
         for at in range(count):
-            places[at] = self._row(keys[at])
-        for at in range(min(AHEAD, count)):
-            prefetch(buckets + places[at])
-        for at in range(count):
-            later = buckets + places[min(at + AHEAD, count - 1)]
-            prefetch(later)
-            if rows_straddle:
-                prefetch(later + 7)
-            check: u16 = keys[at]
-            check += check == 0
+            _fetch(buckets + places[min(at + AHEAD, count - 1)])
+            check: u16 = _check(keys[at])
             row: index = places[at]
-            # A bit for each bucket, since branches would be guessed wrong once for each key.
-            matches: u32 = 1
-            turn: index
-            for turn in range(8):
-                matches = 2 * matches + (cython.cast(u16, buckets[row + turn]) == check)
-            from_end: index = trailing_zeros(matches)
-            found: index = row + 7 - from_end | -(from_end >> 3)
+            found: index = _match(buckets + row, check)
+            found = row + found | found >> 3
             if create and found < 0:
                 found = self._claim(row, keys[at], check)
             places[at] = cython.cast(u32, check) << bits | found
+
+    @cython.ccall
+    def look_up(self, keys: u64s, tallies: Tallies) -> None:
+        self._find_rows(keys, tallies)
+        buckets = cython.address(self._buckets[0])
+        rows = cython.address(tallies.place[0])
+        found = cython.address(tallies.spare[0])
+        count: index = tallies.count
+        at: index
+        for at in range(count):
+            _fetch(buckets + rows[min(at + AHEAD, count - 1)])
+            row = buckets + rows[at]
+            check: u16 = _check(keys[at])
+            bucket: u64 = 0
+            turn: index
+            for turn in range(8):
+                each: u64 = row[turn]
+                bucket = each if cython.cast(u16, each) == check else bucket
+            found[at] = bucket
+        _unpack(tallies)
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -145,12 +207,10 @@ class BucketTallies(TallyStore):
         """No branch depends on the content, so many cache misses can be under way at once."""
         buckets = cython.address(self._buckets[0])
         places = cython.address(tallies.place[0])
-        spam, ham = cython.address(tallies.spam[0]), cython.address(tallies.ham[0])
-        weights = cython.address(tallies.weight[0])
+        found = cython.address(tallies.spare[0])
         last: u32 = len(self._buckets) - 1
         mask: u32 = self._number_mask
         bits: u32 = self._number_bits
-        scale: f32 = 1 / WEIGHT_UNIT
         at: index
         for at in range(tallies.count):
             prefetch(buckets + min(places[at] & mask, last))
@@ -158,10 +218,8 @@ class BucketTallies(TallyStore):
             number: u32 = min(places[at] & mask, last)
             bucket: u64 = buckets[number]
             place: u32 = (bucket & WORD) << bits | number
-            bucket &= -cython.cast(i64, place == places[at])
-            spam[at] = bucket >> SPAM_BITS
-            ham[at] = bucket >> HAM_BITS
-            weights[at] = cython.cast(i16, bucket >> WEIGHT_BITS) * scale
+            found[at] = bucket & -cython.cast(i64, place == places[at])
+        _unpack(tallies)
 
     @cython.ccall
     def tally(self, tallies: Tallies, spam: cython.bint, step: index) -> None:

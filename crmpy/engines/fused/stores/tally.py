@@ -12,7 +12,7 @@ class Tallies:
     """Columns for the `count` features of one message, reused from message to message.
 
     A place is the store's own 32-bit handle on a feature. Places are kept for rehearsal, so a
-    store must bear with one that is years old, or damaged.
+    store must bear with one that is years old, or damaged. `spare` is for its own use.
     """
 
     def __init__(self) -> None:
@@ -25,6 +25,7 @@ class Tallies:
         self.count = count
         if count > len(self.place):
             self.place = memoryview(bytearray(8 * count)).cast("I")
+            self.spare: u64s = memoryview(bytearray(16 * count)).cast("Q")
             self.spam: u16s = memoryview(bytearray(4 * count)).cast("H")
             self.ham: u16s = memoryview(bytearray(4 * count)).cast("H")
             self.weight: f32s = memoryview(bytearray(8 * count)).cast("f")
@@ -39,6 +40,11 @@ class TallyStore:
     def read(self, tallies: Tallies) -> None:
         """Fill `spam`, `ham` and `weight` from `place`. An unknown feature reads as zeros."""
         raise NotImplementedError
+
+    def look_up(self, keys: u64s, tallies: Tallies) -> None:
+        """As `locate` and then `read`, for a caller that has no use for `place`."""
+        self.locate(keys, tallies, False)
+        self.read(tallies)
 
     def tally(self, tallies: Tallies, spam: cython.bint, step: index) -> None:
         """Add 1 or -1 to one class's count at each place, staying within 0 to 65,535."""
