@@ -16,6 +16,7 @@ from cython.cimports.libc.string import memcpy
 # as stay in the processor's first cache.
 WIDEST = cython.declare(index, 76)
 SIDE_BY_SIDE = cython.declare(index, 1024)
+_MASKS = cython.declare(bytes, b"\xff" * 16 + bytes(16))
 
 
 @cython.cfunc
@@ -171,13 +172,13 @@ def _finish64(low: u64, high: u64, first: u64, second: u64, size: index) -> u64:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _padded_word(data: const_u8p, size: index) -> u64:
-    """As `_little_endian`, with no branch to mispredict. Eight bytes must be there to read."""
+def _padded_word(data: const_u8p, size: index, masks: const_u8p) -> u64:
+    """As `_little_endian`, with no branch, for a size from -8 to 16. It reads all eight bytes."""
     word: u64 = 0
     memcpy(cython.address(word), data, 8)
-    half: u64 = 4 * min(max(size, 0), 8)
-    one: u64 = 1
-    return word & (one << half << half) - 1
+    mask: u64 = 0
+    memcpy(cython.address(mask), masks + 16 - size, 8)
+    return word & mask
 
 
 def murmur64(token: const_u8p, size: index) -> u64:
@@ -244,13 +245,14 @@ class Scheme:
         self, text: const_u8p, starts: u32p, ends: u32p, count: index, out: u64p
     ) -> cython.void:
         """`token` for each of these spans of a text that has 16 bytes to spare at its end."""
+        masks: const_u8p = _MASKS
         at: index
         for at in range(count):
             word: const_u8p = text + starts[at]
             size: index = ends[at] - starts[at]
             if self._wide and size < 16:
-                first: u64 = _padded_word(word, size)
-                out[at] = _finish64(0, 0, first, _padded_word(word + 8, size - 8), size)
+                first: u64 = _padded_word(word, size, masks)
+                out[at] = _finish64(0, 0, first, _padded_word(word + 8, size - 8, masks), size)
             else:
                 out[at] = self.token(word, size)
 

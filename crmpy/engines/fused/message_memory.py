@@ -20,15 +20,8 @@ _CONTENT_VIEWS = (views.LINKS, views.ATTACHED, views.WORDS, views.PAIRS)
 _MORE_ORIGIN_BINS = 16
 
 
-@cython.final
-@cython.cclass
 class MessageMemory:
     """Each call is about the message in the extractor. It writes to the first of `layers`."""
-
-    _features: Extractor
-    _trained: list[DigestTable]
-    _rings: list[list[SketchRing]]
-    _sketches: list[Sketch]
 
     def __init__(self, features: Extractor, layers: list[MessageIndex]) -> None:
         self._features = features
@@ -36,18 +29,22 @@ class MessageMemory:
         self._rings = [[layer.rings[spam] for layer in layers] for spam in (False, True)]
         origin = Sketch(tuple(range(0, len(features.origin), 2)), _MORE_ORIGIN_BINS)
         self._sketches = [origin, Sketch(_CONTENT_VIEWS)]
+        # Of the features from which each was last drawn.
+        self._editions = [0, 0]
 
-    @cython.cfunc
     def _drawn(self, aspect: index) -> Sketch:
         features: Extractor = self._features
         sketch: Sketch = self._sketches[aspect]
-        sketch.draw(features.keys.keys, features.origin if aspect == ORIGIN else features.ends)
+        if self._editions[aspect] != features.edition:
+            self._editions[aspect] = features.edition
+            sketch.draw(features.keys.keys, features.origin if aspect == ORIGIN else features.ends)
         return sketch
 
     def sketch(self) -> bytes:
         return self._drawn(CONTENT).code()
 
     def same_campaign(self, sketch: bytes, others: bytes | memoryview) -> list[int]:
+        self._editions[CONTENT] = 0
         self._sketches[CONTENT].take(sketch)
         return self._sketches[CONTENT].alike(others, SAME_CAMPAIGN)
 
@@ -85,14 +82,14 @@ class MessageMemory:
         ring: SketchRing = self._rings[spam][0]
         return ring.alike(CONTENT, self._drawn(CONTENT), NEAR_COPY)
 
-    def holds_spam(self) -> bool:
+    def holds_spam(self) -> cython.bint:
         ring: SketchRing
         held: index = 0
         for ring in self._rings[True]:
             held += ring.count()
         return held > 0
 
-    def likeness(self, aspect: index, spam: cython.bint, enough: f64) -> float:
+    def likeness(self, aspect: index, spam: cython.bint, enough: f64) -> f64:
         """To the nearest message of a class, up to `enough`."""
         sketch: Sketch = self._drawn(aspect)
         best: f64 = 0

@@ -46,8 +46,6 @@ LEARNED_MARGIN = cython.declare(f64, 1)
 MOST_DISCOUNT_LEARNED = cython.declare(f64, 1)
 
 
-@cython.final
-@cython.cclass
 class PassageScorer:
     """After `measure`, `margin` is the message's: that of the `whole`, or of a `passage` less a
     `discount`. `decider` holds the features that decided, and so does the extractor.
@@ -55,24 +53,12 @@ class PassageScorer:
     A `suspect` passage is too like spam for the message to be good, even if it did not decide.
     """
 
-    _features: Extractor
-    _main: Margin
-    _side: Margin
-    _finder: PassageFinder | None
-    decider = cython.declare(Margin, visibility="readonly")
-    passage = cython.declare(bytes, visibility="readonly")
-    suspect = cython.declare(bytes, visibility="readonly")
-    is_aside = cython.declare(cython.bint, visibility="readonly")
-    whole = cython.declare(f64, visibility="readonly")
-    margin = cython.declare(f64, visibility="readonly")
-    discount = cython.declare(f64, visibility="readonly")
-
     def __init__(self, features: Extractor, main: Margin, side: Margin) -> None:
         """`main` is left holding the whole message."""
         self._features = features
         self._main, self._side = main, side
         side.is_passage = True
-        self._finder = None
+        self._finder: PassageFinder | None = None
 
     def measure(self, doubts_sender: cython.bint, label: index) -> None:
         """Of the message in the extractor. With a `label` to learn, it gets places in the store."""
@@ -80,13 +66,14 @@ class PassageScorer:
         main: Margin = self._main
         main.doubts_sender = self._side.doubts_sender = doubts_sender
         if label == NOBODY:
-            self.whole = main.score(features.keys.keys, features.ends)
+            self.whole: f64 = main.score(features.keys.keys, features.ends)
         else:
             main.locate(features.keys.keys, features.ends, True)
             self.whole = main.measure(NOBODY)
-        self.margin = self.whole
-        self.decider, self.is_aside, self.discount = main, False, 0
-        self.passage = self.suspect = None  # type: ignore[assignment]
+        self.margin: f64 = self.whole
+        self.decider, self.is_aside, self.discount = main, False, 0.0
+        self.passage: bytes | None = None
+        self.suspect: bytes | None = None
         missing: f64 = max(SPAMS_HEADER - FORGERY * doubts_sender - main.header_part(), 0)
         fewer: f64 = min(main.total(True), main.total(False))
         discount: f64 = PER_MISSING_UNIT * missing + SMALL_SAMPLE_PENALTY / sqrt(fewer + 1)
@@ -114,7 +101,7 @@ class PassageScorer:
         if not self._decide_by(shown, False, margin, max(margin - 2 * self.whole, 0)):
             self._features.replace_text(None)
 
-    def without_claims(self) -> float:
+    def without_claims(self) -> f64:
         """The margin, less what a forger of the sender could have gained."""
         credit: f64 = max(-self.decider.claims_part(), 0)
         return self.margin + credit + min(credit, FORGERY)
@@ -122,13 +109,11 @@ class PassageScorer:
     def shown_passage(self) -> bytes:
         return self._find(self._features.reading.texts)
 
-    @cython.cfunc
     def _find(self, texts: list[bytes]) -> bytes:
         if self._finder is None:
             self._finder = PassageFinder(self._features.keys.scheme, self._side)
         return self._finder.find(texts)
 
-    @cython.cfunc
     def _try_passages(self, discount: f64) -> None:
         features: Extractor = self._features
         features.read()
@@ -146,7 +131,6 @@ class PassageScorer:
             if self.passage is not None:
                 self._measure_passage()
 
-    @cython.cfunc
     def _try_asides(self, discount: f64) -> None:
         reading: Reading = self._features.reading
         asides: list[bytes] = reading.unseen
@@ -157,7 +141,6 @@ class PassageScorer:
         if asides and (passage := self._find(asides)):
             self._try(passage, True, discount)
 
-    @cython.cfunc
     def _try(self, passage: bytes, is_aside: cython.bint, discount: f64) -> None:
         self._features.replace_text(passage)
         margin: f64 = self._measure_passage()
@@ -165,7 +148,6 @@ class PassageScorer:
             self.suspect = passage
         self._decide_by(passage, is_aside, margin, discount)
 
-    @cython.cfunc
     def _decide_by(
         self, passage: bytes, is_aside: cython.bint, margin: f64, discount: f64
     ) -> cython.bint:
@@ -176,6 +158,5 @@ class PassageScorer:
         self.decider, self.passage, self.is_aside = self._side, passage, is_aside
         return True
 
-    @cython.cfunc
     def _measure_passage(self) -> f64:
         return self._side.score(self._features.keys.keys, self._features.ends)

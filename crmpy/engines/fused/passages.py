@@ -11,7 +11,7 @@ from cython.cimports.crmpy.engines.fused.prose import Prose
 from cython.cimports.crmpy.engines.fused.words import Words
 from cython.cimports.crmpy.engines.hashing import Scheme
 from cython.cimports.crmpy.native import f32, f32s, index
-from cython.cimports.libc.math import fabs, sqrt
+from cython.cimports.libc.math import copysignf, fabsf, sqrtf
 
 from crmpy.engines.fused.view_table import MOST_FEATURES, VIEWS, WORDS
 
@@ -77,11 +77,12 @@ class PassageFinder:
         while first < words.count:
             self._keys.list_words(WORDS_ID, words, first, words.count)
             self._margin.weigh_each(self._keys.keys, self._keys.count, self._worths)
+            worths = cython.address(self._worths[0])
             at: index
             for at in range(self._keys.count):
-                vote: f32 = self._worths[at]
-                ratio: f32 = min(sqrt(fabs(vote)), MOST_WORTH)
-                total += (ratio if vote > 0 else -ratio) - TOLL
+                worths[at] = copysignf(min(sqrtf(fabsf(worths[at])), MOST_WORTH), worths[at]) - TOLL
+            for at in range(self._keys.count):
+                total += worths[at]
                 if total > peak:
                     peak, last = total, first + at
                 elif total <= 0 or total <= peak - PRICE:

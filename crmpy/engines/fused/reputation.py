@@ -66,8 +66,6 @@ IDENTITIES = cython.declare(index, relations.IDENTITIES)
 PLACES = cython.declare(index, relations.REPUTATION_PLACES)
 
 
-@cython.final
-@cython.cclass
 class SenderReputation:
     """`look_up` finds these for the message in the extractor:
 
@@ -80,28 +78,14 @@ class SenderReputation:
     - `domain_prior`: what well-known domains, or the lack of them, add to its pR.
     """
 
-    _features: Extractor
-    _margin: Margin
-    _layers: list[MessageIndex]
-    _asked: u64s
-    _keys: u64s
-    state = cython.declare(index, visibility="readonly")
-    has_changed = cython.declare(cython.bint, visibility="readonly")
-    is_stranger = cython.declare(cython.bint, visibility="readonly")
-    sends_both = cython.declare(cython.bint, visibility="readonly")
-    has_good_record = cython.declare(cython.bint, visibility="readonly")
-    is_correspondent = cython.declare(cython.bint, visibility="readonly")
-    is_reply = cython.declare(cython.bint, visibility="readonly")
-    domain_prior = cython.declare(f64, visibility="readonly")
-
     def __init__(self, features: Extractor, margin: Margin, layers: list[MessageIndex]) -> None:
         """`margin` is on the model's stores, and is for this object alone."""
         self._features = features
         self._margin = margin
         self._layers = layers
         view = VIEWS[RELATIONS].id
-        self._asked = memoryview(bytearray(8 * (IDENTITIES + len(STANDINGS)))).cast("Q")
-        self._keys = memoryview(bytearray(8 * 8 * PLACES)).cast("Q")
+        self._asked: u64s = memoryview(bytearray(8 * (IDENTITIES + len(STANDINGS)))).cast("Q")
+        self._keys: u64s = memoryview(bytearray(8 * 8 * PLACES)).cast("Q")
         at: index
         for at, standing in enumerate(STANDINGS):
             self._asked[IDENTITIES + at] = features.keys.key_of_whole(view, standing)
@@ -110,7 +94,7 @@ class SenderReputation:
 
     def look_up(self) -> None:
         """This also writes the `state` among the features."""
-        self.state, self.domain_prior, self.is_stranger = 0, 0, True
+        self.state, self.domain_prior, self.is_stranger = 0, 0.0, True
         self.has_changed = self.sends_both = self.has_good_record = False
         self.is_correspondent = self.is_reply = False
         if not self._has_sender():
@@ -131,7 +115,6 @@ class SenderReputation:
         self.state |= self._look_up_contacts() << 8
         self.write(self.state)
 
-    @cython.ccall
     def write(self, state: index) -> None:
         """Fill the places that the relations left for it."""
         keys: Keys = self._features.keys
@@ -154,22 +137,18 @@ class SenderReputation:
             return False
         return bool(self._ham(ADDRESS) or self.is_correspondent if spam else self._spam(ADDRESS))
 
-    @cython.cfunc
     def _has_sender(self) -> cython.bint:
         size: index = self._features.ends[FIRST + 1] - self._features.ends[FIRST]
         return size >= IDENTITIES + PLACES
 
-    @cython.cfunc
     def _ham(self, asked: index) -> index:
         count: index = self._margin.own.ham[asked]
         return count
 
-    @cython.cfunc
     def _spam(self, asked: index) -> index:
         count: index = self._margin.own.spam[asked]
         return count
 
-    @cython.cfunc
     def _own_count(self, asked: index, spam: cython.bint) -> index:
         """In a user's layer, without the site's."""
         count: index = self._spam(asked) if spam else self._ham(asked)
@@ -177,11 +156,9 @@ class SenderReputation:
             count -= self._margin.shared.spam[asked] if spam else self._margin.shared.ham[asked]
         return count
 
-    @cython.cfunc
     def _record(self, identity: index) -> index:
         return _record_of(self._ham(identity), self._spam(identity))
 
-    @cython.cfunc
     def _is_junked(self, identity: index) -> cython.bint:
         """By the user's own training. One spam among much good mail may be a forgery."""
         record: index = _record_of(
@@ -189,7 +166,6 @@ class SenderReputation:
         )
         return record in (MIXED, BAD)
 
-    @cython.cfunc
     def _domain_prior(self, record: index) -> f64:
         prior: f64 = SENDER_SHARE * self._log_ratio(self._features.relations.sender_standing)
         if self._features.relations.link_standing >= 0:
@@ -201,7 +177,6 @@ class SenderReputation:
         ham: f64 = self._ham(IDENTITIES) + self._ham(IDENTITIES + 1) + self._ham(IDENTITIES + 2)
         return max(prior, -MOST_AGAINST) * ham / (ham + IMAGINARY) if self.is_stranger else 0
 
-    @cython.cfunc
     def _log_ratio(self, standing: index) -> f64:
         """Of its share of ham to its share of spam, among the three standings of its kind."""
         all_ham: f64 = 0
@@ -214,7 +189,6 @@ class SenderReputation:
         spam: f64 = self._spam(IDENTITIES + standing) + cython.cast(f64, _PRIOR_SPAM[standing])
         return log10(ham / all_ham * all_spam / spam)
 
-    @cython.cfunc
     def _look_up_contacts(self) -> index:
         """Gives the last two bits of the state."""
         sender: bytes = self._features.sender

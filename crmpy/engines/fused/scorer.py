@@ -4,15 +4,16 @@ import cython
 from cython.cimports.crmpy.engines.fused.decision import Measurements, decide
 from cython.cimports.crmpy.engines.fused.limits import Limits
 from cython.cimports.crmpy.engines.fused.margin import Margin
+from cython.cimports.crmpy.engines.fused.message_memory import MessageMemory
+from cython.cimports.crmpy.engines.fused.passage_scorer import PassageScorer
+from cython.cimports.crmpy.engines.fused.reputation import SenderReputation
 from cython.cimports.crmpy.engines.fused.views import Extractor
 from cython.cimports.crmpy.native import f64
 
 from crmpy.engines.fused.decision import FULL_LIKENESS
 from crmpy.engines.fused.images import Layer
 from crmpy.engines.fused.margin import NOBODY
-from crmpy.engines.fused.message_memory import SAME_CAMPAIGN, MessageMemory
-from crmpy.engines.fused.passage_scorer import PassageScorer
-from crmpy.engines.fused.reputation import SenderReputation
+from crmpy.engines.fused.message_memory import SAME_CAMPAIGN
 from crmpy.engines.fused.ring import CONTENT, ORIGIN
 
 # Why a message may not be good.
@@ -85,7 +86,9 @@ class Scorer:
             it.ham_trained += self._shared.index.uncounted[0]
         # A user's own figures stand in for the site's once they rest on more mail.
         is_own = self._own is self._shared or min(self._own.totals) > min(self._shared.totals)
-        it.ham_margin, copies = (self._own if is_own else self._shared).index.ham_figures
+        figures = (self._own if is_own else self._shared).index.ham_figures
+        it.ham_margin = figures[0]
+        copies: f64 = figures[1]
         # Bounded, since a reader may see a write in progress.
         it.ham_mailings = it.ham * (1 - copies if 0 <= copies <= 1 else 1)
         # Likeness is slow to measure, and matters only on the spam side.
@@ -116,10 +119,13 @@ class Scorer:
             return ASKED_FOR
         if self.passages.margin < LEAST_SPAM_MARGIN:
             return TOO_LITTLE
-        if self._site and self.sender.is_good_source():
-            # Junking one list must not junk its sister, which has the same writers and servers.
-            if self._site.score(self.features.keys.keys, self.features.ends) < 0:
-                return NOT_JUNKED
+        # Junking one list must not junk its sister, which has the same writers and servers.
+        if (
+            self._site
+            and self.sender.is_good_source()
+            and self._site.score(self.features.keys.keys, self.features.ends) < 0
+        ):
+            return NOT_JUNKED
         return CONTESTED if self._is_contested(True) else ""
 
     def was_asked_for(self) -> bool:

@@ -17,7 +17,7 @@ cdef class Extractor:
     cdef readonly u32s ends, origin
     cdef readonly Reading reading
     cdef readonly Words words
-    cdef readonly index subject_words
+    cdef readonly index subject_words, edition
     cdef readonly u64 digest
     cdef readonly bint is_partly_unrendered
     cdef readonly u32s rooms

@@ -83,7 +83,7 @@ class Extractor:
     """After `extract`, view number v is `keys.keys[ends[v]:ends[v + 1]]`.
 
     `digest` tells the message from any other that reads differently. `sender` is its From address,
-    and `answered` names the messages that it is a reply to.
+    and `answered` names the messages that it is a reply to. `edition` grows with each change.
 
     `origin` has the starts and ends of four spans of keys: the sender's, and the header's around
     its signature and its recipients. Those two look alike in mail that has nothing else in common.
@@ -104,6 +104,7 @@ class Extractor:
         self.relations = Relations(self.keys)
         self.passage: bytes | None = None
         self.origin: u32s = memoryview(bytearray(4 * 8)).cast("I")
+        self.edition: index = 1
         self._last: bytes | None = None
         self._unread: bytes | None = None
 
@@ -160,6 +161,7 @@ class Extractor:
         memcpy(cython.address(self.origin[0]), cython.cast(const_u8p, origin), 4 * len(self.origin))
         memcpy(cython.address(self.keys.keys[0]), cython.cast(const_u8p, keys), len(keys))
         self._unread, self._last, self.passage = message, None, None
+        self.edition += 1
 
     def read(self) -> None:
         """Make `reading` and `replace_text` ready after a `load`."""
@@ -340,6 +342,7 @@ class Extractor:
             self._add_field(b"attached text", text, False, ATTACHED_BYTES)
 
     def _add_text(self, words: Words, size: index) -> None:
+        self.edition += 1
         keys: Keys = self.keys
         keys.source = b"text"
         self._open(GRAMS)

@@ -1,0 +1,1 @@
+from crmpy.engines.fused.message_memory import MessageMemory as MessageMemory

@@ -1,0 +1,1 @@
+from crmpy.engines.fused.passage_scorer import PassageScorer as PassageScorer

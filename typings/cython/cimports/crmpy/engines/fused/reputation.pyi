@@ -1,0 +1,1 @@
+from crmpy.engines.fused.reputation import SenderReputation as SenderReputation
