@@ -179,7 +179,7 @@ def read_mailboxes(
 def _mail_files(paths: Sequence[str | os.PathLike[str]], on_skip: OnSkip) -> list[str]:
     files = list(list_files(paths, on_skip)) if paths else []
     for path in files:
-        if path == STANDARD_INPUT or not os.path.isfile(path):
+        if path == STANDARD_INPUT or (os.path.exists(path) and not os.path.isfile(path)):
             raise InputError(f"{path}: a corpus is read twice, so it cannot come from a pipe")
     return [path for path in files if os.path.basename(path) != _NOT_MAIL]
 

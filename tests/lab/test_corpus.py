@@ -139,3 +139,6 @@ def test_what_is_no_corpus_says_why(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(InputError, match="from a pipe"):
         read_mailboxes([tmp_path / "pipe"], [])
+    (tmp_path / "spam" / "link").symlink_to("nowhere")
+    with pytest.raises(InputError, match="link: No such file"):
+        read_corpus(tmp_path)
