@@ -4,17 +4,10 @@ import os
 
 from crmpy.errors import SettingsError
 from crmpy.settings import Recipe, Settings
-from crmpy.settings.recipe import FLAGS
+from crmpy.settings.recipe import CRM114_CLASSIFIERS, FLAGS
 
 FILE_NAME = "mailfilter.cf"
 
-_CLASSIFIERS = {
-    "osb": "osb",
-    "markov": "markovian",
-    "markovian": "markovian",
-    "osbf": "osbf",
-    "winnow": "winnow",
-}
 # These give the same bytes for well-formed base64, so the built-in decoder stands in for them.
 _PLAIN_DECODERS = ("openssl base64 -d", "base64 -d", "mewdecode", "mimencode -d", "mimencode -u")
 _UNSUPPORTED_SWITCHES = ("expand_urls", "undo_interruptus")
@@ -23,6 +16,27 @@ _UNSUPPORTED_SWITCHES = ("expand_urls", "undo_interruptus")
 def text_lines(content: bytes) -> list[bytes]:
     """The lines of a settings file, however an editor saved it."""
     return content.removeprefix(b"\xef\xbb\xbf").splitlines()
+
+
+def finite_number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if abs(number) < float("inf") else None
+
+
+def classifier_and_flags(words: list[str]) -> tuple[str, str]:
+    """From the lower-case words between CRM114's angle brackets, as in <osb unique>."""
+    words = ["markovian" if word == "markov" else word for word in words]
+    known = CRM114_CLASSIFIERS + FLAGS
+    for word in words:
+        if word not in known:
+            raise SettingsError(f"the flag {word!r} is not one of {', '.join(known)}")
+    named = [name for name in CRM114_CLASSIFIERS if name in words]
+    if len(named) > 1:
+        raise SettingsError(f"the flags name more than one classifier: {' and '.join(named)}")
+    return named[0] if named else "markovian", " ".join(word for word in words if word in FLAGS)
 
 
 class MailfilterConfig:
@@ -49,11 +63,7 @@ class MailfilterConfig:
     def number(self, name: str, default: float) -> float:
         if not self.text(name).strip():
             return default
-        try:
-            number = float(self.text(name))
-        except ValueError:
-            raise self.refusal(name, "is not a number") from None
-        if not abs(number) < float("inf"):
+        if (number := finite_number(self.text(name))) is None:
             raise self.refusal(name, "is not a number")
         return number
 
@@ -89,17 +99,11 @@ class MailfilterConfig:
     def recipe(self) -> Recipe:
         if "clf" not in self.values:
             raise SettingsError(f"{self.path} has no :clf: line to name the classifier")
-        words = self.text("clf").lower().split()
-        for word in words:
-            if word not in _CLASSIFIERS and word not in FLAGS:
-                raise self.refusal("clf", f"has {word!r}, which is not supported")
-        named = {_CLASSIFIERS[word] for word in words if word in _CLASSIFIERS}
-        if len(named) > 1:
-            raise self.refusal("clf", "names more than one classifier")
-        flags = " ".join(word for word in words if word in FLAGS)
-        recipe = Recipe(
-            min(named, default="markovian"), flags=flags, token_pattern=self.text("lcr")
-        )
+        try:
+            classifier, flags = classifier_and_flags(self.text("clf").lower().split())
+        except SettingsError as error:
+            raise self.refusal("clf", f"is not supported: {error}") from None
+        recipe = Recipe(classifier, flags=flags, token_pattern=self.text("lcr"))
         if recipe.token_pattern:
             from crmpy.mailfilter.posix_regex import PosixPattern  # Few deliveries need it.
 

@@ -306,5 +306,11 @@ def test_errors_name_the_thing_and_the_cause(arguments, code, complaint):
     assert os.listdir() == ["junk"]
 
 
+def test_markov_is_crm114s_word_for_markovian():
+    for name in "markov", "markovian":
+        learn(name, name, b"one two three", "--buckets", "1009")
+    assert Path("markov").read_bytes() == Path("markovian").read_bytes()
+
+
 def test_a_text_over_the_limit_is_refused():
     assert b"8,388,607" in learn(OSB, "a", bytes(1 << 23), code=os.EX_DATAERR).stderr

@@ -13,6 +13,7 @@ from crmpy.crm114.programs.css_writing import updating
 from crmpy.crm114.programs.trainer_examples import Example, by_label, mixed, paired
 from crmpy.crm114.programs.trainer_files import Timer, TrainingFiles
 from crmpy.errors import InputError
+from crmpy.mailfilter.mailfilter_cf import finite_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,11 +64,9 @@ class TrainingRun:
         self.heading = report.heading(flags, installation.config, isinstance(backend, CssBackend))
 
     def _number(self, flag: str, default: float) -> float:
-        try:
-            number = float(self.flags.get(flag, default))
-        except ValueError:
-            number = float("nan")
-        if not abs(number) < float("inf"):
+        if flag not in self.flags:
+            return default
+        if (number := finite_number(self.flags[flag])) is None:
             raise InputError(f"--{flag} takes a number, not {self.flags[flag]!r}")
         return number
 

@@ -6,11 +6,11 @@ from typing import Any, BinaryIO
 from crmpy.crm114.programs.css_reading import read_stores
 from crmpy.crm114.programs.css_writing import updating
 from crmpy.engines.classic.classifier import MOST_BYTES, TextClassifier
-from crmpy.errors import CrmpyError, InputError, SettingsError
+from crmpy.errors import CrmpyError, InputError
 from crmpy.guard.isolation import Failure, Watch, run_watched
-from crmpy.settings.recipe import FLAGS, Recipe
+from crmpy.mailfilter.mailfilter_cf import classifier_and_flags
+from crmpy.settings import Recipe
 
-CLASSIFIERS = ("osb", "markovian", "osbf", "winnow")
 REFUTE = "refute"
 # The guard's time is meant for mail, of which only the start is read. Here every byte is, and
 # learning into a full table grooms it at nearly every feature.
@@ -53,15 +53,8 @@ def classify(
 
 
 def _recipe(words: list[str], choices: dict[str, Any]) -> Recipe:
-    for word in words:
-        if word not in CLASSIFIERS + FLAGS:
-            known = ", ".join(CLASSIFIERS + FLAGS)
-            raise SettingsError(f"the flag {word!r} is not one of {known} and, to learn, {REFUTE}")
-    named = [name for name in CLASSIFIERS if name in words]
-    if len(named) > 1:
-        raise SettingsError(f"the flags name more than one classifier: {' and '.join(named)}")
-    flags = " ".join(word for word in words if word in FLAGS)
-    return Recipe(named[0] if named else "markovian", flags=flags, **choices)
+    classifier, flags = classifier_and_flags(words)
+    return Recipe(classifier, flags=flags, **choices)
 
 
 def _read(source: BinaryIO) -> bytes:

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _MIXER = cython.declare(u64, int.from_bytes(os.urandom(8)) | 1)
 # How many features ahead of the one in hand their entries are fetched from memory.
 AHEAD = cython.declare(index, 48)
-# Two files of the usual sizes have at most half as many. The index takes 28 bytes for each.
+# Two files of the usual sizes have at most half as many. The index takes about 28 bytes for each.
 MOST_FEATURES = 1 << 22
 _HUGE_PAGE = 2 << 20
 
