@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from crmpy.accounts.roles import Role
+from crmpy.accounts.roles import OTHER_ACCOUNT_RANK, Role
 from crmpy.errors import InputError, SettingsError
 from crmpy.mail.stores.marks import Marks
 
@@ -27,6 +27,10 @@ class Folder(NamedTuple):
     @property
     def is_inbox(self) -> bool:
         return self.name.upper() == "INBOX"
+
+    def can_take(self, role: Role) -> bool:
+        """Whether the inbox's mail may be filed here."""
+        return self.role == role and self.rank != OTHER_ACCOUNT_RANK
 
 
 class MessageRef(NamedTuple):

@@ -26,6 +26,8 @@ class Role(StrEnum):
 Chosen = Mapping[Role, Sequence[str]]
 # The rank of such a folder.
 CHOSEN_RANK = 0
+# That of a folder in another account within the tree, as work/Junk is beside work/INBOX.
+OTHER_ACCOUNT_RANK = 1000
 
 
 class ListedFolder(NamedTuple):
@@ -97,17 +99,22 @@ def assign_roles(
     }
     marked = {f.path: _MARKS[mark] for f in folders for mark in f.marks if mark in _MARKS}
     # A tree may hold several accounts, each in a folder with an inbox of its own.
-    roots = {plain(f.path[0]) for f in folders if list(map(plain, f.path[1:])) == ["inbox"]}
-    roots = roots.difference(_USUAL_NAMES).union(_ROOTS)
+    accounts = {plain(f.path[0]) for f in folders if list(map(plain, f.path[1:])) == ["inbox"]}
+    accounts = accounts.difference(_USUAL_NAMES, _ROOTS)
+    roots = accounts.union(_ROOTS)
     roles = [_role(f.path, named, marked, roots, _USUAL_NAMES) for f in folders]
     if Role.JUNK not in roles:
         usual = _USUAL_NAMES | _BULK_AS_JUNK
         roles = [_role(f.path, named, marked, roots, usual) for f in folders]
-    ranks = (
-        CHOSEN_RANK if _typed(".".join(path)) in named else 1 if path in marked else 1 + len(path)
-        for _, path, _ in folders
-    )
-    return list(zip(roles, ranks, strict=True))
+
+    def rank(path: tuple[str, ...]) -> int:
+        if _typed(".".join(path)) in named:
+            return CHOSEN_RANK
+        if path in marked:
+            return 1
+        return OTHER_ACCOUNT_RANK if plain(path[0]) in accounts else 1 + len(path)
+
+    return [(role, rank(folder.path)) for role, folder in zip(roles, folders, strict=True)]
 
 
 def _check_present(folders: Collection[ListedFolder], chosen: Chosen) -> None:

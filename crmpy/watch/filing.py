@@ -1,17 +1,18 @@
 """Judging mail in the inbox, and moving it to Junk or Unsure if asked."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from crmpy import history
 from crmpy.accounts.account import Account, Folder, Refused, Transfer
 from crmpy.accounts.fingerprint import recognise
 from crmpy.accounts.guessing import is_vouched_for
 from crmpy.accounts.roles import Role
+from crmpy.mail.stores.marks import Marks
 from crmpy.verdict import SPAM, UNSURE, Verdict
 from crmpy.watch.activity import describe_mail
-from crmpy.watch.filing_log import FiledCopy, FilingLog
+from crmpy.watch.filing_log import FilingLog
 from crmpy.watch.moves import Arrival, Copy, Move
-from crmpy.watch.options import no_junk_folder
+from crmpy.watch.options import AccountOptions
 from crmpy.watch.scan import AccountScan
 
 _NEW_UNSURE_FOLDER = "Unsure"
@@ -81,8 +82,8 @@ class Filer:
         return [
             copy
             for copy, marks in self._survey.marks(copies).items()
-            if not (marks.seen or is_vouched_for(marks) or self._log.is_kept(copy.fingerprint))
-            if (marks.date or 0) >= start
+            if _is_untouched(marks) and (marks.date or 0) >= start
+            if not self._log.is_kept(copy.fingerprint)
         ]
 
     def _record(self, copy: Copy, message: bytes, verdict: Verdict, target: str | None) -> None:
@@ -117,17 +118,20 @@ class Filer:
     def _file(self, page: list[Copy], role: Role, target: int | None, name: str) -> list[Copy]:
         survey = self._survey
         marks = survey.marks(page)
-        heads = survey.heads(copy for copy in marks if not marks[copy].seen)
+        heads = survey.heads(copy for copy in marks if _is_untouched(marks[copy]))
         copies = list(heads)
         if copies and target is not None and not self._scan.options.dry_run:
             mail = [Transfer(it.locator, self._log.half_moved_copy(it, target)) for it in copies]
-            notes = [FiledCopy(it, it.locator, marks[it].flagged) for it in copies]
-            self._log.note_filing(notes, role, survey.now)
+            self._log.note_filing(copies, role, survey.now)
             inbox = survey.folders[copies[0].folder]
             moved = set(survey.account.move_unread(inbox, mail, survey.folders[target]))
             copies = [copy for copy in copies if copy.locator in moved]
         self._scan.activity.name(f"filed in {name}", (describe_mail(heads[it]) for it in copies))
         return copies
+
+
+def _is_untouched(marks: Marks) -> bool:
+    return not (marks.seen or is_vouched_for(marks))
 
 
 def _role_for(verdict: Verdict | None) -> Role | None:
@@ -137,13 +141,11 @@ def _role_for(verdict: Verdict | None) -> Role | None:
     return Role.UNSURE if verdict and verdict.label == UNSURE and not verdict.reason else None
 
 
-def folders_to_file_in(account: Account, roles: Collection[Role], may_create: bool) -> list[Folder]:
+def folders_to_file_in(account: Account, options: AccountOptions) -> list[Folder]:
     """All the account's folders, with an Unsure folder made if one is needed."""
-    folders = account.folders()
-    present = {folder.role for folder in folders}
-    if Role.JUNK in roles and Role.JUNK not in present:
-        raise no_junk_folder(account.name)
-    if Role.UNSURE in roles and Role.UNSURE not in present and may_create:
+    options.check_can_file(folders := account.folders())
+    lacks_unsure = options.file_unsure and not any(it.can_take(Role.UNSURE) for it in folders)
+    if lacks_unsure and not options.dry_run:
         account.create_folder(_NEW_UNSURE_FOLDER)
         return account.folders()
     return folders

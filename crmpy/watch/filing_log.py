@@ -20,8 +20,9 @@ _ROLE_OF_COPY = "(SELECT role FROM folders WHERE id = copies.folder)"
 
 class FiledCopy(NamedTuple):
     copy: Copy
-    # Its locator in the inbox, and whether it was flagged there.
+    # Its locator in the inbox.
     old_locator: bytes | None
+    # Flagged mail is not filed, but an index from an earlier release may list some.
     was_flagged: bool
 
 
@@ -54,11 +55,11 @@ class FilingLog:
                     "UPDATE copies SET to_file = 0 WHERE id = ?", [row[:1] for row in page]
                 )
 
-    def note_filing(self, mail: Sequence[FiledCopy], role: Role, now: float) -> None:
+    def note_filing(self, mail: Sequence[Copy], role: Role, now: float) -> None:
         with self._sql:
             self._sql.executemany(
-                "INSERT OR IGNORE INTO filed VALUES (?, 'filed', ?, ?, ?, ?)",
-                [(it.copy.fingerprint, role, now, it.old_locator, it.was_flagged) for it in mail],
+                "INSERT OR IGNORE INTO filed VALUES (?, 'filed', ?, ?, ?, 0)",
+                [(it.fingerprint, role, now, it.locator) for it in mail],
             )
 
     def note_moves(self, moves: Sequence[Move]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from crmpy.accounts.account import Account
+from crmpy.accounts.account import Account, Folder
 from crmpy.accounts.imap_address import parse_address
 from crmpy.accounts.roles import Chosen, Role
 from crmpy.durations import DAY, seconds_in
@@ -21,10 +21,6 @@ def parse_duration(text: str) -> float:
     if (seconds := seconds_in(text)) is not None:
         return seconds
     raise SettingsError(f"{text!r} is not a length of time, like 90m, 12h, 3d or 2w")
-
-
-def no_junk_folder(account: str) -> SettingsError:
-    return SettingsError(f"{account}: there is no Junk folder to file spam in: name it with --junk")
 
 
 @dataclass(frozen=True)
@@ -98,11 +94,21 @@ class AccountOptions:
         """Raise what watching it would, short of running a command or connecting."""
         with closing(self.open_account()) as account:
             if not self.is_imap:
-                folders = account.folders()
-                if self.file_spam and all(it.role != Role.JUNK for it in folders):
-                    raise no_junk_folder(self.name)
+                self.check_can_file(account.folders())
             elif self.password_file:
                 self.password()
+
+    def check_can_file(self, folders: Sequence[Folder]) -> None:
+        # A server always has an inbox, even if it leaves it out of its list for a while.
+        if self.filed_roles and not (self.is_imap or any(it.is_inbox for it in folders)):
+            raise SettingsError(
+                f"{self.name}: there is no INBOX at its top to file mail from: "
+                "name each account's own folder, which holds its INBOX"
+            )
+        if self.file_spam and not any(it.can_take(Role.JUNK) for it in folders):
+            raise SettingsError(
+                f"{self.name}: there is no Junk folder to file spam in: name it with --junk"
+            )
 
     def password(self) -> str:
         """Asked for at each login, so that a command can hand out a fresh token."""

@@ -80,12 +80,11 @@ class Watcher:
             self._reporter.note_scan(scan, is_first)
 
     def _survey(self, sql: sqlite3.Connection, activity: ScanActivity) -> AccountScan:
-        options = self._options
-        folders = folders_to_file_in(self._account, options.filed_roles, not options.dry_run)
+        folders = folders_to_file_in(self._account, self._options)
         survey = Survey(self._account, Index(sql), folders, time.time())
         survey.update_index(self._filter.remember_contacts)
         self._changed |= survey.changed
-        return AccountScan(options, self._filter, sql, survey, activity)
+        return AccountScan(self._options, self._filter, sql, survey, activity)
 
     def _act_on(self, scan: AccountScan) -> bool:
         """Whether any mail was filed."""

@@ -14,8 +14,8 @@ FOLDERS = ("Junk", "Unsure", "Trash", "Archive", "Sent", "Drafts")
 SPAMMY = "cheap pills winner lottery casino bonus free money claim your prize now " * 3
 HAMMY = "minutes of the meeting about the compiler release and next quarter's agenda " * 3
 DAY = 86_400
-SEEN, ANSWERED, FLAGGED = r"\Seen", r"\Answered", r"\Flagged"
-_LETTERS = {SEEN: "S", ANSWERED: "R", FLAGGED: "F"}
+SEEN, ANSWERED, FLAGGED, DRAFT = r"\Seen", r"\Answered", r"\Flagged", r"\Draft"
+_LETTERS = {SEEN: "S", ANSWERED: "R", FLAGGED: "F", DRAFT: "D"}
 _serial = itertools.count(1)
 
 

@@ -7,7 +7,7 @@ import pytest
 from crmpy import Filter
 from tests.servers import PASSWORD
 from tests.support import program
-from tests.watch.mailboxes import FLAGGED, HAMMY, SPAMMY, MaildirReader, mail
+from tests.watch.mailboxes import DRAFT, HAMMY, SPAMMY, MaildirReader, mail
 from tests.watch.scans import Watch
 
 
@@ -78,7 +78,7 @@ def test_unfiled_mail_is_back_on_the_server_exactly_once(imap, copy, tmp_path, s
     sync(command)
     copy(file_spam=True)
     for subject in "synced", "not-yet-synced":
-        imap.client.append("INBOX", mail(subject, SPAMMY), [FLAGGED])
+        imap.client.append("INBOX", mail(subject, SPAMMY), [DRAFT])
         sync(command)
         copy(file_spam=True)
     assert imap.contents("Junk").keys() == {"synced"}
@@ -86,7 +86,7 @@ def test_unfiled_mail_is_back_on_the_server_exactly_once(imap, copy, tmp_path, s
     for _ in range(2):
         sync(command)
         assert copy(file_spam=True) == []
-    assert imap.flags("INBOX") == [(it, {FLAGGED.encode()}) for it in ("not-yet-synced", "synced")]
+    assert imap.flags("INBOX") == [(it, {DRAFT.encode()}) for it in ("not-yet-synced", "synced")]
     assert (len(copy.box.flags("INBOX")), copy.box.flags("Junk"), imap.flags("Junk")) == (2, [], [])
 
 
@@ -128,12 +128,12 @@ def test_dovecots_keywords_and_sizes_keep_their_meaning(imap, tmp_path):
         watch = Watch(box, learner)
         watch.educate()
         watch(file_spam=True)
-        imap.client.append("INBOX", mail("new", SPAMMY), ["$Work", "$OnlyHere", FLAGGED])
+        imap.client.append("INBOX", mail("new", SPAMMY), ["$Work", "$OnlyHere", DRAFT])
         before = imap.flags("INBOX")
         sizes = box.contents("INBOX")["new"].partition(",")[2].partition(":")[0]
         watch(file_spam=True)
         assert "S=" in sizes
         assert sizes in box.contents("Junk")["new"]
-        assert imap.flags("Junk")[0] == ("new", {b"$Work", rb"\Flagged"})
+        assert imap.flags("Junk")[0] == ("new", {b"$Work", rb"\Draft"})
         watch.unfile()
     assert imap.flags("INBOX") == before

@@ -8,7 +8,7 @@ import pytest
 from crmpy.errors import DatabaseError, SettingsError
 from crmpy.watch.moves import PAIRING_SECONDS
 from crmpy.watch.settling import MOST_RESCUED_AT_ONCE
-from tests.watch.mailboxes import HAMMY, SPAMMY, mail
+from tests.watch.mailboxes import ANSWERED, FLAGGED, HAMMY, SPAMMY, mail
 
 
 @pytest.mark.parametrize("how", ["move", "move_by_copying"])
@@ -217,6 +217,16 @@ def test_filing(box, watch):
     assert watch(file_spam=True) == [("new", "ham")]
     assert watch(file_spam=True) == []
     assert box.contents("Junk") == {}
+
+
+def test_unread_mail_that_was_flagged_or_answered_before_the_scan_is_not_filed(box, watch):
+    watch.educate()
+    watch(file_spam=True)
+    for subject, flags in ("flagged", [FLAGGED]), ("answered", [ANSWERED]), ("untouched", []):
+        box.deliver(mail(subject, SPAMMY))
+        box.mark(subject, "INBOX", *flags)
+    watch(file_spam=True)
+    assert box.contents("Junk").keys() == {"untouched"}
 
 
 def test_filing_waits_until_both_classes_are_known(box, watch):

@@ -4,6 +4,7 @@ import pytest
 
 from crmpy import Filter
 from crmpy.accounts.roles import ListedFolder, assign_roles
+from crmpy.errors import SettingsError
 from tests.watch.mailboxes import SPAMMY, MaildirReader, mail
 from tests.watch.scans import Watch
 
@@ -80,6 +81,23 @@ def test_with_no_known_trash_only_the_inbox_and_named_folders_mean_good(tmp_path
         for folder in ("INBOX", "Sbwriel", "Kept"):
             box.move(folder, "Junk", folder)
         assert watch(good=["Kept"]) == [("INBOX", "ham"), ("Kept", "ham")]
+
+
+def test_mail_is_never_filed_in_another_account_of_the_tree(tmp_path):
+    box = MaildirReader(tmp_path / "elsewhere")
+    box.path, box.options = (tmp_path / "Mail").joinpath, {"account": str(tmp_path / "Mail")}
+    with Filter.open(tmp_path / "db") as learner:
+        (watch := Watch(box, learner)).educate()
+        for folders, lacking in (["Acme/INBOX", "Acme/Junk"], "no INBOX"), (["INBOX"], "no Junk"):
+            for folder in folders:
+                box.create(folder)
+            with pytest.raises(SettingsError, match=lacking):
+                watch(file_spam=True)
+        box.create("[Gmail]/Spam")
+        watch(file_spam=True)
+        box.deliver(mail("new", SPAMMY))
+        watch(file_spam=True)
+    assert box.contents("[Gmail]/Spam").keys() == {"new"}
 
 
 class Gmail:

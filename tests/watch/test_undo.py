@@ -13,7 +13,7 @@ from tests.server.support import wait_until
 from tests.servers import PASSWORD
 from tests.support import crmpy
 from tests.watch.conftest import only_maildir, running_dovecot, with_usual_folders
-from tests.watch.mailboxes import DAY, FLAGGED, HAMMY, SEEN, SPAMMY, ImapReader, mail
+from tests.watch.mailboxes import DAY, DRAFT, FLAGGED, HAMMY, SEEN, SPAMMY, ImapReader, mail
 from tests.watch.scans import Watch
 from tests.watch.test_command import command
 
@@ -45,7 +45,7 @@ def file_spam(watch, *subjects):
     watch(file_spam=True)
     for subject in subjects:
         watch.box.deliver(mail(subject, SPAMMY))
-    watch.box.mark(subjects[0], "INBOX", FLAGGED)
+    watch.box.mark(subjects[0], "INBOX", DRAFT)
     before = watch.box.flags("INBOX")
     watch(file_spam=True)
     return before
