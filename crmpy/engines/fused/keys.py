@@ -105,10 +105,13 @@ class Keys:
             key: u64 = raw[at]
             mark: u16 = key >> 32 | 1
             slot: u32 = key & slots - 1
-            while (seen[slot] != 0) & (seen[slot] != mark):
+            held: u32 = seen[slot]
+            # Neither free nor this key's. As two tests, each repeat would be guessed wrong.
+            while held * (held ^ mark):
                 slot = slot + 1 & slots - 1
+                held = seen[slot]
             out[added], taken[added] = key, at
-            added += seen[slot] == 0
+            added += held == 0
             seen[slot] = mark
         self.count += added
         return added

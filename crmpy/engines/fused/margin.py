@@ -73,7 +73,8 @@ def _log(number: f32) -> f32:
     whole: f32 = (bits >> 23) - 127
     part: f32 = (bits & 0x7FFFFF) / cython.cast(f32, 0x800000)
     bend: f32 = 0.3466
-    return (whole + part + bend * part * (1 - part)) * cython.cast(f32, 0.693147)
+    one: f32 = 1  # A bare 1 would make the sums doubles, at half the speed.
+    return (whole + part + bend * part * (one - part)) * cython.cast(f32, 0.693147)
 
 
 @cython.cfunc

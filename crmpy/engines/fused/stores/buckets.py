@@ -176,12 +176,12 @@ class BucketTallies(TallyStore):
             _fetch(buckets + rows[min(at + AHEAD, count - 1)])
             row = buckets + rows[at]
             check: u16 = _check(keys[at])
-            bucket: u64 = 0
+            bucket: u64 = row[0]
             turn: index
-            for turn in range(8):
+            for turn in range(1, 8):
                 each: u64 = row[turn]
                 bucket = each if cython.cast(u16, each) == check else bucket
-            found[at] = bucket
+            found[at] = bucket & -cython.cast(i64, cython.cast(u16, bucket) == check)
         _unpack(tallies)
 
     @cython.cfunc
