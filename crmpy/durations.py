@@ -1,6 +1,7 @@
-"""Lengths of time, as users type them."""
+"""Lengths of time as users type them, and times as reports give them."""
 
 import re
+from datetime import UTC, datetime
 
 DAY = 86_400
 _SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY}
@@ -14,3 +15,7 @@ def seconds_in(text: str) -> float | None:
             if unit.startswith(word):
                 return float(found[1]) * seconds
     return None
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

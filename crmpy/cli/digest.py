@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from crmpy.cli.listing import named_user
+from crmpy.cli.loop import exit_on_sigterm
 from crmpy.cli.quarantine import open_quarantine, sending_options
 from crmpy.errors import SettingsError, printable
 from crmpy.quarantine.digest import Digest, send_digests
@@ -53,6 +54,7 @@ def command(dry_run: bool, user: str, **choices: Any) -> int:
       crmpy digest --dry-run
       crmpy digest --user bob@example.org
     """
+    exit_on_sigterm()  # So that what has been sent is noted.
     shared, settings = open_quarantine(choices)
     public_url, domains = (_required(shared.directory, name) for name in _EXAMPLES)
     code, anyone, skipped = os.EX_OK, False, []

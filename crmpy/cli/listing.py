@@ -4,12 +4,12 @@ import shutil
 import sys
 import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import click
 from rich.cells import cell_len, set_cell_size
 
 from crmpy.database.location import user_name
+from crmpy.durations import iso_time as iso_time
 from crmpy.errors import InputError, printable
 from crmpy.history.times import parse_time
 
@@ -35,10 +35,6 @@ def named_user(_: click.Context, __: click.Parameter, text: str | None) -> str:
 
 def local_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
-
-
-def iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
 def print_table(titles: Sequence[str], rows: Sequence[Sequence[str]], cut: int = 0) -> None:

@@ -38,10 +38,13 @@ class CurrentAliases:
         self._path = os.path.join(directory, keys.FILE_NAME)
         self._read = MISSING, Aliases({})
 
-    def resolve(self, name: str) -> str:
+    def current(self) -> Aliases:
         if (now := stamp(self._path)) != self._read[0]:
             self._read = now, Aliases(read_table(self._directory).get(keys.ALIASES, {}))
-        return self._read[1].resolve(name)
+        return self._read[1]
+
+    def resolve(self, name: str) -> str:
+        return self.current().resolve(name)
 
 
 def named_recipe(directory: str) -> dict[str, Any]:

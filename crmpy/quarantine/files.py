@@ -14,6 +14,8 @@ from crmpy.quarantine.storing import envelope_of
 # Maildir's flag for "trashed", which here means that the admin agreed that it is spam.
 CONFIRMED = "T"
 SUBFOLDERS = ("new", "cur")
+# As stored, confirmed, or seen with a mail reader. Any other takes a scan of the whole Maildir.
+_USUAL_PATHS = ("new/{}", "cur/{}:2,T", "cur/{}:2,", "cur/{}:2,S", "cur/{}:2,ST")
 _USUAL_HEADER = 32 << 10
 _PR = re.compile(rb"-?\d{1,9}\.\d+")
 
@@ -53,9 +55,9 @@ def flags_of(path: str) -> str:
     return os.path.basename(path).partition(":2,")[2]
 
 
-def scan(maildir: str, subfolders: tuple[str, ...] = SUBFOLDERS) -> Iterator[tuple[str, int]]:
+def scan(maildir: str) -> Iterator[tuple[str, int]]:
     """Each file's path within the Maildir, and its inode."""
-    for subfolder in subfolders:
+    for subfolder in SUBFOLDERS:
         with os.scandir(f"{maildir}/{subfolder}") as entries:
             for entry in entries:
                 if not entry.name.startswith(".") and entry.is_file():
@@ -65,8 +67,9 @@ def scan(maildir: str, subfolders: tuple[str, ...] = SUBFOLDERS) -> Iterator[tup
 def path_of(maildir: str, held_id: str) -> str:
     if held_id[:1] in ("", ".") or "/" in held_id or ":" in held_id:
         raise NotHeld(held_id)
-    if os.path.isfile(path := f"{maildir}/new/{held_id}"):
-        return path
+    for usual in _USUAL_PATHS:
+        if os.path.isfile(path := f"{maildir}/{usual.format(held_id)}"):
+            return path
     for name, _ in scan(maildir):
         if id_of(name) == held_id:
             return f"{maildir}/{name}"

@@ -28,7 +28,7 @@ class Quarantine:
     def __init__(self, maildir: str, directory: str) -> None:
         self.maildir = maildir
         self.directory = directory
-        self.resolve_alias = CurrentAliases(directory).resolve
+        self.aliases = CurrentAliases(directory)
 
     def lock(self) -> write_lock:
         if not all(os.path.isdir(f"{self.maildir}/{it}") for it in SUBFOLDERS):
@@ -48,28 +48,21 @@ class Quarantine:
     def is_theirs(self, address: str, user: str, any_domain: bool = False) -> bool:
         """An alias that is given as the user stands for itself alone."""
         name = recipient_name(address)
-        names = (name, self.resolve_alias(name))
+        names = (name, self.aliases.resolve(name))
         return user in names or (any_domain and user in (it.partition("@")[0] for it in names))
 
     def select(self, sql: sqlite3.Connection, wanted: Wanted) -> Selection:
         names = None
         if wanted.user:
-            user, everyone = recipient_name(wanted.user), "SELECT DISTINCT name FROM recipients"
-            names = {
-                it for (it,) in sql.execute(everyone) if self.is_theirs(it, user, wanted.any_domain)
-            }
+            user = recipient_name(wanted.user)
+            likely = index.names_with(sql, self.aliases.current().local_parts(user))
+            names = {it for it in likely if self.is_theirs(it, user, wanted.any_domain)}
         return Selection(sql, self.maildir, wanted, names)
 
-    def messages(
-        self,
-        wanted: Wanted = EVERYTHING,
-        least_certain: bool = False,
-        most: int | None = None,
-        skip: int = 0,
-    ) -> list[Held]:
-        """Newest first, unless the least certain are to be."""
+    def messages(self, wanted: Wanted = EVERYTHING) -> list[Held]:
+        """Newest first."""
         with self.indexed() as sql:
-            return list(self.select(sql, wanted).messages(least_certain, most, skip))
+            return list(self.select(sql, wanted).messages())
 
     def count(self, wanted: Wanted = EVERYTHING) -> int:
         with self.indexed() as sql:

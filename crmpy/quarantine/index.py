@@ -8,7 +8,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from crmpy.errors import printable
@@ -128,3 +128,18 @@ def _add(sql: sqlite3.Connection, maildir: str, name: str, inode: int) -> None:
 
 def drop(sql: sqlite3.Connection, ids: Iterable[str]) -> None:
     sql.executemany("DELETE FROM held WHERE id = ?", ([os.fsencode(it)] for it in ids))
+
+
+def names_with(sql: sqlite3.Connection, local_parts: Iterable[str]) -> Iterator[str]:
+    """The recipients that have one of these before their @, or that are just that."""
+    # "A" is the character after "@".
+    query = """SELECT DISTINCT name FROM recipients
+        WHERE name = :local OR (name >= :local || '@' AND name < :local || 'A')"""
+    return (name for it in local_parts for (name,) in sql.execute(query, {"local": it}))
+
+
+def mark_listed(sql: sqlite3.Connection, ids: Iterable[str], names: Collection[str]) -> None:
+    """Note that a digest has told these recipients of these messages."""
+    change = """UPDATE recipients SET listed = 1
+        WHERE number = (SELECT number FROM held WHERE id = ?) AND name = ?"""
+    sql.executemany(change, ((os.fsencode(it), name) for it in ids for name in names))

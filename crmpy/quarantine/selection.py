@@ -61,15 +61,12 @@ class Selection:
         rows = self._sql.execute(f"SELECT id {self._source}", self._values)
         return [os.fsdecode(it) for (it,) in rows]
 
-    def messages(
-        self, least_certain: bool = False, most: int | None = None, skip: int = 0
-    ) -> Iterator[Held]:
+    def messages(self, least_certain: bool = False, most: int = -1) -> Iterator[Held]:
         """Newest first, unless the least certain are to be."""
         columns = f"id, path, time, size, pr, sender, subject, envelope, {self._confirmed}"
         order = "abs(pr), " * least_certain + "time DESC, number DESC"
-        query = f"SELECT {columns} {self._source} ORDER BY {order} LIMIT :most OFFSET :skip"
-        values = self._values | {"most": -1 if most is None else most, "skip": skip}
-        for row in self._sql.execute(query, values):
+        query = f"SELECT {columns} {self._source} ORDER BY {order} LIMIT :most"
+        for row in self._sql.execute(query, self._values | {"most": most}):
             key, name, time, size, pr, author, subject, envelope, confirmed = row
             sender, *recipients = json.loads(envelope)
             if self._names is not None:
@@ -83,9 +80,3 @@ class Selection:
         change = f"""UPDATE recipients SET confirmed = :spam
             WHERE number IN (SELECT number {self._source}) AND {self._theirs}"""
         self._sql.execute(change, self._values | {"spam": spam})
-
-    def mark_listed(self, ids: list[str]) -> None:
-        """Note that a digest has told the chosen recipients of these messages."""
-        change = f"""UPDATE recipients SET listed = 1
-            WHERE number = (SELECT number FROM held WHERE id = :id) AND {self._theirs}"""
-        self._sql.executemany(change, (self._values | {"id": os.fsencode(it)} for it in ids))

@@ -22,6 +22,12 @@ class Aliases:
             name = local + self._users.get(at + domain, at + domain)
         return self._users.get(name, name)
 
+    def local_parts(self, user: str) -> set[str]:
+        """What is before the @ in each name that may stand for this user, at any domain."""
+        local = user.partition("@")[0]
+        theirs = (it for it, owner in self._users.items() if owner.partition("@")[0] == local)
+        return {local, *(it.partition("@")[0] for it in theirs)}
+
 
 def alias_faults(table: dict[str, list[str]]) -> list[tuple[str, str]]:
     """Each user with a name that cannot stand for them, and why."""

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from typing import Any
 
 from crmpy.database.configuration import read_or_empty
 from crmpy.database.location import has_ledger
-from crmpy.durations import DAY
+from crmpy.durations import DAY, iso_time
 from crmpy.errors import CrmpyError, describe
 from crmpy.filter import Filter
 from crmpy.problems import Problem
@@ -42,7 +42,7 @@ def report(directory: str) -> list[dict[str, Any]]:
                 "account": status.account,
                 "user": status.user,
                 "running": is_watched,
-                "last_scan": status.last_scan and _iso_time(status.last_scan),
+                "last_scan": status.last_scan and iso_time(status.last_scan),
                 "last_week": dict(+lately),
                 "too_young": status.too_young or None,
                 "lost": status.lost,
@@ -158,7 +158,7 @@ def _problem(status: AccountStatus, is_watched: bool, folder: str) -> Problem | 
             return Problem("this release has not scanned it yet", "Start or restart crmpy watch.")
         return Problem("it has never been watched", start)
     if time.time() - status.last_scan > _longest_gap(status):
-        text = f"there has been no good scan since {_iso_time(status.last_scan)}"
+        text = f"there has been no good scan since {iso_time(status.last_scan)}"
         return Problem(text, "Restart crmpy watch, and see its log." if is_watched else start)
     return None
 
@@ -171,7 +171,3 @@ def _longest_gap(status: AccountStatus) -> float:
     if not status.is_listed and last_scan - (status.first_scan or 0) < DAY:
         return float("inf")
     return max(2 * (last_scan - (status.previous_scan or last_scan)), DAY)
-
-
-def _iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

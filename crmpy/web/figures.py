@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
+from crmpy.durations import DAY
 from crmpy.history import search, statistics
 from crmpy.history.outcomes import UNJUDGED
 from crmpy.history.statistics import Counts
@@ -14,7 +15,7 @@ from crmpy.history.store import WIDEST_PR
 from crmpy.verdict import GOOD, SPAM, UNSURE
 from crmpy.web.plots import Plot, round_up, stacked
 
-HOUR, DAY = 3600, 86_400
+HOUR = 3600
 BINS_EACH_SIDE = 20
 # The plot of scores spans this share of them, so that a few rules' ±999 do not flatten it.
 SCORES_SPANNED = 0.95

@@ -126,6 +126,22 @@ def test_one_users_mail_is_listed_and_released_alone(db, hop, site):
     assert [it.outcome for it in rows(db)] == ["purged", "partly-purged"]
 
 
+def test_a_user_has_the_mail_of_just_the_names_that_stand_for_them(db, site):
+    with (db / "crmpy.toml").open("a") as settings:
+        settings.write('"@example.org" = ["@old.example"]\nkim = ["bob@kim.example", "root"]\n')
+    domains = "", "@example.org", "@old.example", "@kim.example"
+    names = [local + it for local in ("bob", "bob.x", "bobby", "sales", "root") for it in domains]
+    hold(db, site.quarantine, SPAM, names)
+    quarantine = Quarantine(site.quarantine, str(db))
+
+    def theirs(user, **how):
+        return {it for held in quarantine.messages(Wanted(user, **how)) for it in held.recipients}
+
+    bobs = {BOB, "bob@old.example", "sales@example.org", "sales@old.example"}
+    assert (theirs(BOB), theirs("kim")) == (bobs, {"bob@kim.example", "root"})
+    assert theirs("bob", any_domain=True) == bobs | {"bob", "bob@kim.example"}
+
+
 def test_a_hanging_release_holds_up_no_other(db, hop, site):
     first, second = (hold(db, site.quarantine, made_up(True, n), [BOB, EVE]) for n in range(2))
     hanging, go_on = threading.Event(), threading.Event()

@@ -87,6 +87,17 @@ def test_what_was_not_accepted_is_listed_next_time(db, site, hop, run):
     assert b"Nothing new" in run().stderr
 
 
+def test_those_told_before_the_next_hop_went_down_are_not_told_again(db, site, hop, run):
+    users = [f"user{n}@example.org" for n in range(4)]
+    hold(db, site.quarantine, letter("one"), users)
+    hop.answer = lambda line: b"" if b"<user3" in line else None
+    run(code=os.EX_UNAVAILABLE)
+    assert list(subjects(hop)) == users[:3]
+    hop.answer = lambda line: None
+    run()
+    assert list(subjects(hop)) == users[3:]
+
+
 def test_it_is_short_and_goes_only_to_plain_local_addresses(db, site, hop, monkeypatch):
     monkeypatch.setattr(digest, "MOST_LISTED", 2)
     others = ["a%b.example@example.org", '"a@b.example"@example.org', "b!a@example.org", "root"]

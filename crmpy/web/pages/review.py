@@ -1,6 +1,7 @@
 """Unsure and held mail. What the filter was least sure of comes first, and teaches most."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -28,12 +29,9 @@ def review(request: Request) -> Response:
     # A search also matches the other recipients, so it would tell a user who they are.
     words = "" if user else asked.get("q", "")
     shows_unsure = bool(days_kept(context.directory) and layers_of(context, (), user))
-    counts = {
-        "unsure": 0,
-        "held": context.count_held(Wanted(user, words, confirmed=False)),
-        "confirmed": context.count_held(Wanted(user, words, confirmed=True)),
-    }
-    problem = ""
+    page = whole_number(asked.get("page"))
+    counts, items = _held(context, Wanted(user, words), show, (page + 1) * PAGE)
+    counts["unsure"], problem = 0, ""
     try:
         with open_history(context.directory) as sql:
             counts["unsure"] = search.count_waiting(sql, words, user) if shows_unsure else 0
@@ -41,14 +39,8 @@ def review(request: Request) -> Response:
         problem = describe(error)
     total = counts.get(show, counts["unsure"] + counts["held"])
     # The last page may have emptied since its address was made.
-    page = min(whole_number(asked.get("page")), max(0, total - 1) // PAGE)
+    page = min(page, max(0, total - 1) // PAGE)
     end = (page + 1) * PAGE
-    items: list[Item] = []
-    if context.quarantine and show != "unsure":
-        wanted = Wanted(user, words, confirmed=show == "confirmed")
-        items += map(
-            Item.of_held, context.quarantine.messages(wanted, least_certain=True, most=end)
-        )
     if counts["unsure"] and show not in ("held", "confirmed"):
         with open_history(context.directory) as sql:
             items += [Item.of_row(row, user) for row in search.waiting(sql, words, end, user)]
@@ -68,6 +60,23 @@ def review(request: Request) -> Response:
         page=page,
         more=end < total,
     )
+
+
+def _held(
+    context: Context, wanted: Wanted, show: str, most: int
+) -> tuple[dict[str, int], list[Item]]:
+    """The counts of held and confirmed mail, and the least certain of the kind that is shown."""
+    if not (quarantine := context.quarantine):
+        return {"held": 0, "confirmed": 0}, []
+    # Only once, since each opening scans the Maildir if mail has come meanwhile.
+    with quarantine.indexed() as sql:
+        kinds = {
+            kind: quarantine.select(sql, replace(wanted, confirmed=kind == "confirmed"))
+            for kind in ("held", "confirmed")
+        }
+        shown = kinds.get(show, kinds["held"])
+        messages = () if show == "unsure" else shown.messages(least_certain=True, most=most)
+        return {kind: it.count() for kind, it in kinds.items()}, list(map(Item.of_held, messages))
 
 
 def _openings(context: Context, items: list[Item]) -> dict[str, str]:
