@@ -4,13 +4,13 @@ A pass is a file in the quarantine's `passes` folder, named by a random token th
 carries in a header field. It holds digests of the content, the sender and each recipient, so it
 lets no other message through, and none to anyone else.
 
-The first filter on the way removes that field, and a mailbox's own Sieve or procmail rule may
-then have the message judged again. So the first leaves a file, named by the message's identity,
-from which the second finds the token.
+A filter on the way keeps that field only if it honours the pass. So a mailbox's own Sieve or
+procmail rule, which may have the message judged again, finds it on that one delivery alone.
 """
 
 import hashlib
 import json
+import math
 import os
 import re
 import secrets
@@ -22,7 +22,6 @@ from typing import Any, NamedTuple
 from crmpy.database.files import make_subfolder, remove, replace_file
 from crmpy.history.outcomes import MAILBOX_GATEWAYS, RETRY_SECONDS
 from crmpy.history.spool import open_to_append
-from crmpy.mail.identity.digest import identity
 from crmpy.mail.mime.addresses import first_address
 from crmpy.mail.mime.header import field_spans, field_value, header_end
 from crmpy.mail.splice import STATUS_HEADER, status_value, with_headers, with_verdict
@@ -45,9 +44,14 @@ class Pass(NamedTuple):
 
     def spend(self, recipients: Sequence[str]) -> None:
         """End it for these recipients. Call it once the next hop has accepted the message."""
-        token = os.path.basename(self.path)
-        with suppress(OSError):
-            _append(self.path, [_digest(token, plain_name(it)) for it in recipients])
+        with suppress(OSError), open(open_to_append(self.path), "wb") as file:
+            file.write(
+                "".join(f"\n{_digest(self.token, plain_name(it))}" for it in recipients).encode()
+            )
+
+    @property
+    def token(self) -> str:
+        return os.path.basename(self.path)
 
     def withdraw(self) -> None:
         remove(self.path)
@@ -80,6 +84,7 @@ def issue_pass(
         "sender": _digest(token, sender.casefold()),
         # Each with the names that their mailbox may ask for a verdict under.
         "recipients": logins,
+        "hops": _hops(message),
     }
     make_subfolder(os.path.join(maildir, FOLDER))
     replace_file(path := os.path.join(maildir, FOLDER, token), json.dumps(terms).encode())
@@ -97,30 +102,28 @@ def find_pass(
     """
     if not any(_STATUS in message[a:b] for a, b in field_spans(message, STATUS_HEADER, 1)):
         return None
-    folder, at_mailbox = os.path.join(maildir, FOLDER), gateway in MAILBOX_GATEWAYS
+    if not (token := _TOKEN.search(field_value(message, PASS_FIELD))):
+        return None
+    path = os.path.join(maildir, FOLDER, token[0].decode())
     with suppress(OSError, ValueError, KeyError, TypeError):
-        tokens = _TOKEN.findall(field_value(message, PASS_FIELD))[:1]
-        if not tokens and at_mailbox:
-            tokens = _TOKEN.findall(_read(_forwarding_note(folder, message)))
-        for token in dict.fromkeys(it.decode() for it in tokens):
-            found = _check(f"{folder}/{token}", message, at_mailbox, sender, recipients)
-            if found and (gateway == "lmtp" or len(found.recipients) == len(recipients)):
-                if not at_mailbox:
-                    with suppress(OSError):
-                        _append(_forwarding_note(folder, message), [token])
-                return found
+        found = _check(path, message, gateway in MAILBOX_GATEWAYS, sender, recipients)
+        if found and (gateway == "lmtp" or len(found.recipients) == len(recipients)):
+            return found
     return None
 
 
 def _check(
     path: str, message: bytes, at_mailbox: bool, sender: str | None, recipients: Sequence[str]
 ) -> Pass | None:
-    if not (lines := _read(path).decode().split("\n"))[0]:
-        return None
+    with open(path, encoding="ascii") as file:
+        lines = file.read().split("\n")
     terms, spent, token = json.loads(lines[0]), lines[1:], os.path.basename(path)
     if not _is_for(terms, token, message, None if at_mailbox else sender):
         return None
-    if at_mailbox:
+    if at_mailbox and _hops(message) > terms.get("hops", math.inf):
+        # A mail server has taken it since, and may have expanded an alias that we do not know.
+        allowed = {_digest(token, plain_name(it)) for it in recipients or [""]}
+    elif at_mailbox:
         allowed = {it for names in terms["recipients"].values() for it in names}
     else:
         allowed = terms["recipients"].keys() - spent
@@ -173,18 +176,5 @@ def _digest(token: str, address: str) -> str:
     return hashlib.sha256(f"{token} {address}".encode(errors="replace")).hexdigest()[:32]
 
 
-def _forwarding_note(folder: str, message: bytes) -> str:
-    return f"{folder}/{identity(message).hex()}.forwarded"
-
-
-def _read(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except FileNotFoundError:
-        return b""
-
-
-def _append(path: str, lines: list[str]) -> None:
-    with open(open_to_append(path), "wb") as file:
-        file.write("".join(f"\n{it}" for it in lines).encode())
+def _hops(message: bytes) -> int:
+    return len(field_spans(message, b"received"))

@@ -3,11 +3,16 @@
 Each method whose first argument is a message is a job that a helper can be given.
 """
 
+import math
 import os
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from io import BytesIO
 from typing import Any
 
+from crmpy.database.files import write_lock
+from crmpy.database.location import user_directory
 from crmpy.errors import DatabaseError, SettingsError
 from crmpy.filter import Filter
 from crmpy.gateways import teaching
@@ -84,11 +89,20 @@ class FilterService:
     def hold(self, tagged: bytes, sender: str, recipients: list[str]) -> str:
         return storing.keep(self._options.quarantine or "", tagged, sender, recipients)
 
-    def teach(self, message: bytes, user: str | None, spam: bool | None) -> bool:
-        """Train, or with None forget. The result says whether anything changed."""
+    def teach(
+        self, message: bytes, user: str | None, spam: bool | None, start_by: float = math.inf
+    ) -> bool | None:
+        """Train, or with None forget. The result says whether anything changed.
+
+        It is None, with nothing done, if the layer was not free by the monotonic time `start_by`.
+        """
         if user:
             self.shared.for_user(user)  # An unusable name must not train the shared model.
         chosen = self.shared.taught_by(user, own_layer=self._options.per_user)
+        with suppress(FileNotFoundError), write_lock(user_directory(chosen.directory, chosen.user)):
+            pass
+        if time.monotonic() > start_by:
+            return None
         if spam is None:
             return chosen.forget(message)
         self._try_out(message)

@@ -56,6 +56,8 @@ class ExtraMarks(NamedTuple):
 
     spam_headers: bool = False
     subject_tag: bytes = b""
+    # That of a released message's pass, for the next filter on its way.
+    pass_token: bytes = b""
 
 
 class Disposition(NamedTuple):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from crmpy.mail.splice import header_end, with_subject_tag, with_verdict
+from crmpy.mail.splice import header_end, with_headers, with_subject_tag, with_verdict
+from crmpy.quarantine.passes import PASS_FIELD
 from crmpy.server.arena import BLOCK
 from crmpy.server.policy import ExtraMarks
 from crmpy.server.spool import Spool
@@ -38,4 +39,9 @@ def find_body(message: bytes) -> int:
 def tagged_header(header: bytes, verdict: Verdict, marks: ExtraMarks) -> bytes:
     if marks.subject_tag and verdict.label == SPAM:
         header = with_subject_tag(header, marks.subject_tag)
-    return with_verdict(header, verdict, marks.spam_headers)
+    header = with_verdict(header, verdict, marks.spam_headers)
+    return (
+        with_headers(header, [PASS_FIELD + b": " + marks.pass_token])
+        if marks.pass_token
+        else header
+    )

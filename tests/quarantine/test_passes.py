@@ -7,7 +7,10 @@ import pytest
 from crmpy.history.outcomes import RETRY_SECONDS
 from crmpy.mail.splice import with_verdict, without_verdict
 from crmpy.quarantine.passes import expire_passes, find_pass, issue_pass
+from crmpy.server.policy import ExtraMarks
+from crmpy.server.tagging import tagged_header
 from crmpy.settings.aliases import Aliases
+from crmpy.verdict import RULE_PR, Verdict
 from tests.history.support import letter
 
 ANN, BOB, EVE = "ann@example.com", "bob@example.org", "eve@example.org"
@@ -64,13 +67,21 @@ def test_it_passes_retries_until_it_is_spent_for_each_recipient(sent, passed, tm
 def test_the_mailbox_passes_what_the_first_filter_passed(sent, passed, tmp_path):
     found = find_pass(str(tmp_path), sent, "smtp", ANN, [BOB])
     found.spend([BOB])
-    onward = with_verdict(sent, found.verdict)
+    onward = tagged_header(sent, found.verdict, ExtraMarks(pass_token=found.token.encode()))
     for login in BOB, "bob", "robert":
         assert passed(onward, [login], "spamd", None) == [login]
     assert passed(onward, [], "pipe", None) == []
     assert passed(onward, ["kim"], "spamd", None) is None
     assert passed(without_verdict(onward), [BOB], "spamd", None) is None
-    assert passed(onward, [EVE], "milter") is None
+
+
+def test_a_mail_server_may_expand_that_delivery_but_not_a_copy(sent, passed):
+    hop = b"Received: by mx\n"
+    assert passed(hop + sent, ["kim"], "spamd", None) == ["kim"]
+    assert passed(hop + sent, ["kim@example.org"], "milter") is None
+    # What a filter that did not honour the pass leaves, even if an allow rule decided.
+    copy = with_verdict(hop + sent, Verdict("good", RULE_PR))
+    assert passed(copy, ["kim"], "spamd", None) is passed(copy, [BOB], "spamd", None) is None
 
 
 def test_it_expires_and_holds_no_address(sent, passed, tmp_path, monkeypatch):

@@ -32,8 +32,9 @@ def test_only_the_released_delivery_passes(db, site, hop, serve, protocol, hello
         hop.mail.clear()
         with Client(server.ports[protocol[2:]], hello) as client:
             assert client.send(message, recipients=[f"<{recipient}>".encode()])[:3] == expected
-        assert all(b"X-CRM114-Pass" not in it.data for it in hop.mail)
-        return [verdict_of(it.data) for it in hop.mail] == ["good"]
+        passed = [verdict_of(it.data) for it in hop.mail] == ["good"]
+        assert sum(it.data.count(b"X-CRM114-Pass") for it in hop.mail) == passed
+        return passed
 
     assert not is_delivered(HAM, BOB)
     assert not is_delivered(released, "kim@example.org")

@@ -141,8 +141,8 @@ def test_a_next_hop_that_is_down_stale_or_stalled(proxy, hop):
         assert client.send(HAM).startswith(b"451")
         over.set()
     assert len(hop.mail) == 2
-    assert "Connection refused" in server.log
-    assert "did not answer in time" in server.log
+    wait_until(lambda: "Connection refused" in server.log)
+    wait_until(lambda: "did not answer in time" in server.log)
 
 
 def test_a_message_that_is_cut_off_is_not_relayed(proxy, hop):
@@ -251,8 +251,8 @@ def test_mail_waits_rather_than_go_to_an_unverified_next_hop(proxy, hop, certifi
         hop.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         hop.tls.load_cert_chain(*certificate)
         assert client.send(HAM).startswith(b"451")
-    assert "refused STARTTLS" in server.log
-    assert "certificate verify failed" in server.log
+    wait_until(lambda: "refused STARTTLS" in server.log)
+    wait_until(lambda: "certificate verify failed" in server.log)
     assert not hop.mail
 
 

@@ -1,14 +1,18 @@
 import os
+import signal
 import socket
 import subprocess
+import time
 import zlib
+from contextlib import contextmanager
 
 import pytest
 
-from crmpy import Filter, Recipe
+from crmpy import Filter, Lesson, Recipe
+from crmpy.database.files import write_lock
 from crmpy.mail.splice import with_verdict
 from tests.server.mail import FORGED, HAM, NEWSLETTERS, SPAM, made_up
-from tests.server.support import Client, connect, read_all, spamd, without_status
+from tests.server.support import Client, connect, read_all, spamd, wait_until, without_status
 from tests.support import crmpy, program
 
 
@@ -92,6 +96,37 @@ def test_a_users_training_changes_only_their_own_verdicts(serve, db, hop):
     assert b"successfully" in spamc(server, *tell, "forget", message=NEWSLETTERS[0])
     assert b"already" in spamc(server, *tell, "forget", message=NEWSLETTERS[0])
     assert [it.name for it in (db / "users").iterdir()] == ["bob@example.org"]
+
+
+@pytest.mark.parametrize("delay", ["a lock", "the worker"])
+def test_a_lesson_that_waited_is_taught_only_if_spamc_is_still_there(serve, db, open_folder, delay):
+    path = open_folder / "socket"
+    server = serve("--spamd", 0, "--spamd", path, "--allow-tell", "--no-per-user", db=db)
+    by_tcp, by_path = ["-d", "127.0.0.1", "-p", str(server.ports["spamd"])], ["-U", path]
+    with write_lock(str(db)) if delay == "a lock" else stopped(server.children[0]):
+        clients = []
+        for message, way in zip(NEWSLETTERS, [by_tcp, by_path] * 2, strict=False):
+            command = [program("spamc"), "-x", "-L", "spam", *way]
+            clients.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+            with clients[-1].stdin as stdin:
+                stdin.write(message)
+        time.sleep(3)
+        for client in clients[:2]:
+            client.kill()
+            client.wait()
+    for client, stayed in zip(clients, [False, False, True, True], strict=True):
+        with client:
+            assert (b"successfully" in client.stdout.read()) == stayed
+    wait_until(lambda: server.log.count("left before its lesson") == 2)
+    labels = [Filter.open(db).label_of(Lesson(it, None).identity) for it in NEWSLETTERS[:4]]
+    assert labels == [None, None, True, True]
+
+
+@contextmanager
+def stopped(pid):
+    os.kill(pid, signal.SIGSTOP)
+    yield
+    os.kill(pid, signal.SIGCONT)
 
 
 def test_bad_lessons_change_nothing(serve, db):

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.server import programs
 from tests.server.mail import FORGED, HAM, NEWSLETTERS, SPAM, configure, made_up
 from tests.server.programs import recipe
-from tests.server.support import Client, free_port, wait_until
+from tests.server.support import Client, free_port, wait_until, with_crlf
 from tests.server.test_dovecot import dovecot, install
 from tests.support import crmpy, program
 
@@ -57,3 +57,30 @@ def test_each_message_has_one_row_which_a_move_corrects_and_forget_erases(serve,
     said = crmpy("forget", "--everywhere", "--db", db, junk).stdout
     assert b"Erased 4 rows from the history." in said
     assert rows() == []
+
+
+def test_a_release_reaches_an_aliass_inboxes_and_a_copy_of_it_does_not(serve, db, open_folder):
+    program("spamc")
+    configure(db, 'deny = ["offers.example"]')
+    milter, spamd, held = free_port(), free_port(), open_folder / "held"
+    serve("--milter", milter, "--spamd", spamd, "--quarantine", held, db=db)
+    (open_folder / "postfix").mkdir()
+    with dovecot("2.3", open_folder) as (_, lmtp, _):
+        install(Path("/"), open_folder, spamd)
+        main = f"virtual_transport = lmtp:inet:127.0.0.1:{lmtp}\n"
+        main += f"virtual_alias_maps = inline:{{ {{team@example.org = {BOB} {EVE}}} }}"
+        script = recipe("postfix/milter.sh", {"7831": milter})
+        with (
+            programs.postfix(open_folder / "postfix", SERVICES, main, script) as smtp,
+            Client(smtp) as client,
+        ):
+            assert client.send(SPAM, recipients=[b"<team@example.org>"]).startswith(b"250")
+            (name,) = [it.name for it in (held / "new").iterdir()]
+            crmpy("quarantine", "release", name, "--db", db, "--relay", smtp)
+            wait_until(lambda: len(list(open_folder.glob("mail/**/new/*"))) == 2)
+            in_inboxes = list(open_folder.glob("mail/*/Maildir/new/*"))
+            assert len(in_inboxes) == 2
+            copy = with_crlf(in_inboxes[0].read_bytes())
+            assert b"X-CRM114-Pass" not in copy
+            assert client.send(copy, recipients=[b"<team@example.org>"]).startswith(b"250")
+            assert len(programs.delivered(held)) == 1

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -29,6 +29,7 @@ BYTES_FOR_A_USER = 4 << 10
 BATCH_SECONDS = 0.5
 # A lesson that has waited this long, as for a lock, is given up: its client has gone by now.
 TRAINING_SECONDS = 60
+NOT_IN_TIME = "the training was not done in time"
 
 
 class Dispatcher:
@@ -103,18 +104,21 @@ class Dispatcher:
         text = tagged.blocks(), tagged.size, ()
         return str(await self._judging.run(FilterService.hold, text, sender, to))
 
-    async def train(
-        self, user: str | None, job: Callable[..., Any], message: Spool, *arguments: object
-    ) -> Any:
-        """One job for each user at a time, so that a user who is locked ties up one helper."""
+    @asynccontextmanager
+    async def turn_to_train(self, user: str | None) -> AsyncIterator[None]:
+        """One lesson for each user at a time, so that a user who is locked ties up one helper."""
         try:
             async with (
                 asyncio.timeout(TRAINING_SECONDS),
                 self._user_locks.setdefault(user, asyncio.Lock()),
             ):
-                return await self._training.run(job, message.for_helper(message.size), *arguments)
+                yield
         except TimeoutError:
-            raise UnavailableError("the training was not done in time") from None
+            raise UnavailableError(NOT_IN_TIME) from None
+
+    async def train(self, job: Callable[..., Any], message: Spool, *arguments: object) -> Any:
+        """Call it within `turn_to_train`."""
+        return await self._training.run(job, message.for_helper(message.size), *arguments)
 
     async def run(self, job: Callable[..., Any], message: Spool, *arguments: object) -> Any:
         return await self._judging.run(job, message.for_helper(self._max_size), *arguments)

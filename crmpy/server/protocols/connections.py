@@ -1,12 +1,15 @@
 """Who may connect, how many at once, and for how long."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Coroutine
 from enum import Enum
 from functools import lru_cache
 from typing import Any
 
+from crmpy.history.outcomes import MAILBOX_GATEWAYS
+from crmpy.quarantine.passes import Pass
 from crmpy.server.helpers.dispatcher import Dispatcher
 from crmpy.server.log import fault, log
 from crmpy.server.options import ServerOptions
@@ -17,6 +20,7 @@ from crmpy.transport.flow_control import FlowControlledWriter
 
 UNIX_CLIENT = "unix"
 SWEEP_SECONDS = 0.25
+HELD_UP_SECONDS = 2
 # How long a client has to read our last words.
 LINGER_SECONDS = 5.0
 # A client that trickles a message is never idle, so the message has this many idle times in all.
@@ -43,6 +47,7 @@ class WorkerState:
         self.mail_connections: set[Connection] = set()
         self.web_connections: set[Connection] = set()
         self.stopping = False
+        self._swept_at = self._held_up_at = -math.inf
         self.allows: Callable[[str], bool] = lru_cache(256)(options.allows)
 
     async def judge(
@@ -53,16 +58,25 @@ class WorkerState:
         spam_headers, instead = found.settings.spam_headers, found.without_own_allow
         dispositions = decide(found.verdicts, envelope, self.options, spam_headers, instead)
         record.verdict = dispositions[0].verdict
+        if found.found_pass and envelope.gateway not in MAILBOX_GATEWAYS:
+            return [_keeping_token(it, found.found_pass) for it in dispositions]
         return dispositions
 
     async def watch(self) -> None:
         """Enforce the time limits. One sweep for all costs less than a timer for each."""
         while True:
+            self._swept_at = time.monotonic()
             await asyncio.sleep(SWEEP_SECONDS)
-            now = time.monotonic()
+            if (now := time.monotonic()) - self._swept_at > HELD_UP_SECONDS:
+                self._held_up_at = now
             for connection in self.mail_connections | self.web_connections:
                 connection.check_time(now)
             self.reporter.activity.save(only_if_due=True)
+
+    def was_held_up(self) -> bool:
+        """If it was just now, a request that has only now been read may be old."""
+        now = time.monotonic()
+        return now - self._swept_at > HELD_UP_SECONDS or now - self._held_up_at < HELD_UP_SECONDS
 
     async def drain(self) -> None:
         """Wait for what is in flight."""
@@ -72,6 +86,12 @@ class WorkerState:
             await asyncio.sleep(0.02)
         for connection in self.mail_connections | self.web_connections:
             connection.hang_up(Dismissal.STOPPING)
+
+
+def _keeping_token(disposition: Disposition, found: Pass) -> Disposition:
+    if disposition.verdict != found.verdict:
+        return disposition
+    return disposition._replace(marks=disposition.marks._replace(pass_token=found.token.encode()))
 
 
 class Connection(FlowControlledWriter):

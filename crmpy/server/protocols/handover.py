@@ -105,8 +105,10 @@ class HandoverConnection(Connection):
         return chain([head], tagged.header.blocks())
 
     async def _teach(self, request: TeachingRequest, record: DeliveryRecord) -> list[bytes] | None:
-        job, train = FilterService.teach_as_command, self.worker.dispatcher.train
-        if not (reply := await train(record.user, job, self._message, request)):
+        dispatcher = self.worker.dispatcher
+        async with dispatcher.turn_to_train(record.user):
+            reply = await dispatcher.train(FilterService.teach_as_command, self._message, request)
+        if not reply:
             return None
         record.is_mail = False
         record.end("taught", _VERBS[request.spam])

@@ -124,10 +124,13 @@ class AdminConnection(_RspamdConnection):
         self, request: HttpRequest, record: DeliveryRecord, label: str
     ) -> HttpResponse:
         message, _ = await self._read_message(request, record)
-        user, train = record.user, self.worker.dispatcher.train
+        user, dispatcher = record.user, self.worker.dispatcher
         self._learning_since = time.monotonic()
         try:
-            changed = await train(user, FilterService.teach, message, user, label == "spam")
+            async with dispatcher.turn_to_train(user):
+                changed = await dispatcher.train(
+                    FilterService.teach, message, user, label == "spam"
+                )
         except InputError as error:
             raise HttpRefusal(400, describe(error)) from None
         finally:

@@ -13,6 +13,7 @@ from crmpy.mail.splice import (
     verdict_fields,
     with_subject_tag,
 )
+from crmpy.quarantine.passes import PASS_FIELD
 from crmpy.server.policy import ExtraMarks
 from crmpy.server.protocols.milter.packets import pack
 from crmpy.server.spool import Spool
@@ -83,7 +84,8 @@ class MilterMessage:
                 yield pack(messages.ChangeHeader(number, name.decode(), b""), len(name))
         if marks.subject_tag and verdict.label == SPAM:
             yield from self._subject_edit(marks.subject_tag)
-        for name, value in verdict_fields(verdict, marks.spam_headers):
+        kept = [(PASS_FIELD, marks.pass_token)] if marks.pass_token else []
+        for name, value in verdict_fields(verdict, marks.spam_headers) + kept:
             yield pack(messages.AddHeader(name.decode(), b" " * self._own_space + value))
 
     def _add(self, text: bytes) -> None:

@@ -17,6 +17,8 @@ LONGEST_HEAD = 64 << 10
 MESSAGE_VERBS = frozenset(
     ["CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "TELL"]
 )
+# What every answer to TELL starts with.
+REPLY_START = b"SPAMD/1."
 PONG = b"SPAMD/1.5 0 PONG\r\n"
 
 _OK = "SPAMD/1.1 0 EX_OK\r\n"

@@ -5,11 +5,13 @@ import os
 import time
 from collections.abc import Iterable
 from itertools import chain
+from socket import SO_ERROR, SOL_SOCKET
 
-from crmpy.errors import InputError, describe
+from crmpy.errors import InputError, UnavailableError, describe
 from crmpy.mail.splice import status_value
 from crmpy.server.arena import BLOCK
 from crmpy.server.filter_service import FilterService
+from crmpy.server.helpers.dispatcher import NOT_IN_TIME
 from crmpy.server.log import cause
 from crmpy.server.policy import Envelope
 from crmpy.server.protocols import rspamd
@@ -21,10 +23,16 @@ from crmpy.server.reporter import DeliveryRecord
 from crmpy.server.spool import Spool
 from crmpy.verdict import SPAM, Verdict
 
+# A lesson that has waited longer is taught only if its client proves to be there still.
+FRESH_SECONDS = 2
+ROUND_TRIP_SECONDS = 0.25
+
 
 class SpamdConnection(Connection):
     gateway = "spamd"
     _replying = False
+    # How many bytes of the reply were sent before it was known.
+    _sent_ahead = 0
 
     def __init__(self, worker: WorkerState, may_train: bool) -> None:
         super().__init__(worker)
@@ -38,7 +46,7 @@ class SpamdConnection(Connection):
         if self._replying:
             return b""  # They would be taken for part of the message.
         code = os.EX_NOPERM if why is Dismissal.FORBIDDEN else os.EX_TEMPFAIL
-        return Refusal(code, why.value).reply
+        return Refusal(code, why.value).reply[self._sent_ahead :]
 
     def data_received(self, data: bytes) -> None:
         self.heard_at = time.monotonic()
@@ -94,6 +102,8 @@ class SpamdConnection(Connection):
         except Exception as error:
             record.end("deferred", cause(error))
             reply = [Refusal(os.EX_TEMPFAIL, "The filter is unavailable, try again later").reply]
+        if self._sent_ahead:
+            reply = [b"".join(reply)[self._sent_ahead :]]
         self._replying = True
         await self.send_blocks(reply)
         self.finish()
@@ -133,15 +143,36 @@ class SpamdConnection(Connection):
         if not self._may_train:
             raise Refusal(os.EX_NOPERM, "TELL is off: it needs --spamd with --allow-tell")
         local, spam = request.lesson()
-        user, train = record.user, self.worker.dispatcher.train
         try:
-            changed = local and await train(user, FilterService.teach, message, user, spam)
+            changed = local and await self._teach(message, record.user, spam)
         except InputError as error:
             record.end("refused", describe(error))
             return Refusal(os.EX_DATAERR, "That user or message cannot be trained").reply
         done = "forgot" if spam is None else "learned-spam" if spam else "learned-ham"
         record.end(done if changed else "unchanged")
         return protocol.tell_reply(changed, spam)
+
+    async def _teach(self, message: Spool, user: str | None, spam: bool | None) -> bool:
+        """A lesson that took effect after its client had left could overwrite a later label."""
+        dispatcher, job = self.worker.dispatcher, FilterService.teach
+        start_by = 0 if self.worker.was_held_up() else time.monotonic() + FRESH_SECONDS
+        async with dispatcher.turn_to_train(user):
+            while (changed := await dispatcher.train(job, message, user, spam, start_by)) is None:
+                await self._require_client()
+                start_by = time.monotonic() + FRESH_SECONDS
+        return bool(changed)
+
+    async def _require_client(self) -> None:
+        """spamc closes its side once it has sent, so only a byte that bounces shows it has left."""
+        if not (byte := protocol.REPLY_START[self._sent_ahead :][:1]):
+            raise UnavailableError(NOT_IN_TIME)
+        self._sent_ahead += 1
+        await self.send_blocks([byte])
+        await asyncio.sleep(ROUND_TRIP_SECONDS)
+        wire = self.wire
+        if wire.is_closing() or wire.get_extra_info("socket").getsockopt(SOL_SOCKET, SO_ERROR):
+            wire.abort()
+            raise UnavailableError("the client left before its lesson was done")
 
 
 def _note_refusal(record: DeliveryRecord, refusal: Refusal) -> None:
