@@ -13,7 +13,7 @@ from itertools import islice
 from crmpy import engines
 from crmpy.database.lesson import Digested, Lesson
 from crmpy.database.write.guard import TrainingGuard, why_skipped
-from crmpy.guard.isolation import Failure, isolated
+from crmpy.guard.isolation import BATCH_ITEMS, Failure, isolated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ _RUN = 64
 # About the size of a lesson's features. Counting them keeps the helpers' batches small, so
 # that learning starts sooner and each batch reuses the memory of the last.
 _FEATURE_BYTES = 8 << 10
+# Features up to this size come back through shared memory, which costs a fraction of a pipe.
+_SLOT_BYTES = 20 << 10
 
 
 class Preparer:
@@ -108,17 +110,27 @@ def _in_helpers(
     extract: Callable[[Lesson], bytes], lessons: Sequence[Lesson], helpers: int
 ) -> Iterator[tuple[Lesson, bytes | Failure]]:
     """The helpers inherit the lessons, so only their numbers are sent."""
+    # A batch for each helper, and the one that is being handed on.
+    slots = (helpers + 1) * BATCH_ITEMS
+    shared = mmap.mmap(-1, slots * _SLOT_BYTES)
 
-    def work(numbers: list[int]) -> list[tuple[Digested, bytes]]:
-        return [(lessons[number].digest(), extract(lessons[number])) for number in numbers]
+    def prepare(number: int) -> tuple[Digested, bytes | slice]:
+        digested, features = lessons[number].digest(), extract(lessons[number])
+        if len(features) > _SLOT_BYTES:
+            return digested, features
+        start = number % slots * _SLOT_BYTES
+        shared[place := slice(start, start + len(features))] = features
+        return digested, place
 
     def size_of(number: int) -> int:
         return lessons[number].size + _FEATURE_BYTES
 
-    with closing(isolated(work, range(len(lessons)), size_of, helpers)) as results:
+    results = isolated(lambda some: map(prepare, some), range(len(lessons)), size_of, helpers)
+    with closing(results):
         for number, result in results:
             if isinstance(result, Failure):
                 yield lessons[number], result
             else:
-                lessons[number].take(result[0])
-                yield lessons[number], result[1]
+                digested, found = result
+                lessons[number].take(digested)
+                yield lessons[number], shared[found] if isinstance(found, slice) else found
