@@ -7,10 +7,9 @@ from contextlib import suppress
 from imaplib import IMAP4
 from typing import Any
 
-from imapclient import IMAPClient  # type: ignore[import-untyped]
-
 from crmpy.accounts.account import AccountError
 from crmpy.accounts.imap_address import ImapAddress
+from crmpy.accounts.imap_client import Client
 from crmpy.accounts.imap_replies import login_may_pass, reply_in
 from crmpy.accounts.providers import advice_on_refusal
 from crmpy.errors import SettingsError, describe
@@ -40,7 +39,7 @@ class Login:
         _, host, port, tls_from_start = self.address
         password, client = self._password(), None
         try:
-            client = IMAPClient(
+            client = Client(
                 host, port, ssl=tls_from_start, ssl_context=self._tls, timeout=TIMEOUT_SECONDS
             )
             # One name that it could not decode would spoil the whole list of folders.

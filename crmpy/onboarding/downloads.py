@@ -23,6 +23,7 @@ PRAGMA user_version = {FORMAT};
 """
 # A kill loses no more than this.
 _MESSAGES_IN_A_COMMIT = 500
+_JSON = json.JSONEncoder(default=bytes.hex)
 
 
 class Downloads:
@@ -36,6 +37,7 @@ class Downloads:
         self._added = 0
         if os.path.exists(self.path):
             self._open_earlier()
+        self._has_earlier = bool(self._sql)
 
     def _connect(self) -> sqlite3.Connection:
         self._sql = sqlite3.connect(self.path)
@@ -52,15 +54,17 @@ class Downloads:
         self.delete()
 
     def get(self, key: str) -> tuple[Examined, bytes] | None:
+        if not (self._has_earlier and self._sql):
+            return None
         query = "SELECT examined, message FROM mail WHERE key = ?"
-        if not (row := self._sql and self._sql.execute(query, (os.fsencode(key),)).fetchone()):
+        if not (row := self._sql.execute(query, (os.fsencode(key),)).fetchone()):
             return None
         date, identities, contacts, fingerprint, *rest = json.loads(row[0])
         identities, fingerprint = tuple(map(bytes.fromhex, identities)), bytes.fromhex(fingerprint)
         return Examined(date, identities, tuple(contacts), fingerprint, *rest), row[1]
 
     def add(self, key: str, examined: Examined, message: bytes) -> None:
-        row = os.fsencode(key), json.dumps(examined, default=bytes.hex), message
+        row = os.fsencode(key), _JSON.encode(examined), message
         try:
             sql = self._sql or self._create()
             sql.execute("INSERT OR REPLACE INTO mail VALUES (?, ?, ?)", row)

@@ -18,8 +18,10 @@ Flags = NDArray[np.bool_]
 
 _PAGE = 1000
 # The file has no name, and goes when the process does. Nothing in it need survive a crash.
+# The cache holds the indexes, which are written at random.
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 16384;
+PRAGMA cache_size = -12288;
 CREATE TABLE mail (
     id INTEGER PRIMARY KEY, identity BLOB UNIQUE, spam INTEGER, date REAL, size INTEGER,
     folder INTEGER, location BLOB, own INTEGER, sender INTEGER, known_sender INTEGER,

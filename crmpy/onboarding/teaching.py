@@ -5,15 +5,13 @@ from itertools import repeat
 
 import numpy as np
 
-from crmpy.batches import batches, usable_cores
+from crmpy.batches import usable_cores
+from crmpy.database.batch import in_batches
 from crmpy.database.lesson import Lesson
 from crmpy.database.memory import MemoryDatabase
 from crmpy.database.write.preparing import screened
 from crmpy.filter import Filter
 from crmpy.onboarding.spool import Catalogue, Flags, Indexes, MailSpool
-
-# A commit of this much takes about a second, which is all that an interruption then undoes.
-_LESSONS_AT_ONCE, _BYTES_AT_ONCE = 3000, 16 << 20
 
 
 def oldest_first(mail: Catalogue, chosen: Flags) -> Indexes:
@@ -66,7 +64,7 @@ class SpoolTeacher:
 
     def _batches(self, chosen: Flags) -> Iterator[list[Lesson]]:
         lessons = map(self._lesson, oldest_first(self.mail, chosen & ~self.failed).tolist())
-        return batches(lessons, lambda it: it.size, _LESSONS_AT_ONCE, _BYTES_AT_ONCE)
+        return in_batches(lessons)
 
     def _lesson(self, index: int) -> Lesson:
         """A folder's word is a guess: it is no report of spam, and the user's word overrules it."""

@@ -9,7 +9,7 @@ import pytest
 
 from crmpy import Filter, Lesson
 from crmpy.guard import child
-from crmpy.onboarding import estimate, misfiled, teaching, trial
+from crmpy.onboarding import estimate, misfiled, trial
 from crmpy.onboarding import run as steps
 from crmpy.onboarding.spool import MailSpool
 from tests.faults import FAULTS, faulty
@@ -97,7 +97,7 @@ def test_an_interrupted_run_has_the_oldest_and_the_next_does_the_rest(db, root, 
                 raise KeyboardInterrupt
             yield item
 
-    monkeypatch.setattr(teaching, "_LESSONS_AT_ONCE", 10)
+    monkeypatch.setattr("crmpy.database.batch.BATCH_LESSONS", 10)
     with pytest.raises(KeyboardInterrupt):
         run(db, root, interrupting)
     assert labels(db, [item.message for item in items]) == [True] * 15 + [None] * 25
