@@ -7,6 +7,7 @@ starts and the last ends, and then the rows, which are checks taken from the nam
 
 import mmap
 import os
+import sys
 
 from mmh3 import mmh3_x64_128_utupledigest
 
@@ -20,7 +21,7 @@ ROWS = 1 << 16
 # Before a host at a well-known domain, such as docs.google.com, where anyone can put a page.
 OPEN_HOST = b"!"
 
-_table: list[memoryview] = []
+_table: list[tuple[mmap.mmap, memoryview]] = []
 
 
 def _row_and_check(name: bytes) -> tuple[int, int]:
@@ -42,9 +43,11 @@ def is_well_known(domain: bytes) -> bool:
     """`domain` is a registered domain, in lower case."""
     if not _table:
         with open(PATH, "rb") as file:
-            _table.append(memoryview(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)).cast("I"))
-    words, (row, check) = _table[0], _row_and_check(domain)
-    return check in words[words[1 + row] : words[2 + row]]
+            mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+            _table.append((mapped, memoryview(mapped).cast("I")))
+    (mapped, words), (row, check) = _table[0], _row_and_check(domain)
+    wanted = check.to_bytes(4, sys.byteorder)
+    return mapped.find(wanted, 4 * words[1 + row], 4 * words[2 + row]) % 4 == 0
 
 
 def is_well_known_link(host: bytes, domain: bytes) -> bool:

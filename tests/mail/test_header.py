@@ -1,5 +1,6 @@
 """The classifier, the rules and the splicer read a header alike."""
 
+import random
 from email.utils import formataddr, mktime_tz, parsedate_tz
 
 import pytest
@@ -125,3 +126,11 @@ def test_dates_are_read_as_the_standard_library_reads_them(weekday, day, year, c
     parts = parsedate_tz(date)
     expected = parts and (mktime_tz(parts), pytest.approx(parts[3] + parts[4] / 60))
     assert parse_date(date.encode()) == expected
+
+
+def test_a_display_name_loses_its_quotes_and_spare_blanks():
+    draw = random.Random(1)
+    for _ in range(2000):
+        name = bytes(draw.choices(b'ab \t\r\n\v\f,;)"\\', k=draw.randrange(12)))
+        plain = name.translate(None, b'"\\').strip(b" \t\r\n,;()")
+        assert first_address(name) == (b" ".join(plain.split()), b"")

@@ -50,11 +50,10 @@ def _host_named(name: bytes) -> _Host:
             _hosts.clear()
         name = name[max(len(name) - LONGEST_HOST, 0) :]
         host = _hosts[name] = _Host()
-        host.domain = registered_domain(name.lower())
+        name = lowered(name, len(name))
+        host.domain = registered_domain(name)
         host.is_well_known = is_well_known(host.domain)
-        host.is_well_known_link = host.is_well_known and is_well_known_link(
-            name.lower(), host.domain
-        )
+        host.is_well_known_link = host.is_well_known and is_well_known_link(name, host.domain)
     return host
 
 

@@ -58,6 +58,8 @@ class FieldName:
 
     def __init__(self, spelling: bytes) -> None:
         self._spelling = spelling
+        # A cached spelling's size and ends, which are all there is to a short one.
+        self._size = self._first = self._last = 0
         self.name = name = spelling.rstrip().lower()
         # A sender can forge a collision in `named`, but not in Python's keyed hash.
         self.key: u64 = named(name) if name in _KNOWN else hash(name) & 0xFFFFFFFFFFFFFFFF
@@ -89,11 +91,14 @@ def field_name(spelling: const_u8p, size: index) -> FieldName:
     known: FieldName | None = _cache[slot]
     if (
         known is not None
-        and len(known._spelling) == size
-        and not memcmp(cython.cast(const_u8p, known._spelling), spelling, size)
+        and known._size == size
+        and known._first == first
+        and known._last == last
+        and (size <= 16 or not memcmp(cython.cast(const_u8p, known._spelling), spelling, size))
     ):
         return known
     known = FieldName(spelling[:size])
     if size <= LONGEST_CACHED:
+        known._size, known._first, known._last = size, first, last
         _cache[slot] = known
     return known

@@ -7,9 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
+from crmpy.engines import blank_images
 from crmpy.engines.fused.digests import ABSENT, DigestTable
 from crmpy.engines.fused.ring import CONTENT, SLOT_BYTES, SketchRing
 from crmpy.engines.fused.sketches import Sketch
+from crmpy.settings import Recipe
+from tests.engines.fused.test_fused import opened
+from tests.letters import letter
 
 
 @given(some.lists(some.tuples(some.integers(1, 40), some.sampled_from([True, False, None]))))
@@ -51,3 +55,11 @@ def test_a_ring_holds_its_latest_messages():
     held = [serial for code in codes for serial in ring.alike(CONTENT, code, 0.5)]
     assert held == [14, 15, 16, 17, 18, 19, 21]
     assert [ring.nearest(CONTENT, code, 1) > 0.5 for code in codes[-3:]] == [True, False, True]
+
+
+def test_comparing_other_sketches_does_not_change_a_messages_own():
+    model = opened(Recipe(), blank_images(Recipe()))
+    message, other = letter(1, True), letter(2, False)
+    foreign, own = model.sketch(other), model.sketch(message)
+    assert model.same_campaign(foreign, own + foreign) == [1]
+    assert model.sketch(message) == own

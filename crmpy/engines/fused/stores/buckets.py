@@ -213,8 +213,6 @@ class BucketTallies(TallyStore):
         bits: u32 = self._number_bits
         at: index
         for at in range(tallies.count):
-            prefetch(buckets + min(places[at] & mask, last))
-        for at in range(tallies.count):
             number: u32 = min(places[at] & mask, last)
             bucket: u64 = buckets[number]
             place: u32 = (bucket & WORD) << bits | number
