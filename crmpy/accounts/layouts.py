@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from crmpy.accounts import folder_names
 from crmpy.accounts.folder_names import plain
-from crmpy.accounts.maildir import find_maildirs
-from crmpy.accounts.roles import ListedFolder, Role, assign_roles
+from crmpy.accounts.maildir import as_special_folder, find_maildirs
+from crmpy.accounts.roles import ListedFolder
 from crmpy.mail.stores.index_files import is_index_file
 
 MAILDIR, MAILBOXES = "a Maildir", "a folder of mailboxes"
-_NOT_GOOD = (Role.JUNK, Role.TRASH, Role.UNSURE, Role.SENT)
 _UUID_TAIL = re.compile(r"(-[0-9A-F]{4}){3}-[0-9A-F]{12}$")
 _SUFFIXES = re.compile(r"(\.(mbox|mbx|sbd|imapmbox|gz|bz2|xz|zst))+$", re.I)
 _APPLE_BUNDLES = (".mbox", ".imapmbox")
@@ -49,9 +48,7 @@ def find_folders(root: str) -> Layout:
     folders = find_maildirs(root)
     # A directory that cannot be listed proves nothing.
     if any(os.path.isdir(os.path.join(path, "cur")) for path in folders):
-        # Someone who names ~/Maildir/.Junk itself does not mean it for an inbox.
-        own = ListedFolder(top.name, tuple(filter(None, top.name.split("."))) or (top.name,))
-        if root in folders and assign_roles([own], {})[0][0] in _NOT_GOOD:
+        if root in folders and (own := as_special_folder(str(top))):
             inside = {at: it._replace(path=own.path + it.path) for at, it in folders.items()}
             return Layout("one folder of a Maildir", inside | {root: own})
         return Layout(MAILDIR, folders)

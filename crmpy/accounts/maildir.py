@@ -12,7 +12,7 @@ from crmpy.accounts.maildir_files import (
     name_after_move,
     split_name,
 )
-from crmpy.accounts.roles import Chosen, ListedFolder, assign_roles
+from crmpy.accounts.roles import Chosen, ListedFolder, Role, assign_roles
 from crmpy.errors import InputError, SettingsError
 from crmpy.mail.stores.compression import is_packed, unpacked
 from crmpy.mail.stores.directories import Directory
@@ -21,6 +21,7 @@ from crmpy.mail.stores.plain import has_mail_header
 
 # Mail only ever goes from new to cur, so in this order a listing cannot miss it on the way.
 _PARTS = (b"new", b"cur")
+_NOT_GOOD = (Role.JUNK, Role.TRASH, Role.UNSURE, Role.SENT)
 _HEAD_BYTES = 1 << 16
 # A directory changed this lately may change again without its time showing it.
 _CLOCK_STEP_NS = 2_000_000_000
@@ -49,10 +50,27 @@ def _listed(relative: str) -> ListedFolder:
     return ListedFolder(name, tuple(filter(None, re.split("[./]", name))) or (name,))
 
 
+def as_special_folder(path: str) -> ListedFolder | None:
+    """The folder at `path`, if its own name says that it is no inbox, as ~/Maildir/.Junk's does."""
+    name = os.path.basename(path)
+    own = ListedFolder(name, tuple(filter(None, name.split("."))) or (name,))
+    return own if assign_roles([own], {})[0][0] in _NOT_GOOD else None
+
+
+def _is_in_an_account(path: str) -> bool:
+    """Rather than the whole Maildir of a user who is called spam or bin."""
+    above = os.path.dirname(path)
+    return any(os.path.isdir(os.path.join(above, it, "cur")) for it in ("", "INBOX", "Inbox"))
+
+
 class Maildir:
     def __init__(self, root: str, chosen: Chosen) -> None:
         self.name = self.recipient = root
         os.listdir(self.name)  # A wrong path is not worth waiting for.
+        # It would pass for an inbox, and what is read there would be learned as good mail.
+        if as_special_folder(root) and _is_in_an_account(root):
+            whole = os.path.dirname(root)
+            raise SettingsError(f"{root} is one folder of an account: name {whole} instead")
         self.skipped: dict[str, str] = {}
         self._chosen = chosen
         self._paths: dict[str, bytes] = {}

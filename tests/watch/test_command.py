@@ -172,6 +172,9 @@ def test_bad_places_and_bad_state(maildir, tmp_path):
     db = tmp_path / "db"
     crmpy("watch", tmp_path / "missing", code=66)
     assert b"not a Maildir" in crmpy("watch", maildir.root / "tmp", code=65).stderr
+    slip = crmpy("watch", maildir.path("Junk"), "--once", "--db", db, code=78)
+    assert b"name %b instead" % bytes(maildir.root) in slip.stderr
+    crmpy("watch", MaildirReader(tmp_path / "spam").root, "--once", "--db", tmp_path / "other")
     crmpy(*command(maildir, db), "--once")
     (state,) = db.glob("watch/*/state.sqlite")
     with sqlite3.connect(state) as newer:
