@@ -58,7 +58,7 @@ def as_special_folder(path: str) -> ListedFolder | None:
 
 
 def _is_in_an_account(path: str) -> bool:
-    """Rather than the whole Maildir of a user who is called spam or bin."""
+    """False for the whole Maildir of a user who happens to be called spam or bin."""
     above = os.path.dirname(path)
     return any(os.path.isdir(os.path.join(above, it, "cur")) for it in ("", "INBOX", "Inbox"))
 
