@@ -2,10 +2,13 @@
 
 import unicodedata
 
+# Of a name that is compared. Normalizing takes time in the square of a run of accents.
+LONGEST = 1000
+
 
 def plain(name: str) -> str:
     """Without case, accents, spaces or punctuation."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold())))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name[:LONGEST].casefold())))
 
 
 def _names(text: str) -> frozenset[str]:

@@ -67,8 +67,8 @@ _HINT_OF_GOOD_MAIL = re.compile("ham|good|^no[nt]|false|white|allow|safe|keep|le
 
 def _typed(name: str) -> str:
     """A folder's name, however its levels are separated."""
-    levels = unicodedata.normalize("NFC", name).casefold().replace("/", ".").strip(".")
-    return levels.removeprefix("inbox.")
+    normal = unicodedata.normalize("NFC", name[: folder_names.LONGEST]).casefold()
+    return normal.replace("/", ".").strip(".").removeprefix("inbox.")
 
 
 def is_inbox_name(name: str) -> bool:

@@ -35,7 +35,7 @@ from tests.watch.scans import Watch
             "Quarantine": "ignore",
         },
         {"Inbox": "good", "Bulk": "junk"},
-        {"Junk" + "/a" * 100_000: "junk"},
+        {"Junk" + "/a" * 100_000: "junk", "\u0301\u0323" * 300_000: "good"},
         {
             "Calendar/Birthdays": "ignore",
             "Contacts": "ignore",
