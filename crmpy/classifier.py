@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from crmpy.arguments import as_bytes, as_flag
 from crmpy.database import configuration
-from crmpy.database.location import has_ledger, locate, user_directory, user_name
+from crmpy.database.location import has_ledger, locate, user_name
 from crmpy.database.read.reader import Readers
 from crmpy.database.user_rules import NO_RULES, RuleLists, read_user_rules
 from crmpy.verdict import unscored
@@ -77,10 +75,6 @@ class Classifier:
     def _own_rules(self) -> RuleLists:
         user = self._uses_own_rules and self.user
         return read_user_rules(self.directory, user) if user else NO_RULES
-
-    def has_own_verdicts(self) -> bool:
-        """Whether this user has a layer or rules, without which they get the shared verdicts."""
-        return bool(user := self.user) and os.path.isdir(user_directory(self.directory, user))
 
     def prepare(self) -> None:
         """Open the model now, and upgrade it if need be, so that the next verdict is quick."""

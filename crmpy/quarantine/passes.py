@@ -120,14 +120,15 @@ def _check(
     terms, spent, token = json.loads(lines[0]), lines[1:], os.path.basename(path)
     if not _is_for(terms, token, message, None if at_mailbox else sender):
         return None
-    if at_mailbox and _hops(message) > terms.get("hops", math.inf):
-        # A mail server has taken it since, and may have expanded an alias that we do not know.
-        allowed = {_digest(token, plain_name(it)) for it in recipients or [""]}
-    elif at_mailbox:
+    if at_mailbox:
         allowed = {it for names in terms["recipients"].values() for it in names}
     else:
         allowed = terms["recipients"].keys() - spent
-    passed = tuple(it for it in recipients if _digest(token, plain_name(it)) in allowed)
+    # A mail server that has taken it since may have expanded an alias that we do not know.
+    is_expanded = at_mailbox and _hops(message) > terms.get("hops", math.inf)
+    passed = tuple(
+        it for it in recipients if is_expanded or _digest(token, plain_name(it)) in allowed
+    )
     if not passed and (recipients or not allowed):
         return None
     return Pass(path, passed, Verdict(GOOD, RULE_PR, terms["reason"]))

@@ -4,7 +4,6 @@ import math
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from crmpy.database.location import user_directory
@@ -77,10 +76,12 @@ class Examiner:
         for message, envelope, users, layers in asked:
             shared = next(shared_verdicts) if None in layers else None
             verdicts, instead = self._verdicts(message, envelope, layers, shared, classify)
-            findings = Findings(verdicts, users, settings, None, instead)
+            found_pass = excerpt = None
             if maildir := self._options.quarantine:
-                findings = _with_pass(findings, maildir, message, envelope)
-            found.append(_with_excerpt(findings, message) if settings.keeps_history else findings)
+                verdicts, found_pass = _with_pass(verdicts, maildir, message, envelope)
+            if settings.keeps_history:
+                excerpt = _excerpt(message, verdicts)
+            found.append(Findings(verdicts, users, settings, excerpt, instead, found_pass))
         return found
 
     def _audience(self, envelope: Envelope) -> tuple[dict[str, str | None], list[str | None]]:
@@ -135,17 +136,19 @@ class Examiner:
         return self._users[name]
 
 
-def _with_excerpt(findings: Findings, message: bytes) -> Findings:
-    is_unsure = any(verdict.label == UNSURE for verdict in findings.verdicts)
-    with suppress(Exception):  # The mail matters, and its history does not.
-        return findings._replace(excerpt=read_for_history(message, is_unsure))
-    return findings
+def _excerpt(message: bytes, verdicts: list[Verdict]) -> list[bytes] | None:
+    try:
+        return read_for_history(message, UNSURE in [it.label for it in verdicts])
+    except Exception:
+        return None  # The mail matters, and its history does not.
 
 
-def _with_pass(findings: Findings, maildir: str, message: bytes, envelope: Envelope) -> Findings:
+def _with_pass(
+    verdicts: list[Verdict], maildir: str, message: bytes, envelope: Envelope
+) -> tuple[list[Verdict], Pass | None]:
     names = envelope.recipients
     if not (found := find_pass(maildir, message, envelope.gateway, envelope.sender, names)):
-        return findings
-    pairs = zip(names, findings.verdicts, strict=False)
-    verdicts = [found.verdict if name in found.recipients else it for name, it in pairs]
-    return findings._replace(verdicts=verdicts or [found.verdict], found_pass=found)
+        return verdicts, None
+    pairs = zip(names, verdicts, strict=False)
+    passed = [found.verdict if name in found.recipients else it for name, it in pairs]
+    return passed or [found.verdict], found

@@ -13,25 +13,23 @@ from typing import Any
 
 from crmpy.database.files import write_lock
 from crmpy.database.location import user_directory
-from crmpy.errors import DatabaseError, SettingsError
+from crmpy.errors import CrmpyError, DatabaseError, SettingsError
 from crmpy.filter import Filter
 from crmpy.gateways import teaching
 from crmpy.gateways.teaching_terms import TeachingReply, TeachingRequest
 from crmpy.guard.child import start_timer, stop_timer
 from crmpy.history.lines import read_for_history
 from crmpy.mail.mime.charsets import field_text
-from crmpy.mail.mime.header import field_value
+from crmpy.mail.mime.header import body_start, field_value
 from crmpy.mail.stores.directories import Directory
 from crmpy.mail.stores.mailboxes import STANDARD_INPUT, Stored
 from crmpy.mail.stores.stubs import is_stub
 from crmpy.mail.stores.unframing import messages_in
 from crmpy.quarantine import storing
 from crmpy.server.examiner import Examiner, Findings, Packed
-from crmpy.server.helpers.channel import JobFailedError
-from crmpy.server.log import fault
 from crmpy.server.options import ServerOptions
 from crmpy.server.policy import Envelope, ExtraMarks
-from crmpy.server.tagging import find_body, tagged_header
+from crmpy.server.tagging import tagged_header
 from crmpy.verdict import Verdict
 
 LONGEST_SUBJECT = 4096
@@ -63,10 +61,10 @@ class FilterService:
                 if failure:
                     return [reader.classify_unscored(message, failure)]
                 return reader.classify_many(messages)
-            except (DatabaseError, SettingsError, OSError):
+            except (DatabaseError, SettingsError):
                 raise
-            except Exception as error:
-                raise JobFailedError(fault(error)) from None
+            except CrmpyError as error:
+                raise RuntimeError from error  # It would be taken for a reason to defer the mail.
 
         (findings,) = self._examiner.examine([(message, envelope)], classify)
         return findings._replace(failure=failure)
@@ -80,11 +78,11 @@ class FilterService:
         text = field_text(field_value(message, b"subject")[:LONGEST_SUBJECT])
         return " ".join(text.decode(errors="replace").split())
 
-    def find_body(self, message: bytes) -> int:
-        return find_body(message)
+    def body_start(self, message: bytes) -> int:
+        return body_start(message)
 
     def tagged_header(self, message: bytes, verdict: Verdict, marks: ExtraMarks) -> bytes:
-        return tagged_header(message[: find_body(message)], verdict, marks)
+        return tagged_header(message[: body_start(message)], verdict, marks)
 
     def hold(self, tagged: bytes, sender: str, recipients: list[str]) -> str:
         return storing.keep(self._options.quarantine or "", tagged, sender, recipients)
@@ -100,7 +98,7 @@ class FilterService:
             self.shared.for_user(user)  # An unusable name must not train the shared model.
         chosen = self.shared.taught_by(user, own_layer=self._options.per_user)
         with suppress(FileNotFoundError), write_lock(user_directory(chosen.directory, chosen.user)):
-            pass
+            pass  # Any long wait is here, before the time is checked.
         if time.monotonic() > start_by:
             return None
         if spam is None:

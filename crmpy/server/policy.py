@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple
 
+from crmpy.history.outcomes import MAILBOX_GATEWAYS
+from crmpy.quarantine.passes import Pass
 from crmpy.server.options import ServerOptions
 from crmpy.verdict import BY_USER_RULE, GOOD, SPAM, UNSURE, Verdict
 
@@ -100,6 +102,13 @@ def decide(
     if for_others.action is Action.DELIVER:
         return [for_others._replace(recipients=recipients)]
     return [disposition(_mildest(allowing.values()), list(allowing)), for_others]
+
+
+def keeping_pass(disposition: Disposition, found: Pass, envelope: Envelope) -> Disposition:
+    """A pass that is honoured stays on the message, until a mailbox's own filter has seen it."""
+    if disposition.verdict != found.verdict or envelope.gateway in MAILBOX_GATEWAYS:
+        return disposition
+    return disposition._replace(marks=disposition.marks._replace(pass_token=found.token.encode()))
 
 
 def is_own_allow(verdict: Verdict) -> bool:

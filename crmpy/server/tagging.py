@@ -1,8 +1,9 @@
 """A message in flight with its verdict written in, where only the header is copied."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from crmpy.mail.splice import header_end, with_headers, with_subject_tag, with_verdict
+from crmpy.mail.splice import with_headers, with_subject_tag, with_verdict
 from crmpy.quarantine.passes import PASS_FIELD
 from crmpy.server.arena import BLOCK
 from crmpy.server.policy import ExtraMarks
@@ -10,15 +11,12 @@ from crmpy.server.spool import Spool
 from crmpy.verdict import SPAM, Verdict
 
 
-class TaggedMessage:
+class TaggedMessage(NamedTuple):
     """`header` takes the place of all that `message` has before `body_start`."""
 
-    __slots__ = ("body_start", "header", "message")
-
-    def __init__(self, header: Spool, message: Spool, body_start: int) -> None:
-        self.header = header
-        self.message = message
-        self.body_start = body_start
+    header: Spool
+    message: Spool
+    body_start: int
 
     @property
     def size(self) -> int:
@@ -30,10 +28,6 @@ class TaggedMessage:
         else:
             yield from self.header.blocks()
             yield from self.message.blocks(self.body_start)
-
-
-def find_body(message: bytes) -> int:
-    return message.find(b"\n", header_end(message)) + 1 or len(message)
 
 
 def tagged_header(header: bytes, verdict: Verdict, marks: ExtraMarks) -> bytes:

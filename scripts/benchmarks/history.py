@@ -12,9 +12,9 @@ from pathlib import Path
 from benchmarks.digest import fill_quarantine
 from benchmarks.harness import Bench, Command, Comparison, Timing, duration, print_table, race
 from benchmarks.harness.tables import US
-from benchmarks.serve import _for_the_wire as for_the_wire
+from benchmarks.serve import for_the_wire
 from benchmarks.serving import servers
-from benchmarks.serving.clients import Client, Milter, Spamd, load
+from benchmarks.serving.clients import Client, Http, Milter, Spamd, load
 from benchmarks.serving.servers import Server
 from crmpy import CrmpyError, Filter, Verdict, history
 from crmpy.history.housekeeping import tidy
@@ -42,19 +42,10 @@ PAGES = {
 }
 
 
-class Checkv2(Client):
-    """As rspamc, it connects for each message."""
-
+class Checkv2(Http):
     @staticmethod
     def encode(message: bytes) -> bytes:
-        head = f"POST /checkv2 HTTP/1.0\r\nPassword: {TOKEN}\r\nContent-Length: {len(message)}"
-        return f"{head}\r\n\r\n".encode() + message
-
-    async def send(self, encoded: bytes) -> None:
-        (await self.connect()).write(encoded)
-        if b'"action"' not in (reply := await self.reader.read()):
-            raise CrmpyError(f"a server answered {reply[:200]!r}")
-        self.close()
+        return Http.encode(message).replace(b"Rcpt: bob", f"Password: {TOKEN}".encode(), 1)
 
 
 def run(bench: Bench) -> None:

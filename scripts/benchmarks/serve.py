@@ -29,13 +29,13 @@ WAITS = ["p50", "p99", "Peer's p50", "Peer's p99"]
 
 def run(bench: Bench) -> None:
     folder = bench.folder("serve")
-    typical = [_for_the_wire(message) for message in bench.mail("typical").messages]
+    typical = [for_the_wire(message) for message in bench.mail("typical").messages]
     mail = {
         # aiosmtpd refuses a line of over 1,000 bytes.
         SMALL: [
             it for it in typical if 4000 < len(it) < 6000 and max(map(len, it.split(b"\n"))) < 990
         ],
-        HUGE: [_for_the_wire(message) for message in bench.mail("huge").messages[:2]],
+        HUGE: [for_the_wire(message) for message in bench.mail("huge").messages[:2]],
     }
     with ExitStack() as running:
         start = running.enter_context
@@ -55,7 +55,7 @@ def run(bench: Bench) -> None:
         _beside_costly_mail(bench, everyone[US], mail)
 
 
-def _for_the_wire(message: bytes) -> bytes:
+def for_the_wire(message: bytes) -> bytes:
     lines = re.sub(rb"\AFrom .*\n", b"", message).splitlines()
     return b"\r\n".join([*lines, b""])
 

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from crmpy.errors import CrmpyError, UnavailableError
 from crmpy.guard.child import LIMIT_SECONDS
+from crmpy.mail.mime.header import body_start
 from crmpy.server.arena import BLOCK
 from crmpy.server.examiner import Findings
 from crmpy.server.filter_service import FilterService
@@ -18,7 +19,7 @@ from crmpy.server.helpers.pool import HelperPool
 from crmpy.server.options import ServerOptions
 from crmpy.server.policy import Envelope, ExtraMarks
 from crmpy.server.spool import Spool
-from crmpy.server.tagging import TaggedMessage, find_body, tagged_header
+from crmpy.server.tagging import TaggedMessage, tagged_header
 from crmpy.verdict import Verdict, unscored
 
 # The costliest mail of this size takes a few milliseconds.
@@ -88,14 +89,14 @@ class Dispatcher:
 
     async def tagged(self, message: Spool, verdict: Verdict, marks: ExtraMarks) -> TaggedMessage:
         top = message.read(BLOCK if message.size <= BLOCK else SMALL_BYTES)
-        body_start = find_body(top)
-        if body_start < len(top) or len(top) == message.size:
+        start = body_start(top)
+        if start < len(top) or len(top) == message.size:
             header = Spool()
-            header.write(tagged_header(top[:body_start], verdict, marks))
+            header.write(tagged_header(top[:start], verdict, marks))
         else:
-            body_start = await self.run(FilterService.find_body, message)
+            start = await self.run(FilterService.body_start, message)
             header = await self.run(FilterService.tagged_header, message, verdict, marks)
-        return TaggedMessage(header, message, body_start)
+        return TaggedMessage(header, message, start)
 
     async def hold(self, message: Spool, verdict: Verdict, sender: str, to: list[str]) -> str:
         """Put it in the quarantine, and give its name there."""

@@ -8,12 +8,10 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from crmpy.history.outcomes import MAILBOX_GATEWAYS
-from crmpy.quarantine.passes import Pass
 from crmpy.server.helpers.dispatcher import Dispatcher
 from crmpy.server.log import fault, log
 from crmpy.server.options import ServerOptions
-from crmpy.server.policy import Disposition, Envelope, decide
+from crmpy.server.policy import Disposition, Envelope, decide, keeping_pass
 from crmpy.server.reporter import DeliveryRecord, DeliveryReporter
 from crmpy.server.spool import Spool
 from crmpy.transport.flow_control import FlowControlledWriter
@@ -58,8 +56,8 @@ class WorkerState:
         spam_headers, instead = found.settings.spam_headers, found.without_own_allow
         dispositions = decide(found.verdicts, envelope, self.options, spam_headers, instead)
         record.verdict = dispositions[0].verdict
-        if found.found_pass and envelope.gateway not in MAILBOX_GATEWAYS:
-            return [_keeping_token(it, found.found_pass) for it in dispositions]
+        if found.found_pass:
+            return [keeping_pass(it, found.found_pass, envelope) for it in dispositions]
         return dispositions
 
     async def watch(self) -> None:
@@ -86,12 +84,6 @@ class WorkerState:
             await asyncio.sleep(0.02)
         for connection in self.mail_connections | self.web_connections:
             connection.hang_up(Dismissal.STOPPING)
-
-
-def _keeping_token(disposition: Disposition, found: Pass) -> Disposition:
-    if disposition.verdict != found.verdict:
-        return disposition
-    return disposition._replace(marks=disposition.marks._replace(pass_token=found.token.encode()))
 
 
 class Connection(FlowControlledWriter):
