@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 
 from crmpy import engines
@@ -132,15 +132,12 @@ class Training:
             return None
         from crmpy.database.write import sharing
 
-        # The choice rests on the shared model, which must be there and up to date.
+        # The choice rests on the shared model, which must be up to date.
         if self._in_fleet():
             from crmpy import fleet
 
             with suppress(UnavailableError):  # Training waits for a failover, or reports it.
                 fleet.sync(self._root)
-        elif not has_ledger(self._root):
-            with closing(Trainer(self._root)) as trainer:
-                trainer.apply(Batch())
         return sharing.change_to_share(self._root, user, batch, guard)
 
     def _share(self, user: str, batch: Batch, change: Batch | None) -> None:

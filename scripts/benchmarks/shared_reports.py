@@ -15,7 +15,6 @@ from crmpy.mail.mime.header import field_value
 
 USERS = 20
 DELIVERED, JUNKED, TESTED = 600, 200, 2000
-LOOKS_MEANWHILE = (3, 25)
 
 
 class Case(NamedTuple):
@@ -67,8 +66,8 @@ def run(bench: Bench) -> None:
             "Of",
         ],
         harms,
-        "Each is junked in turn, with a look after the 3rd and the 25th, before the user may have "
-        "been doubted. The target is at most 0.1% more lost.",
+        "Each is junked in turn, with a look whenever that changes the shared model. The target "
+        "is at most 0.1% more lost.",
     )
 
 
@@ -133,9 +132,10 @@ def _harm(bench: Bench, case: Case, database: Path, others_report: str) -> list[
     with _open_copy(bench, database, True) as site:
         before, trained = _junked(site, others), site.totals()[0]
         meanwhile = before
-        for count, message in enumerate(junked, 1):
+        for message in junked:
+            was = site.totals()
             site.for_user("careless").train(message, spam=True)
-            if count in LOOKS_MEANWHILE:
+            if site.totals() != was:
                 meanwhile = max(meanwhile, _junked(site, others))
         counts = site.totals()[0] - trained, before, meanwhile, _junked(site, others), len(others)
     return [case.name, others_report, *(f"{count:,}" for count in counts)]

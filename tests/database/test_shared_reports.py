@@ -18,8 +18,10 @@ MISS = variant(0, sender=SENDER)
 
 @pytest.fixture
 def site(tmp_path):
+    """One user has reported the campaign of MISS, so the next report of it is borne out."""
     set_setting(str(trained(tmp_path / "db")), "share_reports", True)
     with Filter.open(tmp_path / "db") as opened:
+        opened.for_user("witness").train(variant(9), spam=True)
         assert opened.classify(MISS).label != "spam"
         yield opened
 
@@ -27,6 +29,7 @@ def site(tmp_path):
 @pytest.fixture
 def all_are_missed(monkeypatch):
     monkeypatch.setattr(sharing, "_judge", lambda new, *_: (["unsure"] * len(new), []))
+    monkeypatch.setattr(sharing, "corroborated", lambda root, user, reports, _: reports)
 
 
 def shared(site):
@@ -42,6 +45,29 @@ def test_a_report_trains_everyone_but_a_user_who_knows_better(site):
     assert site.for_user("bob").classify(MISS).label == "spam"
     site.for_user("bob").train(MISS, spam=False)
     assert [site.for_user(it).classify(MISS).label for it in ("bob", "cy")] == ["good", "spam"]
+
+
+def test_one_users_reports_alone_are_never_shared(site):
+    site.for_user("witness").train(MISS, spam=True)
+    site.for_user("ann").train(variant(0, campaign=1), spam=True)
+    site.for_user("ann").train(variant(1, campaign=1), spam=True)
+    assert shared(site) == 0
+    site.for_user("bob").train(variant(2, campaign=1), spam=True)
+    assert shared(site) == 1
+
+
+@pytest.mark.parametrize("why", ["is an alias", "is doubted", "only guessed", "took it back"])
+def test_a_witness_does_not_count_who(site, why):
+    witness = site.for_user("witness")
+    if why == "is an alias":
+        set_setting(site.directory, "aliases", {"ann": ["witness"]})
+    elif why == "is doubted":
+        witness.submit(Lesson(letter(it, False, f"x@new{it}.example"), True) for it in (70, 71, 72))
+    else:
+        witness.forget(variant(9))
+        witness.submit([Lesson(variant(9), True, guess=True)] * (why == "only guessed"))
+    site.for_user("ann").train(MISS, spam=True)
+    assert shared(site) == 0
 
 
 def test_it_is_off_unless_it_is_set(site):
@@ -149,8 +175,9 @@ def test_another_users_damage_stops_no_report(site, tmp_path):
     assert shared(site) == 1
 
 
-def test_a_new_sites_first_report_is_checked_like_any_other(tmp_path):
-    (tmp_path / "crmpy.toml").write_text(f'share_reports = true\nallow = ["{SENDER}"]\n')
+def test_a_shared_model_that_gives_no_verdicts_yet_takes_no_reports(tmp_path):
+    (tmp_path / "crmpy.toml").write_text("share_reports = true\n")
     with Filter.open(tmp_path) as site:
-        site.for_user("ann").submit([Lesson(MISS, True), Lesson(variant(0, campaign=1), True)])
-        assert site.totals()[0] == 1
+        for user in "ann", "bob":
+            assert site.for_user(user).train(MISS, spam=True)
+        assert site.totals()[0] == 0

@@ -375,8 +375,10 @@ def test_guesses_and_shared_reports_reach_every_host(tmp_path, redis):
     with Filter.open(one.db) as first, Filter.open(two.db) as second:
         first.submit(lessons(20))
         first.submit([Lesson(letter(70, True), True, guess=True)])
+        stray = letter(71, False, "x@new.example")
+        second.for_user("cy").submit(Lesson(it, True) for it in (variant(9), stray))
         first.for_user("ann").train(variant(0), spam=True)
-        second.for_user("bob").train(letter(71, False, "x@new.example"), spam=True)
+        second.for_user("bob").train(stray, spam=True)
         settle(one, two)
         assert second.totals()[0] == 23
         second.submit([Lesson(letter(70, True), None, guess=True)])

@@ -21,11 +21,11 @@ class Reports:
         query = "SELECT CAST(sketch AS BLOB) FROM reports WHERE sketch NOT NULL ORDER BY id"
         return [sketch for (sketch,) in self._sql.execute(query)]
 
-    def latest_spam(self, count: int) -> list[bytes]:
-        """The text of the latest reports, oldest first."""
-        query = """SELECT CAST(message AS BLOB) FROM reports JOIN contents USING (id)
-            ORDER BY id DESC LIMIT ?"""
-        return [message for (message,) in self._sql.execute(query, [count])][::-1]
+    def latest_spam(self, count: int) -> list[tuple[bytes, bytes]]:
+        """The identity and text of the latest reports, oldest first."""
+        query = """SELECT identity, CAST(message AS BLOB) FROM reports
+            JOIN messages USING (id) JOIN contents USING (id) ORDER BY id DESC LIMIT ?"""
+        return self._sql.execute(query, [count]).fetchall()[::-1]
 
     def add_missing(self, sketch_of: Callable[[bytes], bytes | None]) -> None:
         """Report the latest spam. `sketch_of` gives None for one that does not count."""

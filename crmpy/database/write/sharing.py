@@ -1,7 +1,8 @@
 """`share_reports`: which of a user's lessons also teach the shared model, and withdrawing them.
 
-A few good messages learned as spam cost everyone dearly. So a user who keeps reporting mail that
-looks good, or who reports far more than the others do, loses their whole share while that lasts.
+A few good messages learned as spam cost everyone dearly. So a report needs other users' reports to
+bear it out. And a user who keeps reporting mail that looks good, or who reports far more than the
+others do, loses their whole share while that lasts.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from crmpy.database.read.reader import Reader
 from crmpy.database.read.snapshot import Snapshot
 from crmpy.database.site.report_file import SiteReports
 from crmpy.database.user_rules import NO_RULES, RuleLists, read_user_rules
+from crmpy.database.write.corroboration import LATEST_REPORTS, corroborated, is_doubted
 from crmpy.database.write.guard import TrainingGuard
 from crmpy.database.write.plan import NO_CHANGE, plan
 from crmpy.database.write.trainer import try_to_upgrade
@@ -27,12 +29,8 @@ from crmpy.mail.mime.header import field_value, header_end
 from crmpy.mail.splice import STATUS_HEADER
 from crmpy.verdict import GOOD, SPAM, unscored
 
-# A user is doubted if this many of their latest reports look like good mail.
-LATEST_REPORTS, DOUBTED_FROM = 20, 3
-# Or if they have more reports than this, and so many times the mean of the other users who report.
+# A user floods with more reports than this, and so many times the mean of the others who report.
 FLOOD, FLOOD_FACTOR = 30, 8
-# A report that looks like good mail is shared only while its user has fewer shared than this.
-BENEFIT_OF_THE_DOUBT = 1
 
 
 def change_to_share(root: str, user: str, batch: Batch, guard: TrainingGuard) -> Batch | None:
@@ -50,19 +48,15 @@ def change_to_share(root: str, user: str, batch: Batch, guard: TrainingGuard) ->
     if not (new and has_ledger(root)):
         return None
     reader = Reader(root)
-    labels, earlier_labels = reader.consult(
-        None, partial(_judge, new, earlier, guard), try_to_upgrade
-    )
-    with ledger_in(root) as ledger:
-        shared = ledger.shared_reports.count(user) if ledger else 0
-    looked_good = [*earlier_labels, *labels][-LATEST_REPORTS:].count(GOOD)
-    if looked_good >= DOUBTED_FROM or _floods(root, user, len(new)):
-        return Batch(removes_user=True, reporter=user) if shared else None
-    reports: list[Lesson] = []
-    for lesson, label in zip(new, labels, strict=True):
-        too_doubtful = label == GOOD and shared + len(reports) >= BENEFIT_OF_THE_DOUBT
-        if not (label == SPAM or too_doubtful or _was_called_spam(lesson.message)):
-            reports.append(lesson)
+    judge = partial(_judge, new, [text for _, text in earlier], guard)
+    labels, earlier_labels = reader.consult(None, judge, try_to_upgrade)
+    if is_doubted([*earlier_labels, *labels]) or _floods(root, user, len(new)):
+        with ledger_in(root) as ledger:
+            has_shared = ledger and ledger.shared_reports.count(user)
+        return Batch(removes_user=True, reporter=user) if has_shared else None
+    missed = (lesson for lesson, label in zip(new, labels, strict=True) if label != SPAM)
+    if reports := [it for it in missed if not _was_called_spam(it.message)]:
+        reports = reader.consult(None, partial(corroborated, root, user, reports))
     for name in (None, *user_folders(root)) if reports else ():
         # Another user's damaged layer must not stop this one's training.
         with suppress(DatabaseError):
