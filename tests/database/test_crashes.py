@@ -209,3 +209,27 @@ def test_a_stopped_trainer_holds_up_no_reader(tmp_path):
         finally:
             trainer.kill()
             trainer.join()
+
+
+def start_training(directory, count):
+    Filter.open(directory).submit(lessons(count))
+
+
+def test_a_first_training_that_is_killed_leaves_all_of_it_or_no_database(tmp_path):
+    for number in range(100 if SOAK else 8):
+        db = tmp_path / str(number)
+        db.mkdir()
+        victim = FORK.Process(target=start_training, args=[db, 100])
+        victim.start()
+        while not any(db.iterdir()):
+            time.sleep(0.001)
+        time.sleep(0.02 * (number % 8))
+        victim.kill()
+        victim.join()
+        with Filter.open(db) as spam_filter:
+            if (db / "ledger.sqlite").exists():
+                assert (spam_filter.totals()[:2], check(str(db))) == ((100, 100), [])
+            assert spam_filter.settings.recipe.classifier == "fused"
+            spam_filter.submit(lessons(100))
+            assert spam_filter.totals()[:2] == (100, 100)
+        assert not list(db.glob(".first-ledger*"))

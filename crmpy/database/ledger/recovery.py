@@ -77,11 +77,15 @@ def adopt(ledger: Ledger, images: Images) -> None:
     ledger.commit()
 
 
-def replace_model(directory: str, ledger: Ledger, images: Images) -> None:
-    """Commit whole new images. From that moment a crash leaves the rest to `recover`."""
+def commit_model(ledger: Ledger, images: Images) -> None:
+    """Commit whole new images. From that moment a crash leaves `install` to `recover`."""
     journal.checkpoint(ledger, images)
     ledger.head.replacing = True
     ledger.commit()
+
+
+def replace_model(directory: str, ledger: Ledger, images: Images) -> None:
+    commit_model(ledger, images)
     install(directory, ledger, images)
 
 

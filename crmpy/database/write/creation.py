@@ -1,17 +1,27 @@
 """Making a database: from nothing, or around model files that are there already."""
 
+from __future__ import annotations
+
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from crmpy import engines
 from crmpy.database import configuration
-from crmpy.database.files import make_directory, replace_file, write_lock
+from crmpy.database.files import make_directory, remove, replace_file, sync, write_lock
 from crmpy.database.ledger import recovery
 from crmpy.database.ledger.ledger import Ledger
-from crmpy.database.location import has_ledger
+from crmpy.database.location import LEDGER, has_ledger
 from crmpy.database.model import in_todays_format, map_found, open_model
 from crmpy.database.state import Head
 from crmpy.errors import DatabaseError, SettingsError
 from crmpy.settings import Recipe, Settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crmpy.engines.interface import Images
+
+_DRAFT, _JOURNAL = ".first-ledger", "-journal"
 
 
 def create(directory: str, recipe: Recipe) -> None:
@@ -34,14 +44,40 @@ def create(directory: str, recipe: Recipe) -> None:
         cache_settings(directory)
 
 
-def start(ledger: Ledger, recipe: Recipe, layer: bool = False) -> None:
-    """Give a blank ledger its tables, but no model yet, and commit nothing."""
-    ledger.start(Head(made_with=vars(recipe), files={}, layer=layer))
+@contextmanager
+def new_database(directory: str, recipe: Recipe) -> Iterator[tuple[Ledger, Images]]:
+    """A blank ledger and model, which become the database with whatever they are taught meanwhile.
+
+    So the model's files are written only once. Hold the lock, where there is no ledger or model.
+    """
+    images = engines.blank_images(recipe)
+    _remove_draft(directory)
+    try:
+        with Ledger(directory, create=True, name=_DRAFT) as draft:
+            draft.start(Head(made_with=vars(recipe), files={}, layer=False))
+            yield draft, images
+            recovery.commit_model(draft, images)
+        # SQLite would apply the journal of a ledger that someone deleted.
+        remove(os.path.join(directory, LEDGER + _JOURNAL))
+        os.rename(draft.path, os.path.join(directory, LEDGER))
+    finally:
+        _remove_draft(directory)
+    sync(directory)
+    with Ledger(directory) as ledger:
+        recovery.install(directory, ledger, images)
+        recovery.sync_model(directory, ledger.head)
+    cache_settings(directory)
+
+
+def _remove_draft(directory: str) -> None:
+    for name in _DRAFT, _DRAFT + _JOURNAL:
+        remove(os.path.join(directory, name))
 
 
 def begin(directory: str, ledger: Ledger, recipe: Recipe, layer: bool = False) -> None:
     """The first commit of a blank ledger."""
-    start(ledger, recipe, layer)
+    _remove_draft(directory)
+    ledger.start(Head(made_with=vars(recipe), files={}, layer=layer))
     if images := map_found(directory, recipe):
         settings = Settings(recipe)
         open_model(directory, settings, in_todays_format(directory, settings, images))

@@ -17,7 +17,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from crmpy import engines
 from crmpy.database.batch import REMEMBERED, Batch
 from crmpy.database.configuration import fresh_cache, load_settings
 from crmpy.database.files import make_directory, map_file, replace_file, write_lock
@@ -102,14 +101,15 @@ class Trainer:
             below = shared.images if shared else None
             model = open_model(self.directory, settings, self._private, below)
             outcomes = teach(model, ledger, batch, cores, guard)
-            if ledger.has_changes() or position not in (None, head.position) or not head.files:
+            if ledger.has_changes() or position not in (None, head.position):
                 if outcomes.keys() - NO_CHANGE - {REMEMBERED}:
                     head.trained_at = time.time()
                 head.position = position or head.position
                 if shared:
                     reporting.report_spam(ledger, shared)
                 ledger.messages.evict(settings.ledger_megabytes << 20)
-                before = self._commit(ledger) if head.files else self._commit_first(ledger)
+                if head.files:  # A new database is committed as the transaction ends.
+                    before = self._commit(ledger)
             self._state = before
             if self.user:  # Even with no change: an earlier try may have been cut short here.
                 reporting.publish_reports(self._root, self.user, ledger)
@@ -117,9 +117,9 @@ class Trainer:
 
     def save_copy(self, path: str) -> None:
         """Copy the whole database, as one file, to `path`."""
+        if not has_ledger(self.directory):
+            self.apply(Batch())
         with self._transaction() as (ledger, _, _):
-            if not ledger.head.files:
-                self._commit_first(ledger)
             replace_file(path, map_file(ledger.path))
 
     def flush(self) -> None:
@@ -144,9 +144,14 @@ class Trainer:
             if not locked:
                 raise BlockingIOError
             shared = self._shared_model() if self.user else None
-            # Wrong settings must stop us before any file is made.
             if not (shared or has_ledger(self._root)):
-                load_settings(self._root)
+                # Wrong settings must stop us before any file is made.
+                settings = load_settings(self._root)
+                if not map_found(self._root, settings.recipe):
+                    with creation.new_database(self._root, settings.recipe) as (ledger, images):
+                        self._state, self._private = None, images
+                        yield ledger, settings, None
+                    return
             with Ledger(self.directory, create=True) as ledger:
                 settings = self._prepare(ledger, shared)
                 yield ledger, settings, shared
@@ -167,14 +172,9 @@ class Trainer:
 
     def _prepare(self, ledger: Ledger, shared: SharedModel | None) -> Settings:
         if ledger.blank:
-            settings = shared.layer_settings() if shared else load_settings(self._root)
+            recipe = (shared.layer_settings() if shared else load_settings(self._root)).recipe
+            creation.begin(self.directory, ledger, recipe, layer=bool(shared))
             self._state = None
-            # A layer is committed at once, or its user's mail would wait for the first batch.
-            if not (shared or map_found(self.directory, settings.recipe)):
-                creation.start(ledger, settings.recipe)
-                self._private = engines.blank_images(settings.recipe)
-                return settings
-            creation.begin(self.directory, ledger, settings.recipe, layer=bool(shared))
         self._attach(ledger)
         head = ledger.head
         settings = shared.layer_settings() if shared else load_settings(self._root, head.recipe)
@@ -204,20 +204,12 @@ class Trainer:
 
     def _attach(self, ledger: Ledger) -> None:
         head = ledger.head
-        unbroken = self._private and self._state and self._state.head.sequence == head.sequence
+        unbroken = self._state and self._state.head.sequence == head.sequence
         if unbroken and self._is_unchanged_on_disk() and policy_for(head.recipe).stamps_show_writes:
             return
         self._state = recovery.recover(self.directory, ledger)
         self._published = map_images(self.directory, head.files)
         self._private = map_images(self.directory, head.files, mmap.ACCESS_COPY)
-
-    def _commit_first(self, ledger: Ledger) -> StateFile:
-        """A new database's files are written once, with what its first batch taught."""
-        images, self._published, self._private = self._private, {}, {}
-        recovery.replace_model(self.directory, ledger, images)
-        state = recovery.sync_model(self.directory, ledger.head)
-        creation.cache_settings(self.directory)
-        return state
 
     def _commit(self, ledger: Ledger) -> StateFile:
         head = ledger.head
