@@ -57,8 +57,10 @@ def command(
             raise SettingsError("this account was set up for one user: name them with --user")
         result = set_up(spam_filter, chosen, skips, track, warn)
         pairs = zip(chosen, result.sources, strict=True)
-        if watched := [options for options, source in pairs if source.can_be_watched]:
-            remember_accounts(spam_filter.directory, [it.account for it in watched], typed)
+        watched = [it for pair in pairs for it in next_steps.watched_accounts(*pair)]
+        for it in watched:
+            folders = {str(role): names for role, names in it.chosen.items() if role in typed}
+            remember_accounts(spam_filter.directory, [it.account], typed | folders)
         spam, ham, too_young = _totals(spam_filter)
         file_spam = next_steps.should_file(result)
         next_command = next_steps.watch_command(spam_filter, file_spam, bool(watched))

@@ -1,7 +1,7 @@
 """Mail on disk as a source: a Maildir, an mbox, an export, or a mail reader's folders."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
 from crmpy.accounts import folder_names
@@ -10,6 +10,7 @@ from crmpy.accounts.layouts import MAILBOXES, MAILDIR, find_folders, is_view, sa
 from crmpy.accounts.roles import (
     CHOSEN_RANK,
     Chosen,
+    ListedFolder,
     Role,
     assign_roles,
     is_inbox_name,
@@ -37,6 +38,7 @@ class DiskSource:
         if not found:
             raise InputError(f"{self.name}: there is no folder of mail here")
         self.can_be_watched = self.kind == MAILDIR
+        self.inner_accounts = _inner_accounts(self.name, found) if self.can_be_watched else []
         self._chosen = chosen
         self._on_skip = on_skip
         self._labelled_folder = cache(self._folder_of_label)
@@ -104,6 +106,13 @@ class DiskSource:
             return SourceFolder(label, Role.IGNORE)
         role = role_of_label(label, self._chosen)
         return SourceFolder(label, role, is_chosen=True) if role else None
+
+
+def _inner_accounts(root: str, folders: Mapping[str, ListedFolder]) -> list[str]:
+    """The folders in `root` that each have an inbox, as work/INBOX, if it has none itself."""
+    inboxes = (where for where, it in folders.items() if it.path[-1].upper() == "INBOX")
+    parents = [os.path.dirname(os.path.relpath(where, root)) for where in inboxes]
+    return [] if "" in parents else sorted(set(parents))
 
 
 def _as_read(folder: SourceFolder, is_in_account: bool) -> SourceFolder:

@@ -24,6 +24,7 @@ class ImapSource:
         self, account: str, imap: Imap, downloads: Downloads, was_watched: bool, on_skip: OnSkip
     ) -> None:
         self.account, self.name = account, imap.name
+        self.inner_accounts: list[str] = []
         self.downloads = downloads
         self.shows_copies = self._is_gmail = self._was_cut_short = False
         self._imap = imap

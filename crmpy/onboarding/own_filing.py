@@ -50,9 +50,7 @@ class OwnFiling:
     ) -> Objection | None:
         """What the database has against learning a message in Junk, by `watch`'s rules."""
         # A sweep files unread mail of any age.
-        may_be_swept = not (self._is_new or placement.marks.seen) and any(
-            same_account(source.account, it) for it in self._accounts
-        )
+        may_be_swept = not (self._is_new or placement.marks.seen) and self._is_watched(source)
         if not (may_be_swept or self._may_have_judged(placement, examined)):
             return None
         verdict, knows_sender = self._filter.classify(message), self._filter.trusts_sender(message)
@@ -70,6 +68,10 @@ class OwnFiling:
         is_tagged_so = examined.tag == (SPAM if in_junk else GOOD)
         is_our_tag = is_tagged_so and self._may_have_judged(placement, examined)
         return is_our_tag or examined.objection == Objection.OWN_VERDICT
+
+    def _is_watched(self, source: Source) -> bool:
+        names = [source.account, *(os.path.join(source.name, it) for it in source.inner_accounts)]
+        return any(same_account(name, it) for name in names for it in self._accounts)
 
     def _may_have_judged(self, placement: Placement, examined: Examined) -> bool:
         arrived = max(examined.date, placement.arrived or 0)

@@ -54,6 +54,8 @@ class Source(Protocol):
     # In a few words, for the user.
     kind: str
     can_be_watched: bool
+    # In a tree of several accounts, as mbsync makes, the folder of each. `watch` takes those.
+    inner_accounts: list[str]
     # One message may show in several folders, as with Gmail's labels. Set by `folders`.
     shows_copies: bool
 

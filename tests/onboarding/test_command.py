@@ -149,3 +149,19 @@ def test_it_ends_by_offering_a_sweep(db, tmp_path):
     for answer, in_junk in (b"", 25), (b"y", 26):
         on_a_terminal(arguments, b"Sweep now?", answer)
         assert len(list(maildir.glob(".Junk/cur/*"))) == in_junk
+
+
+def test_each_account_in_one_tree_is_watched_by_itself(tmp_path):
+    tree, db = tmp_path / "Mail", tmp_path / "db"
+    for account, junk, numbers in ("home", "Junk", range(15)), ("work", "Bad", range(15, 30)):
+        for folder, spam in ("INBOX", False), (junk, True):
+            for part in "cur", "new", "tmp":
+                (tree / account / folder / part).mkdir(parents=True)
+            for number in numbers:
+                (tree / account / folder / f"cur/{number}:2,S").write_bytes(dated(number, spam))
+    assert b"watch --file-spam" in crmpy("setup", tree, "--junk", "work/Bad", "--db", db).stdout
+    crmpy("watch", "--file-spam", "--once", "--db", db)
+    for number, account in enumerate(("home", "work"), 50):
+        (tree / account / f"INBOX/new/{number}").write_bytes(dated(number, True))
+    crmpy("watch", "--file-spam", "--once", "--db", db)
+    assert [len(list(tree.glob(f"{it}/*/*"))) for it in ("home/Junk", "work/Bad")] == [16, 16]
