@@ -10,10 +10,10 @@ procmail rule, which may have the message judged again, finds it on that one del
 
 import hashlib
 import json
-import math
 import os
 import re
 import secrets
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,7 +23,7 @@ from crmpy.database.files import make_subfolder, remove, replace_file
 from crmpy.history.outcomes import MAILBOX_GATEWAYS, RETRY_SECONDS
 from crmpy.history.spool import open_to_append
 from crmpy.mail.mime.addresses import first_address
-from crmpy.mail.mime.header import field_spans, field_value, header_end
+from crmpy.mail.mime.header import field_spans, field_value, field_values, header_end
 from crmpy.mail.splice import STATUS_HEADER, status_value, with_headers, with_verdict
 from crmpy.settings.aliases import plain_name
 from crmpy.verdict import GOOD, RULE_PR, Verdict
@@ -32,6 +32,7 @@ FOLDER = "passes"
 FORMAT = 1
 PASS_FIELD = b"X-CRM114-Pass"
 _STATUS = status_value(Verdict(GOOD, RULE_PR))
+_TAKEN_FOR = re.compile(rb"\sfor\s<?([^\s<>;]{1,320})")
 _TOKEN = re.compile(rb"[0-9a-f]{32}")
 
 
@@ -124,8 +125,9 @@ def _check(
         allowed = {it for names in terms["recipients"].values() for it in names}
     else:
         allowed = terms["recipients"].keys() - spent
-    # A mail server that has taken it since may have expanded an alias that we do not know.
-    is_expanded = at_mailbox and _hops(message) > terms.get("hops", math.inf)
+    # A mail server that has since taken it for one of them may have expanded an alias.
+    taken_for = _last_taken_for(message, terms.get("hops", sys.maxsize))
+    is_expanded = at_mailbox and _digest(token, taken_for) in terms["recipients"]
     passed = tuple(
         it for it in recipients if is_expanded or _digest(token, plain_name(it)) in allowed
     )
@@ -175,6 +177,17 @@ def _senders(sender: str) -> list[str]:
 def _digest(token: str, address: str) -> str:
     """A pass holds no address, so removing a user need not touch it."""
     return hashlib.sha256(f"{token} {address}".encode(errors="replace")).hexdigest()[:32]
+
+
+def _last_taken_for(message: bytes, earlier_hops: int) -> str:
+    """The address in the latest Received field that is new, and not of the final delivery."""
+    hops = field_values(message, b"received")
+    for hop in hops[: max(len(hops) - earlier_hops, 0)]:
+        words = b" ".join(hop.lower().split())
+        if b" with lmtp" not in words.rpartition(b" by ")[2]:
+            found = _TAKEN_FOR.findall(words)
+            return plain_name(found[-1].decode(errors="replace")) if found else ""
+    return ""
 
 
 def _hops(message: bytes) -> int:

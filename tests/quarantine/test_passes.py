@@ -76,8 +76,14 @@ def test_the_mailbox_passes_what_the_first_filter_passed(sent, passed, tmp_path)
 
 
 def test_a_mail_server_may_expand_that_delivery_but_not_a_copy(sent, passed):
-    hop = b"Received: by mx\n"
-    assert passed(hop + sent, ["kim"], "spamd", None) == ["kim"]
+    hop = b"Received: from a (a [192.0.2.1])\n\tby mx with ESMTP id 1\n\tfor <%b>; 2 Mar 2026\n"
+    hop, other = hop % BOB.encode(), hop % b"kim@example.org"
+    delivery = b"Received: from mx by mx with LMTP id 2 for <kim>; 2 Mar 2026\n"
+    for above in hop, delivery + hop:
+        assert passed(above + sent, ["kim"], "spamd", None) == ["kim"]
+    # Its recipient has the token, and may send the message on.
+    for above in other, other + hop, delivery + other + hop, b"Received: by mx\n" + hop, delivery:
+        assert passed(above + sent, ["kim"], "spamd", None) is None
     assert passed(hop + sent, ["kim@example.org"], "milter") is None
     # What a filter that did not honour the pass leaves, even if an allow rule decided.
     copy = with_verdict(hop + sent, Verdict("good", RULE_PR))
