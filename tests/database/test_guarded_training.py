@@ -69,9 +69,11 @@ def test_a_rebuild_names_the_kept_message_that_it_left_out(tmp_path, damaged):
 
 
 @pytest.mark.parametrize("kind", ["fused", "osb"])
-def test_the_model_is_the_same_on_any_number_of_cores(tmp_path, kind):
+def test_the_model_is_the_same_on_any_number_of_cores(tmp_path, kind, monkeypatch):
     found = []
     for cores in 1, 2, 3:
+        if cores == 3:  # Features that do not fit come back through the pipe.
+            monkeypatch.setattr(preparing, "_SLOT_BYTES", 64)
         with Filter.create(db := tmp_path / str(cores), SMALL[kind]) as new:
             # The known mail makes the helpers stop extracting, and the last makes them start again.
             new.submit([*lessons(20), *lessons(20) * 15, *lessons(150, 20)], cores=cores)

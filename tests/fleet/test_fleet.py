@@ -272,7 +272,9 @@ def test_forgetting_erases_every_hosts_history(hosts):
     for message in mail("trained"), mail("untrained"), mail("other"):
         record(b.db, "pipe", message, Verdict("good", 1.0), "delivered", user="ann")
     assert b.status()["history"]["messages"] == 3
-    assert a.teach([(mail("trained"), None)]) == {"forgotten": 1}
+    record(a.db, "pipe", mail("trained"), Verdict("good", 1.0), "delivered", user="ann")
+    outcomes = a.teach([(mail("trained"), None)])
+    assert (outcomes, outcomes.erased_rows) == ({"forgotten": 1}, 1)
     assert a.teach([(mail("untrained"), None)], "ann") == {"never trained": 1}
     settle(a, b)
     assert (b.status()["history"]["messages"], users(b.db)) == (1, [])

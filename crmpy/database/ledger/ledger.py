@@ -73,7 +73,7 @@ class Ledger:
             self._sql.executescript(
                 """PRAGMA page_size = 16384; PRAGMA journal_mode = TRUNCATE;
                 PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-                PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY; BEGIN"""
+                PRAGMA temp_store = MEMORY; BEGIN"""
             )
             self.blank = not self._one("SELECT count(*) FROM sqlite_master")
             if not self.blank:
@@ -115,6 +115,9 @@ class Ledger:
 
     def _open_tables(self, head: Head) -> None:
         self.head, self.blank = head, False
+        # Room for the indexes, which are written at random. More would only cost page faults.
+        kilobytes = min(2048 + (head.spam + head.ham) // 16, 16384)
+        self._sql.execute(f"PRAGMA cache_size = {-kilobytes}")
         self.messages = Messages(self._sql, head)
         self.contacts = Contacts(self._sql)
         self.reports = Reports(self._sql)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain, starmap
+from itertools import starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crmpy import engines
@@ -112,17 +112,18 @@ def _learn_kept_mail(
                     ledger.messages.replace_text(entry.id, message := abridge(bare))
                 subject = field_value(message, b"subject")[:80].strip().decode(errors="replace")
                 source = f'the kept message "{subject}"'
-                rows[lesson := Lesson(message, entry.spam, entry.identity, source=source)] = (
-                    entry.id
-                )
+                lesson = Lesson(message, entry.spam, entry.identity, source=source)
+                rows[lesson] = entry.id
                 yield lesson
 
     receipts, guard = {}, options.guard
     for lessons in in_batches(kept()):
         with closing(Preparer(model, guard.admit(lessons), options.cores, guard)) as runs:
-            for lesson, features in chain.from_iterable(runs):
-                guard.start(lesson)
-                receipts[rows[lesson]] = model.learn(lesson.message, bool(lesson.spam), features)
+            for run in runs:
+                for lesson, features in run:
+                    guard.start(lesson)
+                    receipt = model.learn(lesson.message, bool(lesson.spam), features)
+                    receipts[rows[lesson]] = receipt
                 guard.stop()
         rows.clear()
     return receipts

@@ -42,9 +42,9 @@ def abridge(message: bytes) -> bytes:
         rest = _Continuation(shortener, share).of_part(root, VERBATIM)
         if VERBATIM + len(rest) <= LONGEST:
             break
-    return (message[:VERBATIM] + (rest if lined is message else rest.replace(b"\n", b"\r")))[
-        :LONGEST
-    ]
+    if lined is not message:
+        rest = rest.replace(b"\n", b"\r")
+    return (message[:VERBATIM] + rest)[:LONGEST]
 
 
 class _Continuation:

@@ -11,7 +11,8 @@ from crmpy.mail.stores.skips import LARGEST_MESSAGE
 
 _LENGTH = re.compile(rb"\s*(\d{1,10}) *\r?\n(?=[!-9;-~]{1,200}:|From )")
 _LIST_START = re.compile(rb"\s*<\?xml")
-_NUMBER = rb"<key>%b</key>\s*<(?:integer|real)>(\d{1,20})"
+# No more digits than SQLite's integers hold.
+_NUMBER = rb"<key>%b</key>\s*<(?:integer|real)>(\d{1,18})"
 # In a partial file, this field stands in the header of each part that was moved out.
 _EMPTIED_PART = re.compile(
     rb"(?im)^X-Apple-Content-Length:.{0,80}+\n((?:[^\r\n].{0,998}+\n){0,20}+)\r?\n\s*+(?=^--)"
@@ -41,9 +42,9 @@ def read_emlx(data: bytes, path: str) -> tuple[bytes, Marks]:
         marks.spam = int(flags[1]) & (_JUNK | _NOT_JUNK) == _JUNK
     marks.date = int(date[1]) if date else None
     message = data[start:end]
-    return _with_attachments(message, path) if path.lower().endswith(
-        ".partial.emlx"
-    ) else message, marks
+    if path.lower().endswith(".partial.emlx"):
+        message = _with_attachments(message, path)
+    return message, marks
 
 
 def _attachment_files(path: str) -> list[str]:

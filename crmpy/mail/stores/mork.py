@@ -78,9 +78,8 @@ class _Reader:
     def _opening(self, tokens: Iterator[bytes], default_scope: bytes) -> tuple[_Key, bool]:
         """A table's or row's key, and whether it is to be emptied first."""
         first = next(tokens, b"")
-        return self._key(
-            next(tokens, b"") if first == b"-" else first, default_scope
-        ), first == b"-"
+        is_emptied = first == b"-"
+        return self._key(next(tokens, b"") if is_emptied else first, default_scope), is_emptied
 
     def _key(self, token: bytes, default_scope: bytes) -> _Key:
         number, _, scope = token.partition(b":")
