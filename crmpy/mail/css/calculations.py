@@ -40,7 +40,8 @@ def calculate(tokens: list[Node], pixels: Pixels) -> float:
 def _operand(token: Node, pixels: Pixels) -> float:
     if token.type == "number":
         return float(token.representation)
-    if token.type in ("dimension", "percentage"):
+    # An escaped bracket in a unit would be taken for another calculation, without end.
+    if token.type == "percentage" or (token.type == "dimension" and token.unit.isalpha()):
         return pixels(token.serialize().encode())
     if token.type == "() block":
         return calculate(token.content, pixels)

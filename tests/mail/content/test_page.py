@@ -126,3 +126,9 @@ def test_what_was_read_before_changes_nothing():
     first, second = seen(page(html)), seen(page(html))
     assert first == second
     assert 100 < len(first) < 2000
+
+
+@pytest.mark.parametrize("length", [rb"calc(1\(+1px)", rb"min(1e\28 x)", rb"(1px\()"])
+def test_a_unit_with_an_escaped_bracket_is_no_length(length):
+    page = b"<p style='font-size:%b'>word" % length
+    assert Reading(b"Content-Type: text/html\n\n" + page).texts == [b"word"]
