@@ -134,3 +134,8 @@ def test_a_display_name_loses_its_quotes_and_spare_blanks():
         name = bytes(draw.choices(b'ab \t\r\n\v\f,;)"\\', k=draw.randrange(12)))
         plain = name.translate(None, b'"\\').strip(b" \t\r\n,;()")
         assert first_address(name) == (b" ".join(plain.split()), b"")
+
+
+def test_an_unclosed_bracket_ends_at_the_next_one():
+    found = named_addresses(b"A <a@x.example<b@y.example>")
+    assert found == [(b"A", b"a@x.example"), (b"", b"b@y.example")]

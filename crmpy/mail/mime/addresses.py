@@ -187,7 +187,7 @@ def named_addresses(value: bytes, most: index = 2**31) -> list[tuple[bytes, byte
             while end < size and shape[end] not in b"<>":
                 end += 1
             if address := _address(value, mask, at + 1, end):
-                found.append((_display_name(cython.cast(const_u8p, value)[start:at]), address))
+                found.append((_display_name(value[start:at]), address))
                 start, sign = min(end + 1, size), -1
             at = end - 1
         at += 1
