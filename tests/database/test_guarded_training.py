@@ -10,7 +10,7 @@ from crmpy import Filter, Lesson
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.maintenance.check import check
 from crmpy.database.maintenance.rebuild import rebuild
-from crmpy.database.write import preparing
+from crmpy.database.write import preparing, relearning
 from crmpy.guard import child
 from tests.faults import CRASH, HANG, RAISE, faulty
 from tests.letters import SMALL, lessons, letter, scores, trained
@@ -65,6 +65,16 @@ def test_a_rebuild_names_the_kept_message_that_it_left_out(tmp_path, damaged):
     done = crmpy("rebuild", "--db", db)
     assert b'skipped the kept message "poison' in done.stderr
     assert b"25 spam, 25 ham" in done.stdout
+    assert scores(db) == scores(trained(tmp_path / "without"))
+
+
+def test_a_rebuild_outlasts_a_fault_in_unwrapping(tmp_path, monkeypatch):
+    with Filter.open(db := trained(tmp_path / "db")) as spam_filter:
+        spam_filter.train(POISON, True)
+    monkeypatch.setattr(relearning, "bare_message", lambda it: it[len(it)] if it == POISON else it)
+    skipped = []
+    rebuild(str(db), {}, on_skip=lambda source, _: skipped.append(source))
+    assert ["poison" in it for it in skipped] == [True]
     assert scores(db) == scores(trained(tmp_path / "without"))
 
 

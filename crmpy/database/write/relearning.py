@@ -107,9 +107,6 @@ def _learn_kept_mail(
     def kept() -> Iterator[Lesson]:
         for entry in options.progress(ledger.messages.kept()):
             if (message := entry.message) is not None:
-                # CRM114's scripts learn a message with its wrapper.
-                if not settings.script_text and (bare := bare_message(message)) != message:
-                    ledger.messages.replace_text(entry.id, message := abridge(bare))
                 subject = field_value(message, b"subject")[:80].strip().decode(errors="replace")
                 source = f'the kept message "{subject}"'
                 lesson = Lesson(message, entry.spam, entry.identity, source=source)
@@ -117,8 +114,15 @@ def _learn_kept_mail(
                 yield lesson
 
     receipts, guard = {}, options.guard
-    for lessons in in_batches(kept()):
-        with closing(Preparer(model, guard.admit(lessons), options.cores, guard)) as runs:
+    for lessons in map(guard.admit, in_batches(kept())):
+        # CRM114's scripts learn a message with its wrapper.
+        for lesson in () if settings.script_text else lessons:
+            guard.start(lesson)
+            if (bare := bare_message(lesson.message)) != lesson.message:
+                lesson.take((abridge(bare), lesson.identity, ()))
+                ledger.messages.replace_text(rows[lesson], lesson.message)
+        guard.stop()
+        with closing(Preparer(model, lessons, options.cores, guard)) as runs:
             for run in runs:
                 for lesson, features in run:
                     guard.start(lesson)
