@@ -8,8 +8,9 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks.harness import Bench, grams, print_table
-from benchmarks.harness.peers import Bogofilter, Crm114
+from benchmarks.harness.peers import PEERS, new_peer
 from benchmarks.harness.tables import US, against
+from benchmarks.mailmaking.sets import LISTS
 from crmpy.cli.progress import track
 from crmpy.database.memory import MemoryDatabase
 from crmpy.lab.corpus import read_corpus
@@ -29,9 +30,8 @@ ROWS = (
     ("enron2", None),
     ("enron3", None),
 )
-LIST_ROWS = (("list-driverdev", None), ("list-erofs", None), ("list-nvdimm", None))
+LIST_ROWS = tuple((name, None) for name in LISTS)
 GRAMS = "Byte 4-grams"
-PEERS = {"bogofilter": "bogofilter", "CRM114 OSB": "crm", "CRM114 OSBF": "crm"}
 ROW_TARGET = 2
 MEAN_TARGET = 5
 
@@ -82,12 +82,10 @@ def _error(bench: Bench, name: str, folder: Path, seed: int | None) -> float:
         return ranking_error(run_online(MemoryDatabase(Settings()), messages).scores, labels)
     if name == GRAMS:
         return ranking_error(grams.online((item.message, item.spam) for item in messages), labels)
-    saved = (
-        bench.cache or bench.folder("scores")
-    ) / f"{name}-{folder.name}-{seed}-{len(labels)}.json"
+    cache = bench.cache or bench.folder("scores")
+    saved = cache / f"{name}-{folder.name}-{seed}-{len(labels)}.json"
     if not saved.exists():
-        home = bench.folder("peer")
-        peer = Bogofilter(home) if name == "bogofilter" else Crm114(home, name.split()[1].lower())
+        peer = new_peer(name, bench.folder("peer"))
         scores = peer.online((Path(item.source), item.spam) for item in messages)
         saved.parent.mkdir(parents=True, exist_ok=True)
         saved.write_text(json.dumps(scores))

@@ -8,6 +8,7 @@ from itertools import islice
 from benchmarks.harness import KINDS, Bench, Command, Comparison, race
 from benchmarks.harness.tables import US
 from benchmarks.harness.workloads import Workload
+from benchmarks.mailmaking.sets import OLD
 from crmpy.lab.corpus import read_corpus
 
 BOGOFILTER = "bogofilter -b"
@@ -40,14 +41,11 @@ def run(bench: Bench) -> None:
 
 def _all_labelled_mail(bench: Bench) -> dict[bool, Workload]:
     classes: dict[bool, list[bytes]] = {True: [], False: []}
-    for name in "spamassassin", "enron1", "enron2", "enron3":
+    for name in OLD:
         corpus = read_corpus(bench.corpus(name))
         for item in islice(corpus.in_order(1), bench.scaled(len(corpus))):
             classes[item.spam].append(item.message)
-    return {
-        spam: Workload(bench.folder("labelled"), messages, len(messages))
-        for spam, messages in classes.items()
-    }
+    return {spam: bench.written(messages) for spam, messages in classes.items()}
 
 
 def _trainers(bench: Bench, classes: dict[bool, Workload]) -> dict[str, Command | None]:

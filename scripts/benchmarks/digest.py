@@ -32,8 +32,7 @@ def fill_quarantine(bench: Bench, maildir: Path, count: int, users: int) -> None
 
 
 def _time_jobs(bench: Bench, relay: int, users: int, held: int) -> dict[str, Timing]:
-    db = bench.folder("digest") / "db"
-    shutil.copytree(bench.database(), db, ignore=shutil.ignore_patterns("socket", "servers"))
+    db = bench.copy_database(bench.folder("digest") / "db")
     with (db / "crmpy.toml").open("a") as settings:
         settings.write(SETTINGS.format(relay=relay))
     fill_quarantine(bench, db / "held", held, users)

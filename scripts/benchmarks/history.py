@@ -3,7 +3,6 @@
 import http.client
 import itertools
 import random
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.digest import fill_quarantine
 from benchmarks.harness import Bench, Command, Comparison, Timing, duration, print_table, race
-from benchmarks.harness.tables import US
+from benchmarks.harness.tables import US, outcome
 from benchmarks.serve import for_the_wire
 from benchmarks.serving import servers
 from benchmarks.serving.clients import Client, Http, Milter, Spamd, load
@@ -59,8 +58,7 @@ def _set(db: Path, lines: str) -> None:
 
 
 def _database(bench: Bench, days: int) -> Path:
-    db = bench.folder("history") / "db"
-    shutil.copytree(bench.database(), db, ignore=shutil.ignore_patterns("socket", "servers"))
+    db = bench.copy_database(bench.folder("history") / "db")
     _set(db, f"history_days = {days}")
     (db / "http-token").write_text(TOKEN)
     with Filter.open(db) as spam_filter:  # As any training does, this caches the settings.
@@ -77,7 +75,7 @@ def _serving(db: Path, *options: object) -> Iterator[Server]:
 
 
 def _judged(value: float, limit: float, shown: str) -> str:
-    return f"under {shown}: {'met' if value < limit else '**short**'}"
+    return f"under {shown}: {outcome(value < limit)}"
 
 
 def _pipe(bench: Bench) -> None:
@@ -130,7 +128,10 @@ def _server(bench: Bench) -> None:
             peer = servers.rspamd(bench.folder("rspamd"), bench.training[:600])
             rivals["rspamd"] = running.enter_context(peer), "spamd"
         seconds = _cpu_for_each(bench, Checkv2, mail, bench.scaled(100), [*rivals.values()])
-    table = Comparison("rspamd's protocol", "CPU for each message. rspamd runs Bayes alone.")
+    table = Comparison(
+        "rspamd's protocol",
+        "CPU for each message. crmpy keeps no history, and rspamd runs Bayes alone.",
+    )
     table.add("/checkv2", dict(zip(rivals, map(Timing, seconds), strict=True)), 2)
     table.print()
 

@@ -1,6 +1,6 @@
 """Spam caught and good mail lost, in mailboxes as people have them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -11,7 +11,6 @@ import numpy as np
 from benchmarks.harness import Bench, print_table
 from benchmarks.harness.peers import Bogofilter, Crm114
 from benchmarks.harness.tables import US, outcome
-from benchmarks.harness.workloads import Workload
 from benchmarks.mailmaking import lives
 from benchmarks.mailmaking.lives import Life
 from benchmarks.mailmaking.mailboxes import VARIED, mailbox
@@ -24,7 +23,7 @@ SLOW = True
 
 OSB, BOGOFILTER = "CRM114 OSB", "bogofilter"
 # Scores run as pR does. bogofilter's is minus its spamicity, and 0.99 is its default cut-off.
-SPAM_AT = {US: -1.3, OSB: -5, BOGOFILTER: -0.99}
+SPAM_AT = {OSB: -5, BOGOFILTER: -0.99}
 DRAWS_OF_TEN = 20
 
 
@@ -74,13 +73,9 @@ def _ours(life: Life, corrects: bool) -> Result:
 
 
 def _theirs(bench: Bench, name: str, life: Life, corrects: bool) -> Result:
-    def files(mail: Iterable[bytes]) -> Workload:
-        messages = list(mail)
-        return Workload(bench.folder("mail"), messages, len(messages))
-
     def labelled(mail: Mail) -> list[tuple[Path, bool]]:
-        paths = files(message for message, _ in mail).listing.read_text().splitlines()
-        return [(Path(path), spam) for path, (_, spam) in zip(paths, mail, strict=True)]
+        paths = bench.written([message for message, _ in mail]).paths
+        return [(path, spam) for path, (_, spam) in zip(paths, mail, strict=True)]
 
     def is_wrong(score: float, spam: bool) -> bool:
         return corrects and (score <= SPAM_AT[name]) != spam
@@ -93,23 +88,17 @@ def _theirs(bench: Bench, name: str, life: Life, corrects: bool) -> Result:
     else:
         bogofilter = Bogofilter(bench.folder("peer"))
         classes = {spam: of_class(life.training, spam) for spam in (True, False)}
-        bogofilter.train({spam: files(mail) for spam, mail in classes.items() if mail})
+        bogofilter.train({spam: bench.written(mail) for spam, mail in classes.items() if mail})
         if corrects:
             scores = bogofilter.online(labelled(life.later), is_wrong)
         else:
-            scores = bogofilter.scores(files(message for message, _ in life.later))
+            scores = bogofilter.scores(bench.written([message for message, _ in life.later]))
     return _result(life.later, scores, [score <= SPAM_AT[name] for score in scores])
 
 
 def _cell(results: Iterable[Result]) -> str:
     results = list(results)
     return f"{mean(it.caught for it in results):.1%}, {mean(it.lost for it in results):.2%}"
-
-
-def _where(
-    some: Sequence[Life], results: Sequence[Result], wanted: Callable[[Life], bool]
-) -> list[Result]:
-    return [result for life, result in zip(some, results, strict=True) if wanted(life)]
 
 
 def _caught_at_loss(results: Sequence[Result], loss: float) -> float:
@@ -176,7 +165,7 @@ def _troubles(bench: Bench, names: Sequence[str], seeds: range, filters: Sequenc
     results = {name: _results(bench, name, some) for name in filters}
 
     def of_kind(name: str, kind: str) -> list[Result]:
-        return _where(some, results[name], lambda life: life.kind == kind)
+        return [it for life, it in zip(some, results[name], strict=True) if life.kind == kind]
 
     before = mean(it.caught for it in of_kind(US, lives.FIRST_WEEK)) or 1
     rows = []

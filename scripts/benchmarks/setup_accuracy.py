@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.harness import Bench, print_table
+from benchmarks.mailmaking.sets import LISTS
 from crmpy import Filter, Lesson
 from crmpy.lab.corpus import Labelled, read_corpus
 from crmpy.lab.metrics import ranking_error
@@ -17,8 +18,7 @@ from crmpy.onboarding.run import SetupResult, set_up
 from crmpy.watch.options import AccountOptions
 
 SLOW = True
-CORPORA: tuple[str, ...] = ("enron1", "enron2", "enron3", "spamassassin")
-CORPORA += ("list-driverdev", "list-erofs", "list-nvdimm")
+CORPORA = ("enron1", "enron2", "enron3", "spamassassin", *LISTS)
 _ACCOUNT_SIZES = (500, 1000, 2000)
 _LATER = 500
 _MISFILED, _IN_TRASH = 0.02, 0.1

@@ -1,12 +1,12 @@
 """What `share_reports` gives a site's other users, and what one careless user can cost them."""
 
-import random
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.harness import Bench, print_table
+from benchmarks.mailmaking.sets import shuffled_files
 from crmpy import Filter, Lesson
 from crmpy.database.editing import set_setting
 from crmpy.lab.corpus import read_corpus
@@ -30,9 +30,10 @@ class Case(NamedTuple):
 def run(bench: Bench) -> None:
     young = [_case(bench, name, 300) for name in ("spamassassin", "enron2", "list-driverdev")]
     mature = _case(bench, "spamassassin", 3000)
-    recent = mature._replace(name=f"{mature.name}, then recent mail")
-    recent = recent._replace(
-        spam=_files(bench, "recent-spam", "modern-spam"), good=_files(bench, "good-mail")
+    recent = mature._replace(
+        name=f"{mature.name}, then recent mail",
+        spam=shuffled_files(bench, "recent-spam", "modern-spam"),
+        good=shuffled_files(bench, "good-mail"),
     )
     gains = []
     harms: list[list[str]] = []
@@ -79,13 +80,6 @@ def _case(bench: Bench, corpus: str, trained: int) -> Case:
     spam, good = ([it.message for it in later if it.spam == label] for label in (True, False))
     senders = {_sender(item.message) for item in known}
     return Case(f"{trained:,} of {corpus}", database, senders, spam, good)
-
-
-def _files(bench: Bench, *corpora: str) -> list[bytes]:
-    found = (path for corpus in corpora for path in bench.corpus(corpus).glob("*/*"))
-    paths = sorted(path for path in found if path.parent.name != "licences")
-    random.Random(1).shuffle(paths)
-    return [path.read_bytes() for path in paths]
 
 
 def _sender(message: bytes) -> bytes:

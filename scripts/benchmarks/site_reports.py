@@ -1,11 +1,10 @@
 """What a site learns from its users' reports, and what looking at them costs."""
 
 import random
-import shutil
 from collections.abc import Sequence
-from pathlib import Path
 
 from benchmarks.harness import Bench, duration, print_table, time_call
+from benchmarks.mailmaking.sets import shuffled_files
 from crmpy import Filter, Lesson
 from crmpy.database.files import replace_file
 from crmpy.database.ledger.reports import REPORTS_KEPT
@@ -16,15 +15,15 @@ CAMPAIGNS = 100
 
 
 def run(bench: Bench) -> None:
-    recent = _mail_in(bench, "recent-spam", 1000)
+    recent = shuffled_files(bench, "recent-spam")[: bench.scaled(1000)]
     good = [item.message for item in bench.unseen if not item.spam][: bench.scaled(2000)]
-    good += _mail_in(bench, "good-mail", 1000)
+    good += shuffled_files(bench, "good-mail")[: bench.scaled(1000)]
     before = Filter.open(bench.database())
     missed = [it for it in recent if before.classify(it).label != "spam"][:CAMPAIGNS]
     following = [_variant(message, 99) for message in missed]
 
     def row(name: str, reporters: Sequence[str]) -> tuple[str, str, str]:
-        with Filter.open(_copy(bench)) as shared:
+        with Filter.open(bench.copy_database(bench.folder("site") / "db")) as shared:
             for number, user in enumerate(reporters):
                 shared.for_user(user).submit(Lesson(_variant(it, number), True) for it in missed)
             sixth = shared.for_user("flo")
@@ -43,16 +42,6 @@ def run(bench: Bench) -> None:
         "own sender, recipient and Message-ID, and one long word in thirty replaced.",
     )
     _cost(bench, recent, good[:500])
-
-
-def _mail_in(bench: Bench, corpus: str, most: int) -> list[bytes]:
-    paths = sorted(it for it in bench.corpus(corpus).glob("*/*") if it.parent.name != "licences")
-    random.Random(1).shuffle(paths)
-    return [path.read_bytes() for path in paths[: bench.scaled(most)]]
-
-
-def _copy(bench: Bench) -> Path:
-    return shutil.copytree(bench.database(), bench.folder("site") / "db")
 
 
 def _junked(spam_filter: Filter, messages: Sequence[bytes]) -> str:
@@ -76,7 +65,7 @@ def _variant(message: bytes, number: int) -> bytes:
 
 
 def _cost(bench: Bench, spam: Sequence[bytes], good: Sequence[bytes]) -> None:
-    with Filter.open(db := _copy(bench)) as shared:
+    with Filter.open(db := bench.copy_database(bench.folder("site") / "db")) as shared:
         shared.for_user("ann").submit(Lesson(it, True) for it in spam[:REPORTS_KEPT])
         full = report_file.SiteReports(str(db)).sections()["ann"]
         rows = []

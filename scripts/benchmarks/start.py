@@ -4,25 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.harness import Bench, print_table
-from benchmarks.harness.peers import Bogofilter, Crm114
+from benchmarks.harness.peers import PEERS, Crm114, new_peer
 from benchmarks.harness.tables import US
 from benchmarks.harness.workloads import Workload
 from crmpy.database.memory import MemoryDatabase
-from crmpy.lab.corpus import Labelled, read_corpus
+from crmpy.lab.corpus import Labelled
 from crmpy.lab.metrics import ranking_error
 from crmpy.settings import Settings
 from crmpy.verdict import GOOD, SPAM, label_for
 
 SLOW = True
 
-PEERS = {"bogofilter": "bogofilter", "CRM114 OSB": "crm", "CRM114 OSBF": "crm"}
-
 
 def run(bench: Bench) -> None:
     mixed = bench.training
-    later = list(read_corpus(bench.corpus("spamassassin")).in_order(1))[3000:]
-    unseen = later[: bench.scaled(len(later))]
-    files = Workload(bench.folder("unseen"), [item.message for item in unseen], len(unseen))
+    unseen = bench.unseen[: bench.scaled(len(bench.unseen))]
+    files = bench.written([item.message for item in unseen])
     labels = [item.spam for item in unseen]
     starts = {
         "Mixed": mixed,
@@ -70,13 +67,10 @@ def _ours(lessons: Sequence[Labelled], unseen: Sequence[Labelled]) -> tuple[str,
 
 
 def _peer(bench: Bench, name: str, lessons: Sequence[Labelled], unseen: Workload) -> list[float]:
-    home = bench.folder("peer")
-    if name != "bogofilter":
-        crm = Crm114(home, name.split()[1].lower())
-        crm.online((Path(item.source), item.spam) for item in lessons)
-        return [float(line) for line in crm.bulk(unseen).output().splitlines()]
-    bogofilter = Bogofilter(home)
+    peer = new_peer(name, bench.folder("peer"))
+    if isinstance(peer, Crm114):
+        peer.online((Path(item.source), item.spam) for item in lessons)
+        return [float(line) for line in peer.bulk(unseen).output().splitlines()]
     for spam in True, False:
-        messages = [item.message for item in lessons if item.spam == spam]
-        bogofilter.train({spam: Workload(bench.folder("lessons"), messages, len(messages))})
-    return bogofilter.scores(unseen)
+        peer.train({spam: bench.written([item.message for item in lessons if item.spam == spam])})
+    return peer.scores(unseen)

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks.harness import Bench, Command, duration, print_table, race, time_call
-from benchmarks.harness.workloads import Workload
+from benchmarks.mailmaking.sets import OLD
 from crmpy import Filter
 from crmpy.database.files import write_lock
 from crmpy.lab.corpus import read_corpus
@@ -40,7 +40,7 @@ def run(bench: Bench) -> None:
 def _made_by(released: str, bench: Bench) -> dict[str, Path]:
     everything = [
         item
-        for name in ("spamassassin", "enron1", "enron2", "enron3")
+        for name in OLD
         for item in islice(read_corpus(bench.corpus(name)).in_order(1), bench.scaled(10_000))
     ]
     databases = {}
@@ -48,11 +48,9 @@ def _made_by(released: str, bench: Bench) -> dict[str, Path]:
         db = bench.folder("released")
         (db / "crmpy.toml").write_text(f"ledger_megabytes = {megabytes}\n")
         for spam in True, False:
-            messages = [item.message for item in mail if item.spam == spam]
-            folder = Workload(bench.folder("mail"), messages, len(messages)).folder
-            Command(
-                [released, "train", "--db", db, "--spam" if spam else "--ham", folder]
-            ).seconds()
+            folder = bench.written([item.message for item in mail if item.spam == spam]).folder
+            label = "--spam" if spam else "--ham"
+            Command([released, "train", "--db", db, label, folder]).seconds()
         databases[f"{len(mail):,} messages{', most evicted' * (megabytes < 256)}"] = db
     return databases
 

@@ -24,7 +24,7 @@ def _time_filing(bench: Bench) -> None:
     def start_afresh() -> None:
         for folder in db, maildir:
             shutil.rmtree(folder, ignore_errors=True)
-        shutil.copytree(bench.database(), db, ignore=shutil.ignore_patterns("socket", "servers"))
+        bench.copy_database(db)
         for folder in inbox, junk:
             folder.mkdir(parents=True)
             folder.with_name("cur").mkdir()

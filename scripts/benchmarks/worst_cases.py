@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from benchmarks.harness import Bench, print_table
 from benchmarks.harness.costly_mail import COSTLY
-from benchmarks.harness.tables import duration
+from benchmarks.harness.tables import duration, outcome
 from crmpy import Filter
 from crmpy.mail.content.reading import Reading
 
@@ -22,7 +22,7 @@ def run(bench: Bench) -> None:
         "Messages of up to 1 MB, built to be costly",
         ["Built of", "Verdict", "Of which reading", f"Under {duration(TARGET)}"],
         [
-            (name, duration(whole), duration(reading), "met" if whole < TARGET else "**short**")
+            (name, duration(whole), duration(reading), outcome(whole < TARGET))
             for whole, reading, name in sorted(rows, reverse=True)
         ],
         "CPU time in a warm process, the best of three.",

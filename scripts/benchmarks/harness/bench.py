@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -33,6 +34,10 @@ class Bench:
         """A new, empty scratch folder."""
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self._scratch))
 
+    def written(self, messages: Sequence[bytes]) -> Workload:
+        """These messages as files, in a new folder."""
+        return Workload(self.folder("mail"), messages, len(messages))
+
     def scaled(self, count: int) -> int:
         """A number of messages or rounds, cut to a fiftieth in a quick run."""
         return max(1, count // 50) if self.quick else count
@@ -62,13 +67,9 @@ class Bench:
     @cached_property
     def training_mail(self) -> dict[bool, Workload]:
         """`training` as two folders, the spam under True."""
-        classes = {
-            spam: [item.message for item in self.training if item.spam == spam]
-            for spam in (True, False)
-        }
         return {
-            spam: Workload(self.folder("training"), messages, len(messages))
-            for spam, messages in classes.items()
+            spam: self.written([item.message for item in self.training if item.spam == spam])
+            for spam in (True, False)
         }
 
     def mail(self, kind: str, count: int | None = None) -> Workload:
@@ -86,6 +87,11 @@ class Bench:
                 new.submit(Lesson(item.message, item.spam) for item in self.training)
             self._databases[repr(recipe)] = folder
         return self._databases[repr(recipe)]
+
+    def copy_database(self, target: Path) -> Path:
+        """The default one, without what a server left in it."""
+        left = shutil.ignore_patterns("socket", "servers")
+        return shutil.copytree(self.database(), target, ignore=left)
 
     @cached_property
     def bogofilter(self) -> Bogofilter | None:

@@ -8,6 +8,8 @@ from benchmarks.harness.stopwatch import Command
 from benchmarks.harness.workloads import Workload
 from crmpy import Recipe
 
+# The filters that the accuracy tables compare, and the program that each needs.
+PEERS = {"bogofilter": "bogofilter", "CRM114 OSB": "crm", "CRM114 OSBF": "crm"}
 # bogofilter's exit code is its verdict.
 BOGOFILTER_VERDICTS = (0, 1, 2)
 
@@ -113,3 +115,8 @@ class Crm114:
                     ("spam nonspam" if spam else "nonspam spam") if learn else "-", file=crm.stdin
                 )
         return scores
+
+
+def new_peer(name: str, folder: Path) -> Bogofilter | Crm114:
+    """One of PEERS, untrained."""
+    return Bogofilter(folder) if name == "bogofilter" else Crm114(folder, name.split()[1].lower())

@@ -1,5 +1,6 @@
 """The corpora as lists of messages, and filters trained on them."""
 
+import random
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,6 +37,14 @@ def recent_spam(bench: Bench) -> list[bytes]:
     return [message for folder in folders for message in _files(bench, folder)]
 
 
+def shuffled_files(bench: Bench, *corpora: str) -> list[bytes]:
+    """The messages of corpora that have no index, in a fixed order."""
+    found = (path for corpus in corpora for path in bench.corpus(corpus).glob("*/*"))
+    paths = sorted(path for path in found if path.parent.name != "licences")
+    random.Random(1).shuffle(paths)
+    return [path.read_bytes() for path in paths]
+
+
 def of_class(mail: Mail, spam: bool) -> list[bytes]:
     return [message for message, label in mail if label == spam]
 
@@ -48,6 +57,5 @@ def trained(mail: Mail, database: MemoryDatabase | None = None) -> MemoryDatabas
 
 def junked(database: MemoryDatabase, messages: Sequence[bytes]) -> float:
     """The share that is marked spam."""
-    return sum(database.classify(message).label == SPAM for message in messages) / (
-        len(messages) or 1
-    )
+    count = sum(database.classify(message).label == SPAM for message in messages)
+    return count / (len(messages) or 1)
