@@ -13,7 +13,6 @@ u8: TypeAlias = int
 u16: TypeAlias = int
 u32: TypeAlias = int
 u64: TypeAlias = int
-i8: TypeAlias = int
 i16: TypeAlias = int
 i32: TypeAlias = int
 i64: TypeAlias = int
@@ -25,10 +24,7 @@ u8s: TypeAlias = _Writable
 u16s: TypeAlias = _Writable
 u32s: TypeAlias = _Writable
 u64s: TypeAlias = _Writable
-i8s: TypeAlias = _Writable
-i16s: TypeAlias = _Writable
 i32s: TypeAlias = _Writable
-i64s: TypeAlias = _Writable
 f32s: TypeAlias = _Writable
 f64s: TypeAlias = _Writable
 const_u8s: TypeAlias = _View
@@ -41,6 +37,5 @@ u64p: TypeAlias = Any
 u32p: TypeAlias = Any
 
 def prefetch(address: Any) -> None: ...
-def popcount(word: int) -> int: ...
 def trailing_zeros(word: int) -> int: ...
 def leading_zeros(word: int) -> int: ...
