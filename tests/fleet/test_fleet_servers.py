@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import socket
 import time
 
 import pytest
@@ -100,6 +101,17 @@ def test_a_follower_may_be_killed_at_any_moment(redis, background, tmp_path, rea
     crmpy("check", "--db", b.db)
 
 
+@pytest.mark.parametrize("options", [[], ["--follow"]], ids=["once", "follow"])
+def test_sigterm_is_a_success_only_for_a_follower(background, tmp_path, options):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        host = Host(tmp_path / "a", f"redis://127.0.0.1:{silent.getsockname()[1]}")
+        sync = background("sync", *options, "--db", host.db)
+        with silent.accept()[0]:
+            sync.terminate()
+            assert sync.wait(60) == (0 if options else -signal.SIGTERM)
+
+
 def test_tls_is_verified_and_passwords_are_checked(start_redis, tmp_path, real_mail):
     certificate, key = make_certificate(tmp_path)
     redis = start_redis("requirepass s3cret", tls=(certificate, key))
@@ -121,9 +133,9 @@ def test_tls_is_verified_and_passwords_are_checked(start_redis, tmp_path, real_m
 
 
 def test_a_unix_socket_an_acl_user_and_two_fleets_on_one_server(start_redis, tmp_path, real_mail):
-    socket = tmp_path / "s"
-    start_redis(f"unixsocket {socket}", "user mail on >pw ~{crmpy}:* ~{other}:* +@all -@dangerous")
-    url = f"unix://mail:pw@{socket}"
+    path = tmp_path / "s"
+    start_redis(f"unixsocket {path}", "user mail on >pw ~{crmpy}:* ~{other}:* +@all -@dangerous")
+    url = f"unix://mail:pw@{path}"
     a, b = Host(tmp_path / "a", url), Host(tmp_path / "b", url)
     a.teach(real_mail[:5])
     settle(a, b)

@@ -113,36 +113,10 @@ def css(draw):
 
 
 _TAGS = [
-    *generated.SOUP,
-    *[
-        "svg",
-        "math",
-        "text",
-        "select",
-        "option",
-        "template",
-        "script",
-        "style",
-        "title",
-        "textarea",
-        "html",
-        "body",
-        "head",
-        "br",
-        "img",
-        "base",
-        "meta",
-        "area",
-        "details",
-        "summary",
-        "foreignobject",
-        "noscript",
-        "col",
-        "plaintext",
-        "marquee",
-        "input",
-    ],
-]
+    *generated.SOUP, "svg", "math", "text", "select", "option", "template", "script", "style",
+    "title", "textarea", "html", "body", "head", "br", "img", "base", "meta", "area", "details",
+    "summary", "foreignobject", "noscript", "col", "plaintext", "marquee", "input",
+]  # fmt: skip
 _LINK = "https://a.safelinks.protection.outlook.com/?url=https://www.google.com/url?q=//a§.example"
 _MARKUP = [
     "x", " ", "w§ ", "\n", "<", ">", "<!--", "-->", "<!--[if mso]>", "<![CDATA[", "]]>",

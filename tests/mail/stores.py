@@ -39,8 +39,8 @@ def takeout_entry(message, labels=b"Inbox,Opened"):
     return framed(b"17@xxx Mon Mar 02 10:00:00 +0000 2026", fields + message)
 
 
-def emlx(message, flags=1):
-    properties = plistlib.dumps({"flags": flags, "date-received": 1772445600})
+def emlx(message, flags=1, date=1772445600):
+    properties = plistlib.dumps({"flags": flags, "date-received": date})
     return b"%-10d\n%b%b" % (len(message), message, properties)
 
 
@@ -85,6 +85,11 @@ def _plain_entry(message):
     return framed(b"a@example.org " + DATE, message)
 
 
+def _apple_export(folder, messages):
+    write(folder / "In.mbox/table_of_contents", b"\0\r\xba\xbe")
+    return _one_file(_plain_entry, "In.mbox/mbox")(folder, messages).parent
+
+
 PACKERS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zstd": zstd.compress}
 STORES = {
     "mbox": _by_python(mailbox.mbox),
@@ -105,12 +110,7 @@ STORES = {
         emlx,
         [("In.mbox/Info.plist", plistlib.dumps({})), ("In.mbox/Junk.mbox/Messages/9.emlx", b"1")],
     ),
-    "Apple Mail's export": lambda folder, messages: (
-        (
-            write(folder / "In.mbox/table_of_contents", b"\0\r\xba\xbe"),
-            _one_file(_plain_entry, "In.mbox/mbox")(folder, messages),
-        )[1].parent
-    ),
+    "Apple Mail's export": _apple_export,
     "Cyrus": _file_each("in", "{}.", beside=[("in/cyrus.header", b"\xa1\x02\x8b\rCyrus mailbox")]),
     "wrapped": _file_each("in", "{}.eml", wrapped),
     **{f"{name} mbox": _one_file(_plain_entry, pack=pack) for name, pack in PACKERS.items()},

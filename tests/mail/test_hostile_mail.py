@@ -1,20 +1,16 @@
 """Any message gets a verdict in bounded time and memory, and comes out whole."""
 
 import resource
-import sys
 import time
 
 import pytest
+from benchmarks.harness.costly_mail import COSTLY, PITCH
 
 from crmpy import Filter, Recipe
 from crmpy.mail.content.reading import Reading
 from crmpy.mail.splice import with_verdict, without_verdict
 from tests.letters import trained
-from tests.support import ROOT, crmpy
-
-sys.path.insert(0, str(ROOT / "scripts"))
-
-from benchmarks.harness.costly_mail import COSTLY, PITCH
+from tests.support import crmpy
 
 MEGABYTE = 1 << 20
 TOP = b"From: a@example.org\nSubject: big\n"

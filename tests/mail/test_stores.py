@@ -197,6 +197,14 @@ def test_a_sender_cannot_mark_mail(tmp_path, store):
     assert taken(STORES[store](tmp_path, [FORGED + A, FORGED + B]))[0] == [0, 1]
 
 
+def test_apple_mails_date_is_read_and_never_past_what_sqlite_holds(tmp_path):
+    write(tmp_path / "1.emlx", emlx(A))
+    write(tmp_path / "2.emlx", emlx(B, date=2**64 - 1))
+    usual, huge = marks_in(tmp_path)
+    assert usual.date == 1772445600
+    assert (huge.date or 0) < 2**63
+
+
 def test_attachments_go_back_into_a_partial_emlx(tmp_path):
     content = random.Random(1).randbytes(500)
     start = b'From: a@example.org\nContent-Type: multipart/mixed; boundary="b"\n\n--b\n\nHi.\n--b\n'
@@ -274,7 +282,7 @@ def test_the_start_of_a_packed_file_gives_the_start_of_its_message(name):
     assert unpacked(PACKERS[name](message)[:-5000], 300) == message[:300]
 
 
-def test_a_pipe_is_read_once(tmp_path):
+def test_a_pipe_is_read_once():
     reading, writing = os.pipe()
     os.write(writing, mbox([A, C]))
     os.close(writing)

@@ -18,4 +18,8 @@ def test_white_space_collapses_and_nothing_else_changes(text):
 
 @given(st.text(), st.integers(3, 40))
 def test_both_ends_are_whole_characters_within_the_size(text, size):
-    assert len(both_ends(text.encode(), size).decode().encode()) <= size
+    kept = both_ends(text.encode(), size)
+    assert min(size - 6, len(text.encode())) <= len(kept) <= size
+    lines = kept.decode().split("\n")
+    assert text.startswith(lines[0])
+    assert text.endswith(lines[-1])

@@ -11,6 +11,7 @@ from crmpy.onboarding.run import set_up
 from crmpy.watch.options import AccountOptions
 from tests.letters import letter
 from tests.mail import stores
+from tests.mail.stores import write
 
 _UUID = "0A1B2C3D-0000-4000-8000-0123456789AB"
 _serial = itertools.count(1)
@@ -65,11 +66,6 @@ def _by_folder(items):
     return {name: [item for item in items if item.folder == name] for name in names}
 
 
-def _write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-
-
 def _mbox(items, marks, separator=b"From - Tue Nov 14 22:13:20 2023"):
     return b"".join(
         b"%s\n%s%s\n" % (separator, marks(item).encode(), item.message) for item in items
@@ -80,9 +76,9 @@ def as_maildir(root, items):
     for item in items:
         folder = root / ("" if item.folder == "INBOX" else f".{item.folder}")
         name = f"{next(_serial)}.store:2,{'S' * item.seen}{'T' * item.deleted}"
-        _write(folder / "cur" / name, item.message)
+        write(folder / "cur" / name, item.message)
         (folder / "new").mkdir(exist_ok=True)
-        _write(folder / "dovecot-uidlist", b"3 V1 N1\n")
+        write(folder / "dovecot-uidlist", b"3 V1 N1\n")
     return root
 
 
@@ -94,16 +90,16 @@ def as_thunderbird(root, items, offline=False):
         return f"X-Mozilla-Status: {status:04x}\nX-Mozilla-Status2: 00000000\n"
 
     profile = root / "x7f2.default-release"
-    _write(profile / "prefs.js", b"// Mozilla User Preferences\n")
-    _write(profile / "Mail/Feeds/News", _mbox([Item(dated(999, False), "")], marks))
-    _write(profile / "Mail/Feeds/News.msf", b"")
+    write(profile / "prefs.js", b"// Mozilla User Preferences\n")
+    write(profile / "Mail/Feeds/News", _mbox([Item(dated(999, False), "")], marks))
+    write(profile / "Mail/Feeds/News.msf", b"")
     account = profile / ("ImapMail" if offline else "Mail") / "mail.example.org"
-    _write(account / "msgFilterRules.dat", b'version="9"\n')
+    write(account / "msgFilterRules.dat", b'version="9"\n')
     for name, contents in _by_folder(items).items():
         path = account / (name if name == "INBOX" else f"INBOX.sbd/{name}")
-        _write(path, _mbox(contents, marks))
+        write(path, _mbox(contents, marks))
         kept = [(stores.message_id(it.message), it.seen) for it in contents if not it.deleted]
-        _write(path.with_suffix(".msf"), stores.summary(kept) if offline else stores.MORK)
+        write(path.with_suffix(".msf"), stores.summary(kept) if offline else stores.MORK)
     return root
 
 
@@ -130,7 +126,7 @@ def as_takeout(root, items):
 
     path = root / "All mail Including Spam and Trash.mbox"
     separator = b"From 1700000000000000000@xxx Tue Nov 14 22:13:20 +0000 2023"
-    _write(path, _mbox([item for item in items if not item.deleted], marks, separator))
+    write(path, _mbox([item for item in items if not item.deleted], marks, separator))
     return path
 
 
@@ -140,18 +136,18 @@ def as_apple_mail(root, items):
         bundle = root / "V10" / _UUID / f"{names.get(item.folder, item.folder)}.mbox"
         marks = plistlib.dumps({"flags": item.seen + 2 * item.deleted})
         framed = b"%-10d\n%s%s" % (len(item.message), item.message, marks)
-        _write(bundle / _UUID / "Data/1/Messages" / f"{next(_serial)}.emlx", framed)
-        _write(bundle / "Info.plist", plistlib.dumps({}))
-    _write(root / "V10/MailData/Envelope Index", b"SQLite format 3\0")
+        write(bundle / _UUID / "Data/1/Messages" / f"{next(_serial)}.emlx", framed)
+        write(bundle / "Info.plist", plistlib.dumps({}))
+    write(root / "V10/MailData/Envelope Index", b"SQLite format 3\0")
     return root
 
 
 def as_mh(root, items):
     for name, contents in _by_folder(items).items():
         for number, item in enumerate(contents, 1):
-            _write(root / name / f"{',' * item.deleted}{number}", item.message)
+            write(root / name / f"{',' * item.deleted}{number}", item.message)
         unseen = " ".join(str(n) for n, item in enumerate(contents, 1) if not item.seen)
-        _write(root / name / ".mh_sequences", f"unseen: {unseen}\n".encode())
+        write(root / name / ".mh_sequences", f"unseen: {unseen}\n".encode())
     return root
 
 

@@ -1,10 +1,17 @@
 """The same mail teaches the same, whatever holds it."""
 
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+
 import pytest
 
 from crmpy import Filter
 from crmpy.errors import InputError
 from crmpy.mail.identity.correspondents import sent_digests
+from crmpy.onboarding.downloads import Downloads
+from crmpy.onboarding.imap_source import ImapSource
+from crmpy.watch.options import AccountOptions
 from tests.letters import mbox
 from tests.mail.stores import write
 from tests.onboarding import accounts
@@ -83,6 +90,33 @@ def test_an_imap_account(imap, db):
     run(db, account, ca_file=imap.options["ca_file"])
     check_taught(db)
     assert [imap.client.folder_status(folder) for folder in folders] == before
+
+
+@pytest.fixture
+def zone_with_summer_time():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize("short_cut", [True, False])
+def test_arrival_times_are_right_in_both_winter_and_summer(
+    imap, db, zone_with_summer_time, monkeypatch, short_cut
+):
+    if not short_cut:
+        monkeypatch.setattr("crmpy.accounts.imap_client.usual_answers", lambda _: None)
+    arrivals = [datetime(2024, month, 15, 12, tzinfo=UTC) for month in (1, 7)]
+    for when in arrivals:
+        imap.client.append("INBOX", dated(when.month, False), msg_time=when)
+    options = AccountOptions(imap.options["account"], ca_file=imap.options["ca_file"])
+    account = options.open_account()
+    downloads = Downloads(str(db), account.name, None)
+    with closing(ImapSource(options.account, account, downloads, False, print)) as source:
+        (inbox,) = [folder for folder in source.folders() if folder.is_inbox]
+        found = [it.placement.arrived for it in source.read(inbox, lambda _: True)]
+    assert sorted(found) == [when.timestamp() for when in arrivals]
 
 
 @pytest.mark.parametrize("on_server", [True, False])

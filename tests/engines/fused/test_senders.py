@@ -95,10 +95,13 @@ def test_a_from_that_failed_authentication_earns_nothing(results, earns):
 
 
 def test_a_well_known_from_never_makes_spam_good(model, real_mail):
-    for raw, spam in real_mail[600:1200]:
-        text = raw.partition(b"\n\n")[2]
-        if spam and verdict(model, message(b"a@bavokulezi.com", text, signed=True)) == SPAM:
-            assert verdict(model, message(b"a@paypal.com", text, signed=True)) != GOOD
+    def sent_by(sender, text):
+        return verdict(model, message(sender, text, signed=True))
+
+    texts = [raw.partition(b"\n\n")[2] for raw, spam in real_mail[600:1200] if spam]
+    junked = [text for text in texts if sent_by(b"a@bavokulezi.com", text) == SPAM]
+    assert len(junked) > 50
+    assert GOOD not in {sent_by(b"a@paypal.com", text) for text in junked}
 
 
 def test_the_users_training_outweighs_the_prior(model):

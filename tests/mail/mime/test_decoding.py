@@ -219,10 +219,11 @@ def test_delivery_and_verdicts_change_no_feature(sent):
 
 
 def test_real_mail_has_the_same_features_as_a_milter_sees_it(real_mail):
-    for message, _ in real_mail[:300]:
-        if Reading(message).hops:
-            sent = message.partition(b"\n")[2] if message.startswith(b"From ") else message
-            assert features(DELIVERY + sent) == features(sent)
+    relayed = [message for message, _ in real_mail[:300] if Reading(message).hops]
+    assert len(relayed) > 100
+    for message in relayed:
+        sent = message.partition(b"\n")[2] if message.startswith(b"From ") else message
+        assert features(DELIVERY + sent) == features(sent)
 
 
 def test_sender_first_hop_and_measurements_are_features():
