@@ -2,17 +2,13 @@ import subprocess
 import sys
 
 import pytest
-
-from tests.support import ROOT, program
-
-sys.path.insert(0, str(ROOT / "scripts"))
-
 from benchmarks.harness import Bench, Command, Comparison, Timing, race
 from benchmarks.harness.peers import Crm114
 
 from crmpy.errors import CrmpyError
 from crmpy.lab.corpus import read_corpus
 from crmpy.lab.metrics import ranking_error
+from tests.support import ROOT, program
 
 
 def test_a_job_is_held_against_its_fastest_peer(capsys):

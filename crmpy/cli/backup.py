@@ -1,8 +1,6 @@
-import signal
-import sys
-
 import click
 
+from crmpy.cli.loop import exit_on_sigterm
 from crmpy.cli.options import db_option
 from crmpy.database.location import locate
 from crmpy.database.maintenance.backup import back_up
@@ -22,7 +20,7 @@ def command(db: str | None, target: str) -> None:
       crmpy backup ~/crmpy-backup
     """
     # Unwinding removes the unfinished copy.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    exit_on_sigterm(runs_forever=False)
     left_out = back_up(locate(db), target)
     click.echo(f"Copied {printable(locate(db))} to {printable(target)}.")
     if left_out:

@@ -54,7 +54,7 @@ def command(dry_run: bool, user: str, **choices: Any) -> int:
       crmpy digest --dry-run
       crmpy digest --user bob@example.org
     """
-    exit_on_sigterm()  # So that what has been sent is noted.
+    exit_on_sigterm(runs_forever=False)  # So that what has been sent is noted.
     shared, settings = open_quarantine(choices)
     public_url, domains = (_required(shared.directory, name) for name in _EXAMPLES)
     code, anyone, skipped = os.EX_OK, False, []

@@ -1,4 +1,4 @@
-"""Running a job until a signal stops it, for `watch` and `sync`."""
+"""What the commands that run long share: stopping on SIGTERM, and saying what they do."""
 
 import signal
 import sys
@@ -8,9 +8,9 @@ import click
 from crmpy.errors import printable
 
 
-def exit_on_sigterm() -> None:
-    """Unwind as on an error. Both commands may be stopped at any moment."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+def exit_on_sigterm(runs_forever: bool) -> None:
+    """Unwind as on an error. A job that should end by itself has then not succeeded."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(0 if runs_forever else 128 + number))
 
 
 def say(text: str) -> None:

@@ -26,8 +26,7 @@ def command(db: str | None, follow: bool, publish: bool, replace: bool) -> None:
 
     if publish and replace:
         raise click.UsageError("--publish and --replace are opposites; give one")
-    if follow:  # Otherwise SIGTERM must not pass for success.
-        exit_on_sigterm()
+    exit_on_sigterm(runs_forever=follow)
     directory = locate(db)
     if publish:
         fleet.publish(directory, lambda: None, warn)

@@ -71,7 +71,7 @@ def command(accounts: tuple[str, ...], db: str | None, once: bool, **choices: An
       crmpy watch --once ~/Maildir
       crmpy watch imaps://ann@mail.example.org --password-command 'pass mail' --file-spam
     """
-    exit_on_sigterm()
+    exit_on_sigterm(runs_forever=not once)
     with Filter.open(db, read_only=choices["dry_run"]) as shared:
         chosen = accounts_from(shared, accounts, typed_options(shared, choices))
         for options in chosen:

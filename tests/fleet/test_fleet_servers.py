@@ -109,7 +109,7 @@ def test_sigterm_is_a_success_only_for_a_follower(background, tmp_path, options)
         sync = background("sync", *options, "--db", host.db)
         with silent.accept()[0]:
             sync.terminate()
-            assert sync.wait(60) == (0 if options else -signal.SIGTERM)
+            assert sync.wait(60) == (0 if options else 128 + signal.SIGTERM)
 
 
 def test_tls_is_verified_and_passwords_are_checked(start_redis, tmp_path, real_mail):

@@ -124,16 +124,19 @@ def test_a_message_that_breaks_the_classifier_holds_up_no_other(
     assert (watch(file_spam=True), watch.warnings) == ([], [])
 
 
-def test_sigterm_works_while_the_classifier_hangs(faulty_classifier, maildir, background, tmp_path):
+@pytest.mark.parametrize("options", [[], ["--once"]], ids=["follow", "once"])
+def test_sigterm_works_while_the_classifier_hangs(
+    faulty_classifier, maildir, background, tmp_path, options
+):
     db = tmp_path / "db"
     maildir.deliver(faulty(mail("bad"), HANG))
     crmpy(*command(maildir, db), "--once")
     maildir.move("bad", "INBOX", "Junk")
-    watch = background(*command(maildir, db))
+    watch = background(*command(maildir, db), *options)
     wait_until(lambda: health.report(str(db))[0]["running"])
     time.sleep(0.5)
     watch.terminate()
-    assert watch.wait(3) == 0
+    assert watch.wait(3) == (128 + signal.SIGTERM if options else 0)
 
 
 @only_maildir
