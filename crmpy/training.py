@@ -14,7 +14,7 @@ from crmpy.database.ledger.ledger import labels_in, ledger_head
 from crmpy.database.lesson import FORGOTTEN, OWN_DIGEST, UNKNOWN, Lesson
 from crmpy.database.location import has_ledger, user_directory, users
 from crmpy.database.state import read_state
-from crmpy.database.write.guard import UNGUARDED, TrainingGuard, guarded
+from crmpy.database.write.guard import UNGUARDED, TrainingGuard, guarded, refuse
 from crmpy.database.write.preparing import screened
 from crmpy.database.write.trainer import Trainer, try_to_upgrade
 from crmpy.digest_mark import is_digest
@@ -74,10 +74,10 @@ class Training:
             engines.engine_for(state.head.recipe if state else Recipe())
         outcomes = Outcomes()
         for some in in_batches(self._without_digests(lessons, outcomes)):
-            if on_skip and not self._can_train_in_a_child():
+            if self._needs_screening(some, bool(on_skip)):
                 head = ledger_head(self._root)
                 settings = configuration.load_settings(self._root, head.recipe if head else None)
-                done, rows = commit(screened(settings, some, cores, on_skip), UNGUARDED)
+                done, rows = commit(screened(settings, some, cores, on_skip or refuse), UNGUARDED)
             else:
                 done, rows = guarded(partial(commit, some), on_skip)
             outcomes.update(+done)
@@ -94,9 +94,11 @@ class Training:
             else:
                 yield lesson
 
-    def _can_train_in_a_child(self) -> bool:
-        """A child would inherit other threads' locks, and a fleet must never be sent such mail."""
-        return threading.current_thread() is threading.main_thread() and not self._in_fleet()
+    def _needs_screening(self, lessons: Sequence[Lesson], wants_guard: bool) -> bool:
+        if self._in_fleet():  # Once sent, a harmful message would stop every host's catching up.
+            return wants_guard or any(lesson.spam is not None for lesson in lessons)
+        # A child that trained would inherit other threads' locks.
+        return wants_guard and threading.current_thread() is not threading.main_thread()
 
     def _in_fleet(self) -> bool:
         return bool(configuration.read_table(self._root).get("fleet"))

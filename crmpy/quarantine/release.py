@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from crmpy import history
 from crmpy.database.lesson import Lesson
+from crmpy.database.write.guard import refuse
 from crmpy.errors import CrmpyError, InputError, UnavailableError, describe
 from crmpy.filter import Filter
 from crmpy.history.outcomes import PARTLY_RELEASED, RELEASE_REASON, RELEASED
@@ -51,7 +52,7 @@ def release(
     done, lesson = Release(delivered, refused), Lesson(without_verdict(stored), False)
     try:
         for layer in layers_for(shared, settings.per_user, delivered) if train else ():
-            layer.submit([lesson])
+            layer.submit([lesson], on_skip=refuse)
     except (CrmpyError, OSError) as error:
         done.training_problem = describe(error)
     return done

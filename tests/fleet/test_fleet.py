@@ -14,7 +14,7 @@ from crmpy import Filter, Lesson, Verdict
 from crmpy.database.batch import Batch
 from crmpy.database.ledger.ledger import Ledger
 from crmpy.database.location import users
-from crmpy.errors import DatabaseError, SettingsError, UnavailableError
+from crmpy.errors import DatabaseError, InputError, SettingsError, UnavailableError
 from crmpy.fleet import copies, entries, outbox
 from crmpy.fleet.replica import Replica
 from crmpy.history import record
@@ -395,6 +395,8 @@ def test_a_message_that_crashes_the_classifier_is_never_sent(tmp_path, redis, fa
     mail = [Lesson(faulty(letter(70, True), RAISE), True, source="bad.eml"), *lessons(2)]
     assert Filter.open(host.db).submit(mail, on_skip=skipped.__setitem__) == {"learned": 4}
     assert list(skipped) == ["bad.eml"]
+    with pytest.raises(InputError, match="could not learn it"):
+        Filter.open(host.db).train(faulty(letter(71, True), RAISE), True)
     assert RAISE not in server_contents(redis)
 
 

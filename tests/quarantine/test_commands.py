@@ -16,6 +16,7 @@ from crmpy.quarantine.held import Quarantine, Wanted
 from crmpy.quarantine.release import release
 from crmpy.quarantine.release_settings import ReleaseSettings
 from crmpy.quarantine.remains import held_for, text_remains
+from tests.faults import CRASH, faulty
 from tests.history.support import rows
 from tests.server.mail import SPAM, made_up
 from tests.server.support import verdict_of
@@ -90,6 +91,13 @@ def test_a_failed_release_changes_nothing(db, hop, tmp_path, at, reply):
         release(Filter.open(db), site, f"../new/{name}")
     assert Quarantine(site.quarantine, str(db)).find(name).read() == before
     assert (label(db, SPAM, BOB), os.listdir(tmp_path / "held/passes")) == (None, [])
+
+
+def test_mail_that_breaks_the_classifier_is_released_untrained(db, hop, site, faulty_classifier):
+    bad, good = (hold(db, site.quarantine, it) for it in (faulty(SPAM, CRASH), SPAM))
+    run = crmpy("quarantine", "release", "--db", db, bad, good, code=os.EX_IOERR)
+    assert b"was delivered, but not trained: the classifier could not learn it" in run.stderr
+    assert (len(hop.mail), listed(db), label(db, SPAM, BOB)) == (2, [], False)
 
 
 def test_purge(db, tmp_path):

@@ -14,10 +14,6 @@ if TYPE_CHECKING:
     from crmpy.verdict import Verdict
 
 
-def _refuse(source: str, why: str) -> None:
-    raise InputError(f"nothing was learned: {why}")
-
-
 class DatabaseBackend:
     """CssBackend's jobs on a crmpy database, which has its own thresholds and training."""
 
@@ -38,12 +34,13 @@ class DatabaseBackend:
         return self._filter.classify(message).pr
 
     def learn_if_needed(self, message: bytes, spam: bool, force: bool, refute: bool) -> bool:
-        from crmpy.database.lesson import Lesson  # A delivery needs neither.
+        from crmpy.database.lesson import Lesson  # A delivery needs none of these.
+        from crmpy.database.write.guard import refuse
         from crmpy.database.write.plan import NO_CHANGE
 
         with self._filter:
             outcomes = self._filter.submit(
-                [Lesson(message, None if refute else spam)], on_skip=_refuse
+                [Lesson(message, None if refute else spam)], on_skip=refuse
             )
         return bool(outcomes.keys() - NO_CHANGE)
 
@@ -55,6 +52,7 @@ class DatabaseBackend:
     def train_all(self, examples: Iterable[Example], on_skip: OnSkip | None) -> Mapping[str, int]:
         """With no `on_skip`, a message that breaks the classifier is an error."""
         from crmpy.database.lesson import Lesson
+        from crmpy.database.write.guard import refuse
 
         lessons = (
             Lesson(message, example.spam, verbatim=True, source=example.path)
@@ -62,4 +60,4 @@ class DatabaseBackend:
             if (message := example.read()).strip()
         )
         with self._filter:
-            return self._filter.submit(lessons, on_skip=on_skip or _refuse)
+            return self._filter.submit(lessons, on_skip=on_skip or refuse)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from crmpy.database.lesson import Lesson
+from crmpy.errors import InputError
 from crmpy.guard.isolation import Watch
 from crmpy.guard.restarting import run_restarting
 from crmpy.mail.stores import skips
@@ -85,6 +86,11 @@ def guarded(work: Callable[[TrainingGuard], Result], on_skip: OnSkip | None) -> 
     for source, reason in skipped:
         on_skip(source, why_skipped(reason))
     return result
+
+
+def refuse(source: str, why: str) -> None:
+    """An `on_skip` for callers to whom such a message is an error."""
+    raise InputError(why)
 
 
 def why_skipped(reason: str) -> str:
