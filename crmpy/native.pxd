@@ -26,6 +26,7 @@ ctypedef const uint16_t[::1] const_u16s
 ctypedef const uint32_t[::1] const_u32s
 ctypedef const uint64_t[::1] const_u64s
 ctypedef const uint8_t *const_u8p
+ctypedef const uint64_t *const_u64p
 ctypedef uint8_t *u8p
 ctypedef uint64_t *u64p
 ctypedef uint32_t *u32p

@@ -10,6 +10,7 @@ A place is a bucket's number, with as much of its check above it as fits in 32 b
 import cython
 from cython.cimports.crmpy.engines.fused.stores.tally import Tallies, TallyStore
 from cython.cimports.crmpy.native import (
+    const_u64p,
     const_u64s,
     f32,
     i16,
@@ -21,7 +22,6 @@ from cython.cimports.crmpy.native import (
     u16,
     u32,
     u64,
-    u64p,
     u64s,
 )
 
@@ -62,7 +62,7 @@ def _check(key: u64) -> u16:
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _fetch(row: u64p) -> cython.void:
+def _fetch(row: const_u64p) -> cython.void:
     """A row spans two cache lines unless the image is a mapped file."""
     prefetch(row)
     prefetch(row + 7)
@@ -71,7 +71,7 @@ def _fetch(row: u64p) -> cython.void:
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _match(row: u64p, check: u16) -> index:
+def _match(row: const_u64p, check: u16) -> index:
     """Which bucket of a row has this check, or -1."""
     matches: u32 = 1
     turn: index
@@ -211,8 +211,10 @@ class BucketTallies(TallyStore):
         last: u32 = len(self._buckets) - 1
         mask: u32 = self._number_mask
         bits: u32 = self._number_bits
+        count: index = tallies.count
         at: index
-        for at in range(tallies.count):
+        for at in range(count):
+            prefetch(buckets + (places[min(at + 2 * AHEAD, count - 1)] & mask))
             number: u32 = min(places[at] & mask, last)
             bucket: u64 = buckets[number]
             place: u32 = (bucket & WORD) << bits | number

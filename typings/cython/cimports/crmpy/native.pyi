@@ -32,6 +32,7 @@ const_u16s: TypeAlias = _View
 const_u32s: TypeAlias = _View
 const_u64s: TypeAlias = _View
 const_u8p: TypeAlias = Any
+const_u64p: TypeAlias = Any
 u8p: TypeAlias = Any
 u64p: TypeAlias = Any
 u32p: TypeAlias = Any
