@@ -347,9 +347,11 @@ def test_other_json_beside_mail_does_not_make_it_protons(tmp_path):
 
 def test_what_stands_in_for_a_message_is_not_learned(tmp_path):
     placeholder = (
-        b"From: a@example.org\nSubject: [placeholder] x\n\nIt is over the MaxSize limit.\n"
+        b"From: a@example.org\nSubject: [placeholder] x\n\n2.2MiB is over the MaxSize limit.\n"
     )
-    forged = [b"Received: by mx\n" + stores.EXCHANGE_STUB, placeholder.replace(b"It", b"Buy " * 99)]
+    pitches = b"Buy " * 99, b"pills.example", b"http://192.0.2.1"
+    forged = [placeholder.replace(b"2.2MiB", pitch) for pitch in pitches]
+    forged.append(b"Received: by mx\n" + stores.EXCHANGE_STUB)
     box = write(tmp_path / "box", mbox([stores.EXCHANGE_STUB, placeholder, *forged]))
     learned = read_file(str(box), lambda *_: None, False)
     assert [one.message.partition(b"\n")[2] for one in learned] == forged

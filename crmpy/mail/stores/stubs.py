@@ -24,9 +24,16 @@ def _is_exchange_stub(message: bytes) -> bool:
 
 
 def _is_mbsync_placeholder(message: bytes) -> bool:
-    """It has the real message's header, and two lines for a body."""
+    """It has the real message's header, and a few lines for a body, whose wording varies.
+
+    A sender can imitate one, but not with a link or an address in it.
+    """
+    if message.find(_MBSYNC, -200) < 0:
+        return False
+    body = message[header_end(message) :]
     return (
-        message.find(_MBSYNC, -200) >= 0
-        and field_value(message, b"subject").startswith(b"[placeholder]")
-        and len(message) - header_end(message) <= _LONGEST_PLACEHOLDER_BODY
+        field_value(message, b"subject").startswith(b"[placeholder]")
+        and len(body) <= _LONGEST_PLACEHOLDER_BODY
+        and not any(after_dot[:1].isalpha() for after_dot in body.split(b".")[1:])
+        and b"/" not in body
     )
