@@ -37,7 +37,7 @@ def judge(message):
 
 
 def keep(message):
-    """What training adds."""
+    """What training adds, and the history for unsure mail."""
     assert len(abridge(message)) <= LONGEST
 
 
@@ -55,7 +55,7 @@ MESSAGES = [
 ]
 # By name: the function under test, the grammar of its input, and its CPU seconds for a megabyte.
 TARGETS = {make.__name__: (judge, make, 0.05) for make in MESSAGES}
-TARGETS["abridging"] = keep, any_message, 0.5
+TARGETS["abridging"] = keep, any_message, 0.05
 TARGETS |= {it.__name__: (it, make, 0.5) for it, make in store_grammar.GRAMMARS.items()}
 TARGETS |= {name: (*pair, 0.5) for name, pair in protocols.GRAMMARS.items()}
 TARGETS["imap"] = imap.read_replies, imap.replies, 0.5

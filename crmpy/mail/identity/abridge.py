@@ -14,6 +14,7 @@ from crmpy.mail.mime.transfer import decoded
 
 LONGEST = 256 * 1024
 VERBATIM = 32 * 1024
+_ROOM = LONGEST - VERBATIM
 # The most bytes of text for each part, tried in turn. At first only the files that we do not read
 # are left out.
 _SHARES = (LONGEST, 180_000, 120_000, 60_000, 30_000, 12_000, 4000, 1200, 300, 60)
@@ -38,10 +39,14 @@ def abridge(message: bytes) -> bytes:
     lined = with_line_feeds(message)
     root = parse(lined)
     shortener = Shortener()
+    likely = LONGEST
     for share in _SHARES:
-        rest = _Continuation(shortener, share).of_part(root, VERBATIM)
-        if VERBATIM + len(rest) <= LONGEST:
-            break
+        if share <= likely:
+            rest = _Continuation(shortener, share).of_part(root, VERBATIM)
+            if len(rest) <= _ROOM:
+                break
+            # Twice too long needs a share of at most half.
+            likely = max(share * _ROOM // len(rest), _SHARES[-1])
     if lined is not message:
         rest = rest.replace(b"\n", b"\r")
     return (message[:VERBATIM] + rest)[:LONGEST]
@@ -60,9 +65,9 @@ class _Continuation:
         if part.children or part.is_cut:
             if part.inner is part.source:
                 return header + self._of_container(part, cut, part.start)
-            kept = _boundary_of_encoding(part, cut)
-            rest = self._of_container(part, len(_decoded_up_to(part, kept)), 0)
-            return header + part.source[cut:kept] + _encoded(rest, part.encoding)
+            joint = _joint(part, cut)
+            rest = self._of_container(part, len(_decoded_start(part, cut, joint)), 0)
+            return header + joint + _encoded(rest, part.encoding)
         if part.opens_as in CONTAINERS:
             # Its text comes before its files, and can be read without them.
             return header + part.source[cut : min(cut + self._share, part.end)]
@@ -70,9 +75,9 @@ class _Continuation:
             return header
         if part.end - cut <= self._share:
             return header + part.source[cut : part.end]
-        kept = _boundary_of_encoding(part, cut)
-        rest = self._shortener.rest(part, _decoded_up_to(part, kept), self._share)
-        return header + part.source[cut:kept] + _encoded(rest, part.encoding)
+        joint = _joint(part, cut)
+        rest = self._shortener.rest(part, _decoded_start(part, cut, joint), self._share)
+        return header + joint + _encoded(rest, part.encoding)
 
     def _of_header(self, part: Part, cut: int) -> bytes:
         source = part.source
@@ -81,9 +86,8 @@ class _Continuation:
         line = cut
         if cut > part.head:
             # Finish the field. What matters in an overlong one may be at its end.
-            line = source.find(b"\n", cut - 1, part.start) + 1 or part.start
-            while source[line : line + 1] in (b" ", b"\t") and line < part.start:
-                line = source.find(b"\n", line, part.start) + 1 or part.start
+            unfolded = source[cut - 1 : part.start].replace(b"\n ", b"  ").replace(b"\n\t", b"  ")
+            line = cut + length if (length := unfolded.find(b"\n")) >= 0 else part.start
         ending = source[cut:line]
         if len(ending) > _LONGEST_FIELD:
             ending = b" " + _squeezed(ending, _LONGEST_FIELD) + b"\n"
@@ -104,27 +108,27 @@ class _Continuation:
     def _of_container(self, part: Part, cut: int, start: int) -> bytes:
         if part.opens_as == MESSAGE and part.children:
             return self.of_part(part.children[0], cut)
-        pieces = []
+        out = bytearray()
         at = start
         for child in part.children:
+            if len(out) > LONGEST:
+                return bytes(out)  # This share is too large, whatever follows.
             if at == start and cut < part.preamble[1]:
-                pieces.append(self._of_margin(part, max(cut, start), part.preamble[1]))
+                out += self._of_margin(part, max(cut, start), part.preamble[1])
             at = max(at, part.preamble[1])
             if cut <= at:
-                pieces.append(b"\n--%b\n" % part.boundary)
+                out += b"\n--%b\n" % part.boundary
             elif cut < child.head:
-                pieces.append(
-                    part.inner[cut : min(child.head, cut + _NEARBY)].removesuffix(b"\n") + b"\n"
-                )
+                out += part.inner[cut : min(child.head, cut + _NEARBY)].removesuffix(b"\n") + b"\n"
             if cut <= child.head or cut < child.end:
-                pieces.append(self.of_part(child, cut))
+                out += self.of_part(child, cut)
             at = child.end
         first, last = part.epilogue
         if part.children and cut <= at:
-            pieces.append(b"\n--%b--\n" % part.boundary)
+            out += b"\n--%b--\n" % part.boundary
         elif cut < first:
-            pieces.append(part.inner[cut : min(first, cut + _NEARBY)])
-        return b"".join(pieces) + self._of_margin(part, max(cut, first), last)
+            out += part.inner[cut : min(first, cut + _NEARBY)]
+        return bytes(out) + self._of_margin(part, max(cut, first), last)
 
     def _of_margin(self, part: Part, start: int, end: int) -> bytes:
         if start >= end or (end - start <= self._share // 4 and not part.is_cut):
@@ -137,28 +141,30 @@ def _squeezed(value: bytes, size: int) -> bytes:
     return value if len(value) <= size else value[: size // 2] + b" " + value[-size // 2 :]
 
 
-def _boundary_of_encoding(part: Part, cut: int) -> int:
-    """The first place from `cut` on where newly encoded content can be joined on."""
+def _joint(part: Part, cut: int) -> bytes:
+    """What must follow the cut before newly encoded content can be joined on."""
     source = part.source
     if cut == part.start:
-        return cut
+        return b""
     if part.encoding == b"base64":
         letters = len(source[part.start : cut].translate(None, b" \t\r\n"))
-        while letters % 4 and cut < part.end:
-            letters += source[cut] not in b" \t\r\n"
-            cut += 1
-        return cut
+        joint, rest = b"", source[cut : part.end]
+        for _ in range(-letters % 4):
+            rest = rest.lstrip()
+            joint, rest = joint + rest[:1], rest[1:]
+        return joint
     line_end = source.find(b"\n", cut - 1, min(cut + _NEARBY, part.end))
     if line_end >= 0:
-        return line_end + 1
-    return min(cut + 2 * (b"=" in source[cut - 2 : cut]), part.end)
+        return source[cut : line_end + 1]
+    return source[cut : min(cut + 2 * (b"=" in source[cut - 2 : cut]), part.end)]
 
 
-def _decoded_up_to(part: Part, end: int) -> bytes:
-    return decoded(part.source[part.start : end], part.encoding)[0]
+def _decoded_start(part: Part, cut: int, joint: bytes) -> bytes:
+    return decoded(part.source[part.start : cut] + joint, part.encoding)[0]
 
 
 def _encoded(content: bytes, encoding: bytes) -> bytes:
+    content = content[:LONGEST]  # No more can be kept.
     if encoding.startswith(b"base64"):
         return b2a_base64(content)
     if encoding.startswith(b"quoted"):

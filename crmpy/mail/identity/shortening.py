@@ -124,8 +124,8 @@ def _end_of_word(content: bytes, at: int, codec: str) -> int:
     for ending in b"\n", b">", b" ":
         if ending in window:
             return at + window.index(ending)
-    while codec == "utf-8" and content[at : at + 1] >= b"\x80" and content[at] < 0xC0:
-        at += 1
+    for _ in range(3 if codec == "utf-8" else 0):
+        at += b"\x80" <= content[at : at + 1] < b"\xc0"
     return at
 
 

@@ -72,6 +72,17 @@ def test_the_cut_may_fall_anywhere_in_the_structure():
         assert_reads_alike(multipart(first, small, tail))
 
 
+@pytest.mark.parametrize("letters", range(4))
+def test_blank_lines_in_base64_at_the_cut_push_nothing_out(letters):
+    header, _, body = page(PITCH, "base64").partition(b"\n\n")
+    assert_reads_alike(b"%b\n\n%b%b%b" % (header, body[:letters], b"\n" * 300_000, body[letters:]))
+
+
+def test_stray_utf8_bytes_at_the_cut_push_nothing_out():
+    message = part(b"\x80" * 300_000 + b" last", "text/plain; charset=utf-8")
+    assert split(checked(message).texts)[-1] == "last"
+
+
 def test_key_fields_outlast_a_huge_header():
     crowd = b"".join(b"X-%d: %b\n" % (number, b"a" * 1000) for number in range(300))
     assert_reads_alike(crowd + b"From: a@b.example\nSubject: prize\n" + page(PITCH, "base64"))
