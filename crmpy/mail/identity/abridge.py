@@ -8,7 +8,7 @@ from binascii import b2a_base64, b2a_qp
 
 from crmpy.mail.identity.shortening import Shortener
 from crmpy.mail.mime.fields import split_message
-from crmpy.mail.mime.header import with_line_feeds
+from crmpy.mail.mime.header import end_of_field, with_line_feeds
 from crmpy.mail.mime.parts import CONTAINERS, MESSAGE, SVG, Part, parse
 from crmpy.mail.mime.transfer import decoded
 
@@ -86,8 +86,7 @@ class _Continuation:
         line = cut
         if cut > part.head:
             # Finish the field. What matters in an overlong one may be at its end.
-            unfolded = source[cut - 1 : part.start].replace(b"\n ", b"  ").replace(b"\n\t", b"  ")
-            line = cut + length if (length := unfolded.find(b"\n")) >= 0 else part.start
+            line = end_of_field(source, cut - 1, part.start)
         ending = source[cut:line]
         if len(ending) > _LONGEST_FIELD:
             ending = b" " + _squeezed(ending, _LONGEST_FIELD) + b"\n"
@@ -148,11 +147,7 @@ def _joint(part: Part, cut: int) -> bytes:
         return b""
     if part.encoding == b"base64":
         letters = len(source[part.start : cut].translate(None, b" \t\r\n"))
-        joint, rest = b"", source[cut : part.end]
-        for _ in range(-letters % 4):
-            rest = rest.lstrip()
-            joint, rest = joint + rest[:1], rest[1:]
-        return joint
+        return b"".join(source[cut : part.end].split(maxsplit=3))[: -letters % 4]
     line_end = source.find(b"\n", cut - 1, min(cut + _NEARBY, part.end))
     if line_end >= 0:
         return source[cut : line_end + 1]

@@ -149,6 +149,11 @@ def header_end(message: bytes, start: index = 0) -> int:
     return start
 
 
+def end_of_field(message: bytes, at: index, limit: index) -> int:
+    """`field_end` for uncompiled callers: past the field that byte `at` is in, up to `limit`."""
+    return field_end(message, min(limit, len(message)), at)
+
+
 def body_start(message: bytes) -> int:
     """Just past the empty line after the header, or the message's length without one."""
     return message.find(b"\n", header_end(message)) + 1 or len(message)
